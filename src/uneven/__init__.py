@@ -1,0 +1,56 @@
+"""Predict how people would split on a text, from items with zero, one or many labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from uneven.classifier import Classifier, calibrate, load
+    from uneven.data.annotations import Annotations
+    from uneven.data.inspection import inspect
+    from uneven.data.predictions import Predictions
+    from uneven.data.splits import split
+    from uneven.errors import UnevenError
+    from uneven.evaluation import evaluate
+    from uneven.io.reading import read
+    from uneven.training.settings import Settings
+
+__all__ = [
+    "Annotations",
+    "Classifier",
+    "Predictions",
+    "Settings",
+    "UnevenError",
+    "calibrate",
+    "evaluate",
+    "inspect",
+    "load",
+    "read",
+    "split",
+]
+
+# Loaded on first use: torch takes seconds to import, and reading or scoring does not need it.
+_HOMES = {
+    "Annotations": "data.annotations",
+    "Classifier": "classifier",
+    "Predictions": "data.predictions",
+    "Settings": "training.settings",
+    "UnevenError": "errors",
+    "calibrate": "classifier",
+    "evaluate": "evaluation",
+    "inspect": "data.inspection",
+    "load": "classifier",
+    "read": "io.reading",
+    "split": "data.splits",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("uneven")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'uneven' has no attribute {name!r}")
+    return getattr(import_module(f"uneven.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

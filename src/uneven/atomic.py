@@ -1,0 +1,69 @@
+"""Outputs that appear whole or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from uneven.errors import UnevenError
+
+
+def check_file_target(target: Path) -> None:
+    if target.is_dir():
+        raise UnevenError(f"{target} is a folder. Name a file to write.")
+    _check_parents(target)
+
+
+def check_folder_target(target: Path, *, marker: str, kind: str) -> None:
+    """Refuse a path that holds anything but an earlier output, which its `marker` file identifies."""
+    if target.exists() and not (target / marker).is_file() and (target.is_file() or any(target.iterdir())):
+        raise UnevenError(f"{target} exists and is not {kind}, so it will not be replaced. Name a new folder.")
+    _check_parents(target)
+
+
+@contextmanager
+def new_file(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the target's place once the block has succeeded."""
+    check_file_target(target)
+    with _scratch_beside(target) as scratch:
+        yield scratch / target.name
+        (scratch / target.name).replace(target.resolve())
+
+
+@contextmanager
+def new_folder(target: Path, *, marker: str, kind: str) -> Iterator[Path]:
+    """Like `new_file` for a folder. Files that the user added to an earlier output are kept."""
+    check_folder_target(target, marker=marker, kind=kind)
+    with _scratch_beside(target) as scratch:
+        target, fresh, previous = target.resolve(), scratch / "new", scratch / "previous"
+        fresh.mkdir()
+        yield fresh
+        if target.exists():
+            for entry in target.iterdir():
+                if not (fresh / entry.name).exists():
+                    (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, fresh / entry.name)
+            target.rename(previous)
+        try:
+            fresh.rename(target)
+        except BaseException:
+            if previous.exists():
+                previous.rename(target)
+            raise
+
+
+def _check_parents(target: Path) -> None:
+    nearest = next(parent for parent in target.absolute().parents if parent.exists())
+    if not nearest.is_dir():
+        raise UnevenError(f"Cannot write {target}: {nearest} is a file. Name another place.")
+
+
+@contextmanager
+def _scratch_beside(target: Path) -> Iterator[Path]:
+    parent = target.resolve().parent
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}.", suffix=".partial", dir=parent) as scratch:
+            yield Path(scratch)
+    except OSError as error:
+        raise UnevenError(f"Cannot write {target}: {error.strerror or error}. Nothing was replaced.") from error

@@ -1,0 +1,205 @@
+"""`Classifier`, the estimator that users hold, and the functions that make one without training."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
+from uneven.data.types import Floats, Task
+from uneven.errors import UnevenError, counted
+from uneven.models import building, folder
+from uneven.models.hardware import choose_device
+from uneven.models.model import Model, report_cut
+from uneven.scoring import metrics, tagging
+from uneven.scoring.calibration import check_correction, fit_calibration
+from uneven.training import fitting
+from uneven.training.settings import Settings
+
+Items = Annotations | Iterable[Any]
+
+
+class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
+    pass
+
+
+# Not a ClassifierMixin: scikit-learn would then stratify its folds, which it cannot do on lists of votes.
+class Classifier(BaseEstimator):  # type: ignore[misc]
+    """Predicts how people would split on a text. Follows scikit-learn's conventions.
+
+    `X` is `Annotations`, or a list of texts or of text pairs; then each entry of `y` is one label, a
+    list of votes, or `[]` for an unlabelled item.
+
+    Args:
+        encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
+            The default may improve from release to release, and so may what the method `auto` does.
+        method: `auto`, or one of the methods of Zhang et al.
+        task: Needed only to read `y` as sets of labels (`tag`); `Annotations` know their task.
+        seed: The same seed gives the same model on the same machine.
+        settings: Training's other knobs.
+        warm_start: Whether fitting again goes on from the current weights.
+    """
+
+    model_: Model
+
+    def __init__(
+        self,
+        *,
+        encoder: str | os.PathLike[str] | None = None,
+        method: str = "auto",
+        task: Task | None = None,
+        seed: int = 0,
+        settings: Settings | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.encoder = encoder
+        self.method = method
+        self.task = task
+        self.seed = seed
+        self.settings = settings
+        self.warm_start = warm_start
+
+    @property
+    def classes_(self) -> NDArray[np.str_]:
+        return np.array(self._fitted().classes)
+
+    def fit(self, X: Items, y: Iterable[Any] | None = None, *, dev: Annotations | None = None) -> Classifier:
+        """`dev` serves for calibration or the tag threshold, in place of items held out of training."""
+        if not 0 <= self.seed < 2**63:
+            raise UnevenError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
+        self.model_ = fitting.fit(
+            _annotations(X, y, self.task),
+            dev,
+            encoder=None if self.encoder is None else os.fspath(self.encoder),
+            method_name=self.method,
+            settings=self.settings or Settings(),
+            seed=int(self.seed),
+            start=getattr(self, "model_", None) if self.warm_start else None,
+        )
+        return self
+
+    def predictions(self, X: Items) -> Predictions:
+        """Ids, labels and probabilities together."""
+        model, data = self._fitted(), _annotations(X)
+        fitting.check_has_texts(data)
+        report_cut(model.count_cut(data))
+        return model.predict(data)
+
+    def predict(self, X: Items) -> NDArray[np.str_] | list[list[str]]:
+        """Each item's likeliest class, or for the task `tag` its list of classes."""
+        predictions = self.predictions(X)
+        return predictions.labels if predictions.tags else np.array(predictions.labels, dtype=str)
+
+    def predict_proba(self, X: Items) -> Floats:
+        """A row per item, with columns in the order of `classes_`.
+
+        For the task `tag` only each item's likeliest classes are above zero; `predictions` gives
+        them without the zeros.
+        """
+        predictions = self.predictions(X)
+        if predictions.tags is None:
+            return predictions.probabilities
+        dense = np.zeros((len(predictions), len(predictions.classes)))
+        np.put_along_axis(dense, predictions.tags.candidates, predictions.probabilities, axis=1)
+        return dense
+
+    def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
+        """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better."""
+        data = _labelled_for(self._fitted(), _annotations(X, y, self._fitted().task))
+        predictions = self.predictions(data)
+        if predictions.tags is None:
+            return -float(metrics.kl(data.distributions(), predictions.probabilities).mean())
+        values = tagging.per_item(predictions, data)
+        return float(tagging.f1(*(tagging.mean_of_defined(values[name]) for name in ("precision", "recall"))))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained folder. Only an earlier model is ever replaced."""
+        folder.save_model(self._fitted(), Path(path))
+
+    def _fitted(self) -> Model:
+        if not hasattr(self, "model_"):
+            raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
+        return self.model_
+
+
+def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
+    """Open a saved model, or take a transformers classifier (by hub name or folder) as it is."""
+    name = os.fspath(name)
+    if folder.is_model_folder(name):
+        model = folder.load_model(Path(name))
+    else:
+        model = building.hub_classifier(name, max_length=512)
+    model.network.to(choose_device(device))
+    return _holding(model)
+
+
+def calibrate(
+    model: Classifier | str | os.PathLike[str],
+    data: Annotations,
+    *,
+    correction: str = "temperature-bias",
+    goal: str = "kl",
+) -> Classifier:
+    """A copy of the model whose probabilities are corrected to fit votes that it was not trained on.
+
+    Args:
+        correction: `temperature-bias`, `temperature` or `smoothing`. It replaces any earlier one.
+        goal: `kl` for the best KL, or `entropy` to match the entropy of the votes.
+    """
+    check_correction(correction, goal)
+    if not data.labelled.any():
+        raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
+    original = (model if isinstance(model, Classifier) else load(model))._fitted()
+    if original.task == "tag":
+        raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
+    data = _labelled_for(original, data)
+    if seen := original.count_seen(data):
+        log.warning("The model has already seen %s of these, which can mislead the correction.", counted(seen, "item"))
+    report_cut(original.count_cut(data))
+    logits, human = original.logits(data), data.distributions()
+    corrected = replace(original, calibration=fit_calibration(logits, data, correction=correction, goal=goal))
+    corrected.remember(data)
+    before, after = (metrics.kl(human, each.calibration.apply(logits)).mean() for each in (original, corrected))
+    fitted = corrected.calibration.describe()
+    log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
+    return _holding(corrected)
+
+
+def _holding(model: Model) -> Classifier:
+    card = model.card
+    classifier = Classifier(
+        encoder=card.get("encoder"),
+        method=card.get("method", "auto"),
+        task="tag" if model.task == "tag" else None,
+        seed=card.get("seed", 0),
+        settings=Settings(**card["settings"]) if "settings" in card else None,
+    )
+    classifier.model_ = model
+    return classifier
+
+
+def _annotations(X: Items, y: Iterable[Any] | None = None, task: Task | None = None) -> Annotations:
+    if isinstance(X, Annotations):
+        if y is not None or task not in (None, X.task):
+            raise UnevenError("Annotations carry their own votes and task. Leave y and task out.")
+        return X
+    if hasattr(X, "columns") or hasattr(X, "column_names"):
+        raise UnevenError("X is a table. Pass uneven.read(table), or its column of texts.")
+    return Annotations.from_votes(X, y, task=task)
+
+
+def _labelled_for(model: Model, data: Annotations) -> Annotations:
+    if not data.labelled.any():
+        raise UnevenError("The data has no votes to score against.")
+    model.check_fits(data)
+    return data[data.labelled].with_classes(model.classes_for(data), owner="the model's classes")

@@ -1,0 +1,1 @@
+"""Items, votes and predictions: the types that every other package passes around."""

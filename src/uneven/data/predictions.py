@@ -1,0 +1,85 @@
+"""`Predictions`: what any model says about some items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from uneven.data.types import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TagSets:
+    """For the task `tag`: each item's likeliest classes, best first, of which the first `sizes` are predicted.
+
+    `reciprocal_ranks` is each item's mean of 1/rank over its recorded labels, noted while the scores
+    of all classes were at hand.
+    """
+
+    candidates: Ints
+    sizes: Ints
+    reciprocal_ranks: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictions:
+    """A row of `probabilities` per item, with columns in the order of `classes`.
+
+    For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
+    no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
+    """
+
+    ids: tuple[str, ...]
+    classes: tuple[str, ...]
+    probabilities: Floats
+    choices: Ints | None = None
+    tags: TagSets | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<Predictions: {len(self):,} items, {len(self.classes):,} classes>"
+
+    def __getitem__(self, key: Any) -> Predictions:
+        chosen = np.atleast_1d(np.arange(len(self))[key])
+        tags = self.tags and TagSets(
+            self.tags.candidates[chosen],
+            self.tags.sizes[chosen],
+            None if self.tags.reciprocal_ranks is None else self.tags.reciprocal_ranks[chosen],
+        )
+        return replace(
+            self,
+            ids=tuple(self.ids[position] for position in chosen),
+            probabilities=self.probabilities[chosen],
+            choices=None if self.choices is None else self.choices[chosen],
+            tags=tags,
+        )
+
+    @property
+    def best(self) -> Ints:
+        """The position of each item's predicted class; a tie goes to the earlier class."""
+        return self.probabilities.argmax(axis=1) if self.choices is None else self.choices
+
+    @property
+    def labels(self) -> list[Any]:
+        """Each item's predicted class, or for the task `tag` its list of classes."""
+        if self.tags is None:
+            return [self.classes[position] for position in self.best]
+        rows = zip(self.tags.candidates, self.tags.sizes, strict=True)
+        return [[self.classes[position] for position in row[:size]] for row, size in rows]
+
+    def above(self, threshold: float) -> Predictions:
+        """For the task `tag`: predict each item's best class, and all others above this probability."""
+        sizes = np.maximum(1, (self.probabilities > threshold).sum(axis=1))
+        return replace(self, tags=self.tags and replace(self.tags, sizes=sizes))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """One dict per item, with the keys of a line in a prediction file."""
+        for row, (item_id, label) in enumerate(zip(self.ids, self.labels, strict=True)):
+            names = [self.classes[at] for at in self.tags.candidates[row]] if self.tags else self.classes
+            probabilities = dict(zip(names, self.probabilities[row].tolist(), strict=True))
+            yield {"id": item_id, "labels" if self.tags else "label": label, "probabilities": probabilities}

@@ -1,0 +1,35 @@
+"""The one exception for a user's mistake, and helpers for wording it."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+
+class UnevenError(ValueError):
+    """Input or options that cannot be used. The message names the cause and the remedy."""
+
+
+def quoted(value: object, *, width: int = 60) -> str:
+    """A user's value as it can safely stand in a message: short, on one line, in quotes."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def listing(values: Iterable[object], *, most: int = 12) -> str:
+    values = list(values)
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")
+
+
+def did_you_mean(value: str, choices: Collection[str]) -> str:
+    close = get_close_matches(value, choices, n=1)
+    return f" Did you mean {quoted(close[0])}?" if close else ""
+
+
+def require_choice(what: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        hint = did_you_mean(str(value), choices)
+        raise UnevenError(f"Unknown {what} {quoted(value)}. Choose from {listing(choices)}.{hint}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

@@ -1,0 +1,26 @@
+"""What the rest of the package needs from an encoder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor, nn
+
+from uneven.data.types import Item
+
+
+class Encoder(nn.Module, ABC):
+    width: int
+
+    @abstractmethod
+    def forward(self, items: Sequence[Item]) -> Tensor:
+        """A float32 vector per item."""
+
+    @abstractmethod
+    def count_cut(self, items: Sequence[Item]) -> int:
+        """How many of the items are too long to be read whole."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write the weights into `folder`, and return what else is needed to load them."""

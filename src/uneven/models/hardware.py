@@ -1,0 +1,106 @@
+"""Choosing the device and precision, and the arithmetic that each does fastest."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uneven.errors import UnevenError, quoted
+
+_NARROWEST_FOR_BF16 = 256  # below this width, converting costs more than bf16 saves
+_NOISE_LENGTH = 2**24
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    kinds = [kind for kind, present in available.items() if present]
+    if name == "auto":
+        return torch.device(kinds[0])
+    kind, _, index = name.partition(":")
+    if kind not in kinds or (index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))):
+        raise UnevenError(f"The device {quoted(name)} is not available. Use auto or {' or '.join(kinds)}.")
+    return torch.device(name)
+
+
+def choose_dtype(precision: str, device: torch.device, width: int) -> torch.dtype:
+    """bf16 where the hardware has instructions for it; emulated, it is slower than fp32."""
+    if precision != "auto":
+        return torch.bfloat16 if precision == "bf16" else torch.float32
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and any(_cpu().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+    return torch.bfloat16 if native and width >= _NARROWEST_FOR_BF16 else torch.float32
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Fix torch's random numbers inside the block, and leave the caller's as they were."""
+    accelerators = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type=device.type if accelerators else "cuda"):
+        torch.default_generator.manual_seed(seed)
+        if accelerators:
+            torch.get_device_module(device).manual_seed(seed)
+        yield
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """A linear layer in the precision of `inputs`, whatever that of the weights."""
+    weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
+    if inputs.dtype == torch.float32 and inputs.is_cpu and weight.numel() >= 2**17 and _onednn_is_faster():
+        product: Tensor = _OneDnnLinear.apply(inputs.flatten(end_dim=-2), weight, bias)
+        return product.unflatten(0, inputs.shape[:-1])
+    return functional.linear(inputs, weight, bias)
+
+
+def dropout(values: Tensor, share: float) -> Tensor:
+    """Dropout whose mask, on a CPU, is a random window on a stock of noise: drawing afresh is slow there."""
+    if share == 0:
+        return values
+    if not values.is_cpu or values.numel() > _NOISE_LENGTH // 2:
+        return functional.dropout(values, share)
+    start = int(torch.randint(_NOISE_LENGTH - values.numel(), ()))
+    return values * _noise(share, values.dtype)[start : start + values.numel()].view(values.shape)
+
+
+@cache
+def _noise(share: float, dtype: torch.dtype) -> Tensor:
+    mask = torch.empty(_NOISE_LENGTH, dtype=dtype).bernoulli_(1 - share, generator=torch.Generator().manual_seed(0))
+    return mask.div_(1 - share)
+
+
+@cache
+def _cpu() -> dict[str, Any]:
+    return dict(torch.cpu.get_capabilities())
+
+
+@cache
+def _onednn_is_faster() -> bool:
+    """torch multiplies fp32 matrices with MKL, which runs at half speed on AMD's processors."""
+    return "AMD" in _cpu().get("cpu_name", "") and torch.backends.mkldnn.is_available()
+
+
+def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return product
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return _onednn_linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        for_inputs, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            _onednn_linear(gradient, weight.T) if for_inputs else None,
+            _onednn_linear(gradient.T, inputs.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )

@@ -1,0 +1,81 @@
+"""Turning items into token ids, within a length limit that never costs the mention or the prompt."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from uneven.data.types import Item
+from uneven.errors import UnevenError, quoted
+from uneven.models.batching import Tokens
+
+_FIELD = re.compile(r"\{(text|mention|mask)\}")
+_CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """With a `prompt`, an item is written into it and read at `{mask}`; without, at its first token."""
+
+    tokenizer: Any
+    max_length: int
+    prompt: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.prompt is not None and (self.prompt.count("{mask}") != 1 or self.prompt.count("{text}") != 1):
+            raise UnevenError(f"The prompt {quoted(self.prompt)} needs {{text}} and {{mask}}, once each.")
+
+    def __call__(self, items: Sequence[Item]) -> list[Tokens]:
+        if self.prompt is not None:
+            return [self._prompted(item)[0] for item in items]
+        encoded = self._encode(items, self.max_length)
+        types = encoded.get("token_type_ids") or [[0] * len(ids) for ids in encoded["input_ids"]]
+        blank = [self.tokenizer.pad_token_id or 0]  # some tokenizers give an empty text no token at all
+        return [Tokens(ids or blank, kinds or [0]) for ids, kinds in zip(encoded["input_ids"], types, strict=True)]
+
+    def count_cut(self, items: Sequence[Item]) -> int:
+        # A token takes at least a byte, so most texts need no tokenising to be cleared.
+        room = self.max_length - len(self.prompt or "") - 8
+        long = [item for item in items if len((item.text + (item.pair or "") + _mention(item)).encode()) > room]
+        if self.prompt is not None or not long:
+            return sum(self._prompted(item)[1] for item in long)
+        return sum(len(ids) > self.max_length for ids in self._encode(long, self.max_length + 1)["input_ids"])
+
+    def _encode(self, items: Sequence[Item], max_length: int) -> Any:
+        limit = self.max_length * _CHARACTERS_PER_TOKEN
+        texts = [_with_mention(item, limit) for item in items]
+        pairs = [item.pair[:limit] for item in items if item.pair is not None]
+        return self.tokenizer(texts, pairs or None, truncation=True, max_length=max_length, split_special_tokens=True)
+
+    def _prompted(self, item: Item) -> tuple[Tokens, bool]:
+        """The item's tokens, and whether its text had to be cut."""
+        mask = self.tokenizer.mask_token
+        whole = item.text if item.pair is None else f"{item.text} {item.pair}"
+        start, stop = item.mention or (0, 0)
+        reach, longest_mention = (self.max_length * _CHARACTERS_PER_TOKEN,) * 2
+        while True:
+            text = whole[max(0, start - reach) : min(stop, start + longest_mention) + reach]
+            fields = {"text": text, "mention": _mention(item)[:longest_mention]}
+            fields = {name: value.replace(mask, "mask") for name, value in fields.items()} | {"mask": mask}
+            ids = self.tokenizer(_filled(self.prompt or "", fields), verbose=False)["input_ids"]
+            if len(ids) <= self.max_length:
+                return Tokens(ids, [0] * len(ids), ids.index(self.tokenizer.mask_token_id)), text != whole
+            if reach:
+                reach = min(reach, len(text)) * 3 // 4
+            elif longest_mention > 1:
+                longest_mention = min(longest_mention, stop - start) // 2
+            else:
+                raise UnevenError(f"The prompt alone is longer than {self.max_length} tokens. Raise --max-length.")
+
+
+def _filled(prompt: str, fields: dict[str, str]) -> str:
+    return _FIELD.sub(lambda field: fields[field[1]], prompt)
+
+
+def _mention(item: Item) -> str:
+    return item.text[slice(*item.mention)] if item.mention else ""
+
+
+def _with_mention(item: Item, limit: int) -> str:
+    """The mention goes first, where cutting cannot reach it."""
+    return (f"{_mention(item)}: {item.text}" if item.mention else item.text)[:limit]

@@ -1,0 +1,1 @@
+"""How close predictions come to people, and corrections that bring them closer."""

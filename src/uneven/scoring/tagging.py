@@ -1,0 +1,68 @@
+"""Scores for sets of labels, as Choi et al. (2018) define them, and the threshold that makes the sets."""
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions, TagSets
+from uneven.data.types import Bools, Floats, Level
+
+
+def tag_sets(predictions: Predictions) -> TagSets:
+    assert predictions.tags is not None, "only predictions for the task 'tag' hold sets"
+    return predictions.tags
+
+
+def per_item(predictions: Predictions, data: Annotations, level: Level | None = None) -> dict[str, Floats]:
+    """Precision, recall and reciprocal rank; NaN where an item has nothing predicted, or no labels."""
+    tags = tag_sets(predictions)
+    _, start, stop = level or Level("all", 0, len(data.classes))
+    places = np.arange(tags.candidates.shape[1])
+    predicted = (places < tags.sizes[:, None]) & (start <= tags.candidates) & (tags.candidates < stop)
+    hits, labels = _hits(tags, data), (data.counts[:, start:stop] > 0).sum(axis=1)
+    right = (predicted & hits).sum(axis=1)
+    values = {"precision": _ratio(right, predicted.sum(axis=1)), "recall": _ratio(right, labels)}
+    if level is None:
+        listed = _ratio((hits / (places + 1)).sum(axis=1), labels)
+        values["mrr"] = listed if tags.reciprocal_ranks is None else tags.reciprocal_ranks
+    return values
+
+
+def mean_of_defined(values: Floats) -> Floats:
+    """The mean along the last axis over the items that have a value; 0 if none has."""
+    mean: Floats = np.nansum(values, axis=-1) / np.maximum((~np.isnan(values)).sum(axis=-1), 1)
+    return mean
+
+
+def f1(precision: Floats, recall: Floats) -> Floats:
+    return np.nan_to_num(_ratio(2 * precision * recall, precision + recall))
+
+
+def best_threshold(predictions: Predictions, data: Annotations) -> float:
+    """The threshold with the best F1 on these fully labelled items."""
+    found = _hits(tag_sets(predictions), data).cumsum(axis=1)
+    labels = (data.counts > 0).sum(axis=1)
+
+    def score(threshold: float) -> float:
+        sizes = tag_sets(predictions.above(threshold)).sizes
+        right = found[np.arange(len(data)), sizes - 1]
+        return float(f1(np.mean(right / sizes), np.mean(right / labels)))
+
+    sizes = np.geomspace(1, predictions.probabilities.shape[1], 120)
+    return max((threshold_for_size(predictions, size) for size in sizes), key=score)
+
+
+def threshold_for_size(predictions: Predictions, labels_per_item: float) -> float:
+    """The threshold at which items get so many labels on average."""
+    runners_up = np.r_[np.sort(predictions.probabilities[:, 1:], axis=None)[::-1], 0.0]
+    return float(runners_up[min(round((labels_per_item - 1) * len(predictions)), len(runners_up) - 1)])
+
+
+def _hits(tags: TagSets, data: Annotations) -> Bools:
+    """Which candidates are among the item's labels. A candidate of -1 fills a short row."""
+    classes = len(data.classes)
+    recorded = data.votes["item"].to_numpy().astype(np.int64) * classes + data.votes["label"].to_numpy()
+    return np.isin(np.arange(len(data))[:, None] * classes + tags.candidates, recorded) & (tags.candidates >= 0)
+
+
+def _ratio(part: Floats, whole: Floats) -> Floats:
+    return np.where(whole > 0, part / np.where(whole > 0, whole, 1), np.nan)

@@ -1,0 +1,1 @@
+"""Methods, their losses, and the one loop that runs them."""

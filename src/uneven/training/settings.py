@@ -1,0 +1,116 @@
+"""Training's knobs, in one object."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+from uneven.errors import UnevenError, require_choice
+
+_PAPER = {"steps": 3500, "finetune_steps": 30, "schedule": "constant", "weight_decay": 0.0, "max_gradient_norm": None}
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": _PAPER | {"batch_size": 128, "learning_rate": 1e-5, "train_word_embeddings": True},
+    "paper-typing": _PAPER | {"steps": 10_000, "batch_size": 1000, "learning_rate": 1e-3},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Every field has a flag of the same name on `uneven train`. `None` lets the data and the encoder decide.
+
+    Attributes:
+        epochs: Passes over each phase's labelled items.
+        steps: Steps of the main phase, in place of `epochs`.
+        finetune_steps: Steps of a curriculum's phase on multi items, in place of `epochs`.
+        batch_size: Items of each kind in a step.
+        micro_batch_size: Items of each kind encoded at once; lower it to save memory.
+        learning_rate: By default it falls with the encoder's size.
+        schedule: `linear` warms up over a tenth of each phase and then decays to zero.
+        weight_decay: AdamW's decay, on weight matrices only.
+        max_gradient_norm: Gradients are clipped to this norm.
+        train_word_embeddings: Whether a transformer's word embeddings are trained too.
+        max_length: Tokens that a transformer reads of an item.
+        targets: What a multi item teaches: its `distribution`, or its `majority`.
+        label_smoothing: The share of each target spread over all classes; `entropy` tunes it on held-out items.
+        mixup_beta: Mixing shares are drawn from Beta(mixup_beta, mixup_beta).
+        mixup_weight: The final weight of terms that mix two kinds of item.
+        ramp_steps: Steps over which that weight rises from zero.
+        pseudo_labels: What an unlabelled item teaches: the model's `argmax`, or its `soft` prediction.
+        holdout: The share of multi items that `auto` calibrates on and does not train on.
+        vectors: Word vectors in GloVe's text format, for the encoder `bilstm`.
+        prompt: For the task `tag`: wording with {text}, {mask} and perhaps {mention}.
+        labels_per_item: For the task `tag`: how many labels an item really has on average.
+        threshold: For the task `tag`: the probability above which a label is predicted.
+        device: `auto`, `cpu`, `cuda`, `cuda:1` or `mps`.
+        precision: `auto` is bf16 where the hardware has it, and otherwise fp32.
+    """
+
+    epochs: float | None = None
+    steps: int | None = None
+    finetune_steps: int | None = None
+    batch_size: int = 16
+    micro_batch_size: int | None = None
+    learning_rate: float | None = None
+    schedule: Literal["linear", "constant"] = "linear"
+    weight_decay: float = 0.01
+    max_gradient_norm: float | None = 1.0
+    train_word_embeddings: bool = False
+    max_length: int = 256
+    targets: Literal["distribution", "majority"] = "distribution"
+    label_smoothing: float | Literal["entropy"] = 0.0
+    mixup_beta: float = 1.0
+    mixup_weight: float = 2.0
+    ramp_steps: int = 100
+    pseudo_labels: Literal["argmax", "soft"] = "argmax"
+    holdout: float = 0.15
+    vectors: str | None = None
+    prompt: str | None = None
+    labels_per_item: float | None = None
+    threshold: float | None = None
+    device: str = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Settings:
+        """Appendix A of Zhang et al.: `paper` for NLI and `paper-typing` for entity typing. Both want a GPU."""
+        require_choice("preset", name, PRESETS)
+        return cls(**PRESETS[name] | changes)
+
+    def __post_init__(self) -> None:
+        if self.vectors is not None:
+            object.__setattr__(self, "vectors", str(self.vectors))
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in _CHOICES:
+                require_choice(field.name, value, _CHOICES[field.name])
+            elif field.name in _RANGES and value != field.default and (field.name, value) not in _SPECIAL_VALUES:
+                _check_number(field.name, value, whole=str(field.type).startswith("int"))
+
+
+_CHOICES = {
+    "schedule": ("linear", "constant"),
+    "targets": ("distribution", "majority"),
+    "pseudo_labels": ("argmax", "soft"),
+    "precision": ("auto", "fp32", "bf16"),
+}
+_SPECIAL_VALUES = (("label_smoothing", "entropy"), ("max_gradient_norm", None))
+_POSITIVE = ("above 0", lambda value: value > 0)
+_NOT_NEGATIVE = ("of 0 or more", lambda value: value >= 0)
+_SHARE = ("from 0 up to 1", lambda value: 0 <= value < 1)
+_RANGES: dict[str, tuple[str, Any]] = {
+    **dict.fromkeys(("epochs", "steps", "finetune_steps", "batch_size", "micro_batch_size"), _POSITIVE),
+    **dict.fromkeys(("learning_rate", "max_gradient_norm", "mixup_beta"), _POSITIVE),
+    **dict.fromkeys(("weight_decay", "mixup_weight", "ramp_steps"), _NOT_NEGATIVE),
+    **dict.fromkeys(("label_smoothing", "holdout", "threshold"), _SHARE),
+    "max_length": ("of 8 or more", lambda value: value >= 8),
+    "labels_per_item": ("of 1 or more", lambda value: value >= 1),
+}
+
+
+def _check_number(name: str, value: Any, *, whole: bool) -> None:
+    wanted, holds = _RANGES[name]
+    is_number = hasattr(value, "__index__" if whole else "__float__") and math.isfinite(value)
+    if not (is_number and holds(value)):
+        number = "a whole number" if whole else "a number"
+        raise UnevenError(f"{name} (--{name.replace('_', '-')}) must be {number} {wanted}, not {value!r}.")
