@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -115,7 +116,7 @@ class Annotations:
             raise UnevenError("Counts and probabilities must be finite and not negative.")
         item, label = np.nonzero(matrix)
         columns = {"item": item, "label": label, "annotator": [None] * len(item), "weight": matrix[item, label]}
-        return cls(items, pl.DataFrame(columns, VOTE_SCHEMA), _distinct(classes), _task_of(items, None), ordinal)
+        return cls(items, pl.DataFrame(columns, VOTE_SCHEMA), distinct_classes(classes), _task_of(items, None), ordinal)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -216,7 +217,7 @@ class Annotations:
 
     def with_classes(self, classes: Sequence[object], *, owner: str = "the classes given") -> Annotations:
         """The same votes with these classes in this order. Classes without votes may come and go."""
-        names = _distinct(classes)
+        names = distinct_classes(classes)
         if names == self.classes:
             return self
         positions = positions_in(names, self.classes)
@@ -251,10 +252,10 @@ def _labels_in(cell: Any) -> list[str]:
     return [class_name(value) for value in values if not is_missing(value)]
 
 
-def _distinct(classes: Sequence[object]) -> tuple[str, ...]:
+def distinct_classes(classes: Sequence[object]) -> tuple[str, ...]:
     names = tuple(class_name(name) for name in classes)
-    if len({class_key(name) for name in names}) < len(names):
-        raise UnevenError(f"The classes {listing(names)} name one class twice.")
+    if twice := [key for key, count in Counter(map(class_key, names)).items() if count > 1]:
+        raise UnevenError(f"The list of classes has {listing(twice)} twice. Letter case makes no difference.")
     return names
 
 

@@ -1,0 +1,70 @@
+"""`Layout`: which column of a table plays which role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from uneven.data.types import Level, Task
+from uneven.errors import listing
+from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """A tool's reader fills in what its format fixes; the user's options and guesses give the rest.
+
+    Attributes:
+        inputs: The columns among which the text is to be found, where the format narrows them down.
+        answers: Likewise for the votes.
+        gold_for: The column of right answers that goes with each of `answers`.
+        skip: For each row, the reason why its answer is no vote, or null.
+        left_out: How many answers the tool's reader has already dropped, by reason.
+        is_fixed: The roles are final, and ids may repeat, as in the files that `split` writes.
+    """
+
+    tool: str | None = None
+    text: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
+    option: tuple[str, ...] = ()
+    id: str | None = None
+    annotator: str | None = None
+    group: str | None = None
+    gold: str | None = None
+    mention: str | None = None
+    mention_start: str | None = None
+    majority: str | None = None
+    old_label: str | None = None
+    task: Task | None = None
+    classes: tuple[str, ...] = ()
+    ordinal: bool = False
+    levels: tuple[Level, ...] = ()
+    inputs: tuple[str, ...] | None = None
+    answers: tuple[str, ...] | None = None
+    gold_for: Mapping[str, str] = field(default_factory=dict)
+    skip: pl.Series | None = None
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    file_is_annotator: bool = False
+    is_fixed: bool = False
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        value = getattr(self, role)
+        return value if isinstance(value, tuple) else () if value is None else (value,)
+
+    @property
+    def used(self) -> set[str]:
+        roles = (*SEVERAL_COLUMNS, *ONE_COLUMN, "mention_start", "majority", "old_label")
+        return {column for role in roles for column in self.columns(role)}
+
+    @property
+    def has_votes(self) -> bool:
+        return bool(self.label or self.counts)
+
+    def describe(self, shape: str) -> str:
+        roles = [
+            f"{role} {listing(self.columns(role), most=4)}"
+            for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "majority")
+            if self.columns(role)
+        ]
+        return f"{self.tool or shape} ({'; '.join(roles)})"

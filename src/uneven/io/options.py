@@ -1,0 +1,71 @@
+"""What a user can say about their files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from uneven.data.types import TASKS, Task
+from uneven.errors import UnevenError, require_choice
+
+SEVERAL_COLUMNS = ("text", "label", "counts", "option")
+ONE_COLUMN = ("id", "annotator", "group", "gold", "mention")
+NONE = "none"  # for --label and --vote-separator
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keyword arguments of `uneven.read`, which describes them."""
+
+    text: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    counts: tuple[str, ...] = ()
+    option: tuple[str, ...] = ()
+    id: str | None = None
+    annotator: str | None = None
+    group: str | None = None
+    gold: str | None = None
+    mention: str | None = None
+    task: Task | None = None
+    classes: tuple[str, ...] = ()
+    classes_file: str | os.PathLike[str] | None = None
+    ordinal: bool = False
+    missing: tuple[str, ...] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    vote_separator: str | None = None
+    sheet: str | None = None
+    annotator_per_file: bool = False
+    drop_annotator: tuple[str, ...] = ()
+    min_gold_accuracy: float | None = None
+
+    @classmethod
+    def of(cls, **given: Any) -> ReadOptions:
+        """Takes one value where several are allowed, and `None` for any default."""
+        for name in (*SEVERAL_COLUMNS, "classes", "missing", "drop_annotator"):
+            value = given.get(name)
+            if value is not None:
+                several = isinstance(value, Iterable) and not isinstance(value, str)
+                given[name] = tuple(map(str, value if several else [value]))
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        if self.task is not None:
+            require_choice("task", self.task, TASKS)
+        if len(self.text) > 2:
+            raise UnevenError("Give --text once for a text or twice for a pair. For options, use --option.")
+        if self.classes and self.classes_file:
+            raise UnevenError("Give --classes or --classes-file, not both.")
+        if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:
+            raise UnevenError("--min-gold-accuracy is a share from 0 to 1, such as 0.7.")
+        for role in SEVERAL_COLUMNS[1:]:
+            if len(set(self.columns(role))) < len(self.columns(role)):
+                raise UnevenError(f"--{role} names one column twice.")
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        value = getattr(self, role)
+        return value if isinstance(value, tuple) else () if value is None else (value,)
+
+    def named_columns(self) -> list[str]:
+        return [name for role in (*SEVERAL_COLUMNS, *ONE_COLUMN) for name in self.columns(role)]

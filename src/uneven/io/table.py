@@ -1,0 +1,223 @@
+"""`Table`: any source as named columns of text, with the row numbers that a user would look up."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from uneven.errors import UnevenError, quoted
+from uneven.io import limits
+
+ROWS_PER_CHUNK = 20_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text or null. Lists and objects stand as JSON; `typed` names the columns that are all JSON."""
+
+    name: str
+    frame: pl.DataFrame
+    numbers: pl.Series
+    unit: str = "row"
+    typed: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_columns(
+        cls, name: str, columns: Mapping[Any, Sequence[Any]], numbers: Iterable[int], unit: str = "row"
+    ) -> Table:
+        table = cls(name, pl.DataFrame(), pl.Series(list(numbers), dtype=pl.Int64), unit)
+        return table.with_values(dict(zip(distinct_names(columns), columns.values(), strict=True)))
+
+    @classmethod
+    def from_records(
+        cls, name: str, records: Sequence[Any], numbers: Iterable[int], unit: str = "record"
+    ) -> Table:
+        """A record is an object, or a bare text."""
+        numbers = list(numbers)
+        for number, record in zip(numbers, records, strict=True):
+            if not isinstance(record, Mapping | str):
+                raise UnevenError(f"{name}, {unit} {number:,}: expected an object, but found {quoted(record)}.")
+        records = [{"text": record} if isinstance(record, str) else record for record in records]
+        return cls.from_columns(name, _columns_of(records), numbers, unit)
+
+    @classmethod
+    def concatenated(cls, chunks: Sequence[Table]) -> Table:
+        frame = pl.concat([chunk.frame for chunk in chunks], how="diagonal")
+        untyped = {name for chunk in chunks for name in chunk.columns if name not in chunk.typed}
+        numbers = pl.concat([chunk.numbers for chunk in chunks])
+        return replace(chunks[0], frame=frame, numbers=numbers, typed=frozenset(frame.columns) - untyped)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, column: str) -> pl.Series:
+        """All nulls for a column that these rows lack."""
+        if column in self.frame.columns:
+            return self.frame[column]
+        return pl.repeat(None, len(self), dtype=pl.String, eager=True).alias(column)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.frame.columns
+
+    def has(self, *columns: str) -> bool:
+        return set(columns) <= set(self.columns)
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, whatever its spaces and letter case."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if header_key(column) == header_key(name)), None)
+
+    def place(self, position: int) -> str:
+        return f"{self.name}, {self.unit} {self.numbers[position]:,}"
+
+    def sample(self, column: str, size: int = 2000) -> list[str]:
+        """Filled cells from all over the column."""
+        cells = self[column].drop_nulls()
+        return [cell for cell in cells.gather_every(len(cells) // size + 1).str.strip_chars() if cell]
+
+    def parsed(self, column: str) -> list[Any]:
+        """The column with lists and objects decoded, and other cells as text."""
+        return [decoded(cell) for cell in self[column]]
+
+    def natives(self, column: str) -> list[Any]:
+        """The column with the types that it had in the source."""
+        cells = self[column].to_list()
+        return [cell and json.loads(cell) for cell in cells] if column in self.typed else cells
+
+    def mapped(self, column: str, convert: Callable[[Any], Any]) -> list[Any]:
+        """`convert` of each decoded cell. A cell that does not have the shape it expects is reported."""
+        results = []
+        for position, value in enumerate(self.parsed(column)):
+            try:
+                results.append(convert(value))
+            except UnevenError as error:
+                raise UnevenError(f"{self.place(position)}: {error}") from error
+            except (LookupError, TypeError, AttributeError, ValueError) as error:
+                raise UnevenError(
+                    f"{self.place(position)}: {quoted(column)} holds {quoted(value)}, which is not what "
+                    "the rest of this export leads to expect. Export it again."
+                ) from error
+        return results
+
+    def with_values(self, columns: Mapping[str, Sequence[Any]]) -> Table:
+        added = [self._series(name, values) for name, values in columns.items()]
+        kept = [self.frame[name] for name in self.columns if name not in columns]
+        typed = {name for name, values in columns.items() if all(map(_is_json, values))}
+        frame = pl.DataFrame(kept + added)
+        return replace(self, frame=frame, typed=(self.typed - set(columns)) | typed).within_limits()
+
+    def with_records(self, records: Sequence[Mapping[str, Any]], prefix: str) -> tuple[Table, tuple[str, ...]]:
+        """Add a column per key, and say what they are called: `prefix.key` where the key is taken."""
+        columns = {
+            f"{prefix}.{key}" if key in self.columns else str(key): values
+            for key, values in _columns_of(records).items()
+        }
+        return self.with_values(columns), tuple(columns)
+
+    def unnested(self, column: str) -> tuple[Table, tuple[str, ...]]:
+        """Replace a column of objects with a column per key."""
+        return self.without(column).with_records(self.mapped(column, lambda cell: dict(cell or {})), column)
+
+    def without(self, *columns: str) -> Table:
+        return replace(self, frame=self.frame.drop(columns, strict=False), typed=self.typed - set(columns))
+
+    def within_limits(self) -> Table:
+        for cells in self.frame:
+            too_long = cells.str.len_bytes() > limits.CELL_CHARACTERS
+            if too_long.any() and (too_long := cells.str.len_chars() > limits.CELL_CHARACTERS).any():
+                raise UnevenError(f"{self.place(too_long.arg_true()[0])}: {CELL_TOO_LONG}")
+        return self
+
+    def _series(self, name: str, values: Sequence[Any]) -> pl.Series:
+        cells = [value if value is None or type(value) is str else _as_cell(value) for value in values]
+        for position, cell in enumerate(cells):
+            if cell and cell[0] in "[{" and cell is not values[position] and _is_too_deep(cell):
+                raise UnevenError(f"{self.place(position)}: {NESTED_TOO_DEEP}")
+        try:
+            return pl.Series(name, cells, pl.String)
+        except (UnicodeError, TypeError):  # JSON can hold half of a surrogate pair, such as a cut emoji
+            return pl.Series(_encodable(name), [cell and _encodable(cell) for cell in cells], pl.String)
+
+
+CELL_TOO_LONG = f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten or split it."
+NESTED_TOO_DEEP = f"values are nested over the limit of {limits.NESTING} levels. Flatten them."
+
+
+def header_key(name: str) -> str:
+    """What the spellings of a column's name have in common."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name
+
+
+def distinct_names(names: Iterable[Any]) -> list[str]:
+    distinct: dict[str, None] = {}
+    for position, name in enumerate(names, 1):
+        stem = name = _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
+        # polars would take such a name for a pattern.
+        stem = name = f"({name})" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
+        copy = 1
+        while name in distinct:
+            name = f"{stem} {(copy := copy + 1)}"
+        distinct[name] = None
+    return list(distinct)
+
+
+def decoded(cell: str | None) -> Any:
+    if cell is None or cell.lstrip()[:1] not in ("[", "{"):
+        return cell
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+
+
+def _columns_of(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
+    keys = dict.fromkeys(key for record in records for key in record)
+    return {name: [record.get(key) for record in records] for name, key in zip(distinct_names(keys), keys, strict=True)}
+
+
+def _as_cell(value: Any) -> str | None:
+    if type(value) is int:
+        return str(value)
+    value = _plain(value)
+    if isinstance(value, float) and value != value:
+        return None
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or isinstance(value, bool | int | float | list | tuple | dict):
+        return value
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+
+
+def _is_json(value: Any) -> bool:
+    return value is None or isinstance(value, int | float | list | tuple | dict) or hasattr(value, "ndim") and (
+        not isinstance(_plain(value), str)
+    )
+
+
+def _is_too_deep(cell: str) -> bool:
+    if cell.count("[") + cell.count("{") <= limits.NESTING:
+        return False
+    level = [json.loads(cell)]
+    for _ in range(limits.NESTING):
+        inner = (value.values() if isinstance(value, dict) else value for value in level)
+        level = [value for values in inner for value in values if isinstance(value, list | dict)]
+    return bool(level)
+
+
+def _encodable(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
