@@ -21,6 +21,15 @@ class Item(NamedTuple):
     options: tuple[str, ...] = ()
     mention: tuple[int, int] | None = None
 
+    def __str__(self) -> str:
+        """The whole item on one line, for a person to read."""
+        text = self.text
+        if self.mention:
+            start, stop = self.mention
+            text = f"{text[:start]}[{text[start:stop]}]{text[stop:]}"
+        options = (f"({number}) {option}" for number, option in enumerate(self.options, 1))
+        return " | ".join([text, *([] if self.pair is None else [self.pair]), *options])
+
 
 class Level(NamedTuple):
     """The classes `start:stop` of a tag vocabulary, which share a granularity."""

@@ -80,8 +80,9 @@ def _cpu() -> dict[str, Any]:
 
 @cache
 def _onednn_is_faster() -> bool:
-    """torch multiplies fp32 matrices with MKL, which runs at half speed on AMD's processors."""
-    return "AMD" in _cpu().get("cpu_name", "") and torch.backends.mkldnn.is_available()
+    """torch multiplies fp32 matrices with MKL, which leaves AVX-512 unused on AMD's processors."""
+    is_wide_amd = "AMD" in _cpu().get("cpu_name", "") and bool(_cpu().get("avx512_f"))
+    return is_wide_amd and torch.backends.mkldnn.is_available()
 
 
 def _onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
