@@ -71,7 +71,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> NDArray[np.str_]:
-        return np.array(self._fitted().classes)
+        return np.array(fitted_model(self).classes)
 
     def fit(self, X: Items, y: Iterable[Any] | None = None, *, dev: Annotations | None = None) -> Classifier:
         """`dev` serves for calibration or the tag threshold, in place of items held out of training."""
@@ -90,7 +90,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def predictions(self, X: Items) -> Predictions:
         """Ids, labels and probabilities together."""
-        model, data = self._fitted(), _annotations(X)
+        model, data = fitted_model(self), _annotations(X)
         fitting.check_has_texts(data)
         report_cut(model.count_cut(data))
         return model.predict(data)
@@ -115,7 +115,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
         """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better."""
-        data = _labelled_for(self._fitted(), _annotations(X, y, self._fitted().task))
+        data = _labelled_for(fitted_model(self), _annotations(X, y, fitted_model(self).task))
         predictions = self.predictions(data)
         if predictions.tags is None:
             return -float(metrics.kl(data.distributions(), predictions.probabilities).mean())
@@ -124,12 +124,13 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained folder. Only an earlier model is ever replaced."""
-        folder.save_model(self._fitted(), Path(path))
+        folder.save_model(fitted_model(self), Path(path))
 
-    def _fitted(self) -> Model:
-        if not hasattr(self, "model_"):
-            raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
-        return self.model_
+
+def fitted_model(classifier: Classifier) -> Model:
+    if not hasattr(classifier, "model_"):
+        raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
+    return classifier.model_
 
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
@@ -159,7 +160,7 @@ def calibrate(
     check_correction(correction, goal)
     if not data.labelled.any():
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
-    original = (model if isinstance(model, Classifier) else load(model))._fitted()
+    original = fitted_model(model if isinstance(model, Classifier) else load(model))
     if original.task == "tag":
         raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
     data = _labelled_for(original, data)

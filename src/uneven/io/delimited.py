@@ -179,5 +179,5 @@ def _loose_rows(sample: Iterable[str], delimiter: str) -> list[list[str]]:
 
 def _known(row: Sequence[str], wanted: Collection[str]) -> int:
     keys = {header_key(cell) for cell in row if len(cell) < 100}
-    numbered = {key for key in keys if names.PERSON.fullmatch(key) or names.SLOT.fullmatch(key)}
-    return len(keys & (names.KNOWN | numbered | {header_key(name) for name in wanted}))
+    patterned = {key for key in keys if names.PATTERNED.fullmatch(key)}
+    return len(keys & (names.KNOWN | patterned | {header_key(name) for name in wanted}))

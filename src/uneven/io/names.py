@@ -68,10 +68,13 @@ COMMON_CLASSES = frozenset(
 )
 
 _NUMBERED = r"(?:_?\d+|_[a-z]+)"
-PERSON = re.compile(rf"(?:rater|annotator|worker|coder|judge|labell?er|reviewer|user|ann){_NUMBERED}|[arw]_?\d+")
+_ROLE = r"(?:rater|annotator|worker|coder|judge|labell?er|reviewer|user|ann)"
+PERSON = re.compile(rf"{_ROLE}{_NUMBERED}|[arw]_?\d+")
 SLOT = re.compile(r"(?:label|vote|rating|annotation|answer|response|judge?ment)(?:_?\d+|_[a-z])?")
 OPTION = re.compile(r"(?:option|ending|hyp)(?:_?\d+|_?[a-e])")
 COUNT = re.compile(r"(?i)(?:n|num|counts?|votes|p|prob)[ _.:-](.+)|(.+)[ _.:-](?:counts?|votes|prob)")
+# For finding a header. Bare codes such as `w12` are left out: rows of data are full of them.
+PATTERNED = re.compile(rf"{_ROLE}{_NUMBERED}|{SLOT.pattern}|(?:input|output|answer|assignment)_\w+")
 SAYS_COUNTS = re.compile(r"count|dist|prob|soft")
 SAYS_PROBABILITIES = re.compile(r"prob|soft")
 

@@ -14,7 +14,7 @@ from uneven.training.methods import Phase, Pool
 from uneven.training.settings import Settings
 
 _WARMUP = 0.1
-_EPOCHS = {"transformer": 3, "from scratch": 30}
+_EPOCHS = {"transformer": 2, "from scratch": 30}
 _FEWEST_STEPS = 30
 _SCRATCH_RATE = 1e-3
 _RATE_BY_WIDTH = ((384, 1e-4), (768, 3e-5), (math.inf, 1e-5))

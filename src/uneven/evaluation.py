@@ -1,0 +1,145 @@
+"""`evaluate`: models and prediction files against real votes. Torch is loaded only if a model is."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
+from uneven.errors import UnevenError, counted
+from uneven.io.prediction_reading import read_predictions
+from uneven.scoring import matching, slices
+from uneven.scoring.baselines import BASELINES
+from uneven.scoring.distributions import score_distributions
+from uneven.scoring.label_sets import score_label_sets
+from uneven.scoring.results import Evaluation
+
+if TYPE_CHECKING:
+    from uneven.classifier import Classifier
+
+Scorable: TypeAlias = "Classifier | Predictions | str | os.PathLike[str]"
+
+
+def evaluate(
+    models: Scorable | Sequence[Scorable] | Mapping[str, Scorable],
+    data: Annotations,
+    *,
+    by: str | Sequence[str] = (),
+    seed: int = 0,
+) -> Evaluation:
+    """Score one model or several on the labelled items, beside the baselines.
+
+    Args:
+        models: Each a `Classifier`, `Predictions`, a model's folder or hub name, or a prediction file.
+            A dict names them; otherwise an object is called `model`, and a path by its own name.
+        by: Columns of the data by whose values the scores are broken down.
+        seed: For the bootstrap, and for halving the votes in the estimated-human row.
+    """
+    comparison = Comparison(data, [by] if isinstance(by, str) else by)
+    if isinstance(models, Mapping):
+        for name, model in models.items():
+            comparison.add(model, str(name))
+    else:
+        for model in models if isinstance(models, list | tuple) else [models]:
+            comparison.add(model)
+    return comparison.score(seed).evaluation
+
+
+@dataclass(frozen=True)
+class Scored:
+    """An evaluation with what it was worked out from, all in one order of items and classes."""
+
+    evaluation: Evaluation
+    data: Annotations
+    predictions: dict[str, Predictions]
+
+
+@dataclass
+class Comparison:
+    """Gathers predictions one model at a time, so that no two models are in memory together."""
+
+    data: Annotations
+    by: Sequence[str] = ()
+    device: str = "auto"
+    _predictions: dict[str, Predictions] = field(default_factory=dict)
+    _seen: dict[str, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, Annotations):
+            raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
+        if not self.data.labelled.any():
+            raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
+        self._all_ids = tuple(self.data.ids)
+        self._labelled = self.data.labelled
+        if not self._labelled.all():
+            log.info("Not scoring %s.", counted(int((~self._labelled).sum()), "unlabelled item"))
+            self.data = self.data[self._labelled]
+        for column in self.by:
+            slices.by_column(self.data, column)
+
+    def add(self, model: Scorable, name: str | None = None) -> None:
+        if isinstance(model, Predictions):
+            self.add_predictions(model, name or "model")
+        elif not isinstance(model, str | os.PathLike):
+            self.add_model(model, name or "model")
+        elif Path(model).is_file():
+            self.add_file(Path(model), name or os.fspath(model))
+        else:
+            self.add_model(model, name or os.fspath(model))
+
+    def add_file(self, path: Path, name: str) -> None:
+        for own_name, predictions in read_predictions(path, self.data).items():
+            self.add_predictions(predictions, own_name or name)
+
+    def add_model(self, source: Classifier | str | os.PathLike[str], name: str) -> None:
+        from uneven.classifier import Classifier, fitted_model, load
+
+        if not isinstance(source, Classifier | str | os.PathLike):
+            raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
+        classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
+        model = fitted_model(classifier)
+        self._check_task(model.task == "tag", name)
+        model.check_fits(self.data)
+        matching.check_classes(model.classes_for(self.data), self.data, name)
+        if model.levels and not self.data.levels:
+            self.data = replace(self.data.with_classes(model.classes), levels=model.levels)
+        name = self.add_predictions(classifier.predictions(self.data), name)
+        if len(model.text_hashes):
+            self._seen[name] = model.count_seen(self.data)
+        if seen := self._seen.get(name):
+            log.warning("%s was trained on %s of the %s, so its scores are too good.", name, f"{seen:,}", counted(len(self.data), "item"))
+
+    def add_predictions(self, predictions: Predictions, name: str) -> str:
+        """Returns the name that they go by, which is numbered if another row has it."""
+        self._check_task(predictions.tags is not None, name)
+        if predictions.tags is None:
+            matching.check_classes(predictions.classes, self.data, name)
+        if predictions.ids == self._all_ids:
+            predictions = predictions[self._labelled]
+        taken, distinct, copy = {*BASELINES, *self._predictions}, name, 1
+        while distinct in taken:
+            distinct = f"{name} ({(copy := copy + 1)})"
+        self._predictions[distinct] = matching.for_items(predictions, self.data, name)
+        return distinct
+
+    def score(self, seed: int = 0) -> Scored:
+        if seed < 0:
+            raise UnevenError(f"The seed must be a whole number of 0 or more, not {seed!r}.")
+        data, predictions = matching.with_common_classes(self.data, self._predictions)
+        scorer = score_label_sets if data.task == "tag" else score_distributions
+        evaluation = scorer(data, predictions, by=self.by, seed=seed)
+        results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
+        return Scored(replace(evaluation, results=results), data, predictions)
+
+    def _check_task(self, predicts_sets: bool, name: str) -> None:
+        if predicts_sets != (self.data.task == "tag"):
+            raise UnevenError(
+                f"{name} predicts sets of labels, but the data was read as votes. Add --task tag."
+                if predicts_sets
+                else f"The data holds sets of labels, but {name} predicts one distribution. Leave --task tag out."
+            )

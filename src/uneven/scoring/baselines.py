@@ -1,0 +1,47 @@
+"""Rows to read a model's scores against: answers that ignore the text, and people against people."""
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.types import Bools, Floats, Ints
+
+UNIFORM, PRIOR, CHANCE, HUMAN = BASELINES = ("uniform", "prior", "chance", "estimated_human")
+FEWEST_VOTES_TO_HALVE = 10
+
+
+def uniform(data: Annotations) -> Floats:
+    return _shares(_available(data).astype(float))
+
+
+def prior(data: Annotations) -> Floats:
+    """The mean distribution, for every item: no text-blind answer has a better KL."""
+    return _shares(_available(data) * data.distributions().mean(axis=0))
+
+
+def halves(data: Annotations, seed: int) -> tuple[Floats, Floats, Ints]:
+    """Two disjoint halves of each item's votes, and their size. The first has half a vote added per class."""
+    rng, sizes = np.random.default_rng(seed), data.votes_per_item // 2
+    counts = np.rint(data.counts.toarray()).astype(np.int64)
+    first = _draw(counts, sizes, rng)
+    return _shares(first + 0.5 * _available(data)), _shares(_draw(counts - first, sizes, rng)), sizes
+
+
+def _draw(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    """So many votes from each row, without replacement."""
+    drawn, later = np.zeros_like(counts), counts.sum(axis=1)
+    for label in range(counts.shape[1]):
+        later = later - counts[:, label]
+        drawn[:, label] = rng.hypergeometric(counts[:, label], later, sizes)
+        sizes = sizes - drawn[:, label]
+    return drawn
+
+
+def _available(data: Annotations) -> Bools:
+    options = data.items["options"].list.len().fill_null(len(data.classes)).to_numpy()
+    available: Bools = np.arange(len(data.classes)) < options[:, None]
+    return available
+
+
+def _shares(weights: Floats | Ints) -> Floats:
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares

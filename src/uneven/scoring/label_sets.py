@@ -1,0 +1,66 @@
+"""Scoring predicted sets of labels, beside a text-blind answer."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions, TagSets
+from uneven.data.types import Bools, Floats
+from uneven.scoring import baselines, slices, tagging
+from uneven.scoring.intervals import differences, estimates, intervals, resampled_means
+from uneven.scoring.results import Evaluation, Scores, TagScores, TagSlice
+
+_MOST_BLIND_LABELS = 50
+
+
+def score_label_sets(
+    data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str] = (), seed: int = 0
+) -> Evaluation:
+    """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
+    everyone = {**models, baselines.PRIOR: commonest_labels(data)}
+    values = {name: tagging.per_item(predictions, data) for name, predictions in everyone.items()}
+    resampled = resampled_means(values, seed)
+    columns = {column: slices.by_column(data, column) for column in by}
+    results: dict[str, Scores | TagScores] = {}
+    for name, predictions in everyone.items():
+        own = resampled[name]
+        own["precision"] = np.nan_to_num(own.get("precision", np.zeros_like(own["recall"])))
+        own["f1"] = tagging.f1(own["precision"], own["recall"])
+        means = estimates(own)
+        results[name] = TagScores(
+            items=len(data),
+            precision=means["precision"],
+            recall=means["recall"],
+            f1=means["f1"],
+            mrr=means["mrr"],
+            labels_per_item=float(tagging.tag_sets(predictions).sizes.mean()),
+            intervals=intervals(own),
+            by_level=tuple(
+                _slice(level.name, tagging.per_item(predictions, data, level), data.labelled) for level in data.levels
+            ),
+            by_column={
+                column: tuple(_slice(value, values[name], members) for value, members in parts.items())
+                for column, parts in columns.items()
+            },
+        )
+    return Evaluation(len(data), data.task, tuple(models), results, differences(resampled))
+
+
+def commonest_labels(data: Annotations) -> Predictions:
+    """The same set for every item: as many of the commonest labels as give the best F1."""
+    shares = data.class_totals() / len(data)
+    order = np.argsort(-shares, kind="stable")
+    top = order[:_MOST_BLIND_LABELS]
+    precision = np.cumsum(shares[top]) / np.arange(1, len(top) + 1)
+    recall = np.cumsum((data.counts.T @ (1 / data.totals))[top]) / len(data)
+    size = int(tagging.f1(precision, recall).argmax()) + 1
+    reciprocal_ranks = data.counts @ (1 / (order.argsort() + 1)) / data.totals
+    tags = TagSets(np.tile(top[:size], (len(data), 1)), np.full(len(data), size), reciprocal_ranks)
+    return Predictions(tuple(data.ids), data.classes, np.tile(shares[top[:size]], (len(data), 1)), tags=tags)
+
+
+def _slice(name: str, values: Mapping[str, Floats], members: Bools) -> TagSlice:
+    precision, recall = (tagging.mean_of_defined(values[score][members]) for score in ("precision", "recall"))
+    items = int((~np.isnan(values["recall"][members])).sum())
+    return TagSlice(name, items, float(precision), float(recall), float(tagging.f1(precision, recall)))

@@ -1,0 +1,79 @@
+"""Lining predictions up with the items and classes that they are scored on."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.classes import positions_in
+from uneven.data.predictions import Predictions
+from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
+
+_SAME_PREDICTION = 0.05  # one text in two batches differs by rounding, which in bf16 is coarse
+
+
+def for_items(predictions: Predictions, data: Annotations, name: str) -> Predictions:
+    """The prediction for each item, found by id. Predictions for other items are ignored."""
+    ids = data.ids
+    if predictions.ids == tuple(ids):
+        return predictions
+    rows = defaultdict(list)
+    for row, item_id in enumerate(predictions.ids):
+        rows[item_id].append(row)
+    if missing := [item_id for item_id in ids if item_id not in rows]:
+        raise UnevenError(
+            f"{name} has no prediction for {counted(len(missing), 'item')} of {len(ids):,}, such as the id "
+            f"{listing(missing, most=3)}. Predict on the file that you score, with the same --id."
+        )
+    met: set[str] = set()
+    for item_id in ids:
+        # A file with a row per vote gives one item several rows of predictions, all alike.
+        same = predictions.probabilities[rows[item_id]]
+        if item_id in met or np.ptp(same, axis=0).max(initial=0) > _SAME_PREDICTION:
+            raise UnevenError(
+                f"The id {quoted(item_id)} stands for several items, so {name} cannot be matched to them. "
+                "Give the items distinct ids, or score one file at a time."
+            )
+        met.add(item_id)
+    return predictions[[rows[item_id][0] for item_id in ids]]
+
+
+def check_classes(classes: Collection[str], data: Annotations, name: str) -> None:
+    voted = [data.classes[label] for label in np.flatnonzero(data.class_totals())]
+    positions = positions_in(list(classes), voted)
+    if unknown := [label for label, at in zip(voted, positions, strict=True) if at is None]:
+        raise UnevenError(
+            f"The data has votes for {listing(unknown)}, which {name} does not know. Its classes are "
+            f"{listing(classes)}.{did_you_mean(unknown[0], classes)} Map the data's classes with "
+            "--rename OLD=NEW, or drop one with --missing."
+        )
+
+
+def with_common_classes(
+    data: Annotations, models: Mapping[str, Predictions]
+) -> tuple[Annotations, dict[str, Predictions]]:
+    """One order of classes for all, matched by name. A class that only a model knows has no votes."""
+    classes = list(data.classes)
+    for predictions in models.values():
+        known = positions_in(predictions.classes, classes)
+        extra = [name for at, name in enumerate(predictions.classes) if at not in known]
+        # On a scale, a class that nobody chose still has its place between the others.
+        is_wider_scale = data.ordinal and extra and None not in known and known == sorted(known)  # type: ignore[type-var]
+        classes = list(predictions.classes) if is_wider_scale else classes + extra
+    data = replace(data.with_classes(classes), levels=data.levels)
+    return data, {name: _with_classes(predictions, data.classes) for name, predictions in models.items()}
+
+
+def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predictions:
+    if predictions.classes == classes:
+        return predictions
+    sources = positions_in(predictions.classes, classes)
+    moved = np.full(len(predictions.classes) + 1, -1)  # the last entry keeps -1, which fills a short row of tags
+    moved[[at for at in sources if at is not None]] = [new for new, at in enumerate(sources) if at is not None]
+    if tags := predictions.tags:
+        return replace(predictions, classes=classes, tags=replace(tags, candidates=moved[tags.candidates]))
+    probabilities = np.zeros((len(predictions), len(classes)))
+    probabilities[:, moved[:-1]] = predictions.probabilities
+    return Predictions(predictions.ids, classes, probabilities, moved[predictions.best])

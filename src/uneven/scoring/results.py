@@ -1,0 +1,107 @@
+"""What `evaluate` returns. The fields are the keys of `uneven evaluate --json`."""
+
+from dataclasses import dataclass, field
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Scores on some of the items."""
+
+    name: str
+    items: int
+    jsd: float
+    kl: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's or baseline's means over items. Logarithms are natural.
+
+    Attributes:
+        accuracy_old: Against the label in the corpus that the items were taken from, where they have one.
+        entropy: Of the predictions.
+        wasserstein: For ordinal classes, in steps between neighbouring classes.
+        intervals: A 95% bootstrap interval for each score above.
+        by_agreement: Five quantiles of the votes' entropy, most agreed first.
+        by_class: By the items' majority.
+        by_column: For each column asked for, by its values.
+        confusion: For each majority class, how often each class was predicted.
+        entropy_histogram: Items per bin of `Evaluation.entropy_edges`.
+        seen: How many of the items the model was trained or calibrated on, where that is known.
+        votes_per_half: For the estimated human: the fewest and the most votes in a half.
+    """
+
+    items: int
+    jsd: float
+    kl: float
+    accuracy: float
+    accuracy_old: float | None
+    entropy: float
+    total_variation: float
+    wasserstein: float | None
+    intervals: dict[str, Interval]
+    by_agreement: tuple[Slice, ...] = ()
+    by_class: tuple[Slice, ...] = ()
+    by_column: dict[str, tuple[Slice, ...]] = field(default_factory=dict)
+    confusion: dict[str, dict[str, int]] = field(default_factory=dict)
+    entropy_histogram: tuple[int, ...] = ()
+    seen: int | None = None
+    votes_per_half: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class TagSlice:
+    name: str
+    items: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True)
+class TagScores:
+    """Scores for the task `tag`, as fractions. `by_level` has a slice per granularity."""
+
+    items: int
+    precision: float
+    recall: float
+    f1: float
+    mrr: float
+    labels_per_item: float
+    intervals: dict[str, Interval]
+    by_level: tuple[TagSlice, ...] = ()
+    by_column: dict[str, tuple[TagSlice, ...]] = field(default_factory=dict)
+    seen: int | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first model's scores minus the second's, with 95% intervals from resampling the same items for both."""
+
+    first: str
+    second: str
+    scores: dict[str, float]
+    intervals: dict[str, Interval]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`results` holds the models first, then the baselines.
+
+    Attributes:
+        human_entropy: The mean entropy of the votes, in nats.
+        changed_majorities: The share of items whose majority differs from their old label.
+    """
+
+    items: int
+    task: str
+    models: tuple[str, ...]
+    results: dict[str, Scores | TagScores]
+    differences: tuple[Difference, ...]
+    human_entropy: float | None = None
+    entropy_edges: tuple[float, ...] = ()
+    human_entropy_histogram: tuple[int, ...] = ()
+    changed_majorities: float | None = None
