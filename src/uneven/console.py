@@ -54,3 +54,14 @@ def _line_printer(description: str, total: int) -> Callable[[int], None]:
             due = now + _SECONDS_BETWEEN_LINES
 
     return advance
+
+
+@contextmanager
+def errors_only() -> Iterator[None]:
+    """No notices and no progress inside the block."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

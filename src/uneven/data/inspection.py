@@ -72,11 +72,7 @@ def inspect(data: Annotations, *, disputed: int = 5) -> Inspection:
     # Among equally split items, the one with more votes is more surely disputed.
     ranked = np.lexsort((-data.totals, -entropies.round(12)))[: max(0, disputed)]
     return Inspection(
-        items=len(data),
-        votes=int(data.votes_per_item.sum()),
-        unlabelled=int((~data.labelled).sum()),
-        single=int(data.single.sum()),
-        multi=int(data.multi.sum()),
+        **data.sizes(),
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
         task=data.task,
         classes=data.classes,
@@ -86,7 +82,9 @@ def inspect(data: Annotations, *, disputed: int = 5) -> Inspection:
         items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
         entropy=spread,
         changed_majorities=changed_majorities(data),
-        most_disputed=tuple(_disputed(data, int(at), entropies[at]) for at in ranked if multi[at] and entropies[at] > 0),
+        most_disputed=tuple(
+            _disputed(data, int(at), entropies[at]) for at in ranked if multi[at] and entropies[at] > 0
+        ),
         annotator_records=annotator_records(data),
     )
 
@@ -106,6 +104,9 @@ def changed_majorities(data: Annotations) -> float | None:
 
 def _disputed(data: Annotations, position: int, entropy: float) -> DisputedItem:
     row = data.counts[[position]].tocoo()
-    counts = {data.classes[label]: int(n) if n % 1 == 0 else float(n) for label, n in zip(row.col, row.data, strict=True)}
+    counts = {
+        data.classes[label]: int(n) if n % 1 == 0 else float(n)
+        for label, n in zip(row.col, row.data, strict=True)
+    }
     item = data.to_items(np.array([position]))[0]
     return DisputedItem(data.items["id"][position], str(item), float(entropy), counts)

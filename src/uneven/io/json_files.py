@@ -34,7 +34,9 @@ def parse(text: str, path: Path, first_line: int = 1) -> Any:
     except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
-        raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it.") from error
+        raise UnevenError(
+            f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it."
+        ) from error
 
 
 def _is_line_by_line(path: Path, start: list[str]) -> bool:

@@ -46,7 +46,9 @@ def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
             elif ending == ".json":
                 _write_chaosnli(chunks, file, model_name)
             else:
-                _write_delimited(_spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ",")
+                _write_delimited(
+                    _spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ","
+                )
 
 
 def json_lines(chunks: Chunks) -> Iterator[str]:
@@ -98,7 +100,11 @@ def _with_type(table: Table, column: str) -> pl.Series:
     """Numbers and truth values as the source had them; anything nested stays JSON."""
     values = table.natives(column)
     kinds = {type(value) for value in values} - {type(None)}
-    if kinds == {bool} or (kinds == {int} and all(abs(value or 0) < 2**63 for value in values)) or kinds == {float}:
+    if (
+        kinds == {bool}
+        or (kinds == {int} and all(abs(value or 0) < 2**63 for value in values))
+        or kinds == {float}
+    ):
         return pl.Series(values)
     return table[column] if kinds else pl.Series(values, dtype=pl.Null)
 
@@ -129,8 +135,14 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
         rows = predictions.probabilities[:, order].tolist()  # type: ignore[index]
         for uid, label, row in zip(predictions.ids, predictions.labels, rows, strict=True):
             if uid in written:
-                raise UnevenError(f"Several rows have the id {uid!r}, which ChaosNLI's format cannot hold. Write .jsonl.")
-            record = {"uid": uid, "predicted_probabilities": row, "predicted_label": int(label) if is_options else label}
+                raise UnevenError(
+                    f"Several rows have the id {uid!r}, which ChaosNLI's format cannot hold. Write .jsonl."
+                )
+            record = {
+                "uid": uid,
+                "predicted_probabilities": row,
+                "predicted_label": int(label) if is_options else label,
+            }
             record |= {} if is_nli else {"classes": classes}
             file.write(f"{',' if written else ''}\n{json.dumps(uid)}: {json.dumps(record)}")
             written.add(uid)

@@ -84,21 +84,29 @@ def read(
     return read_with(sources, ReadOptions.of(**options))
 
 
-def read_with(sources: Sequence[Any], options: ReadOptions) -> Annotations:
+def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: bool = True) -> Annotations:
+    """Without `checks_columns`, the options may name columns that only other files have."""
     sources, label_files = alphanli.without_label_files(_distinct(sources))
     tables = [
         _recognised(whole_table(source, options), options, label_files.get(position))
         for position, source in enumerate(sources)
     ]
-    columns.check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
+    if checks_columns:
+        columns.check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
     declared, levels = _declared_classes(options)
     sheets = _sheets(tables, options, declared)
     for sheet in sheets:
-        log.info("Read %s as %s.", sheet.table.name, sheet.layout.describe(shape_name(sheet.layout, sheet.votes)))
+        log.info(
+            "Read %s as %s.", sheet.table.name, sheet.layout.describe(shape_name(sheet.layout, sheet.votes))
+        )
     if not declared and not (options.rename or options.missing):
         declared, levels = _stored_classes(sheets)
     data = Assembly(sheets, options, declared).annotations(levels)
-    if data.ordinal and not declared and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes):
+    if (
+        data.ordinal
+        and not declared
+        and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes)
+    ):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
 
@@ -116,7 +124,9 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
     for table, layout in tables:
         layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
         if not layout.text:
-            raise UnevenError(f"{table.name} has no text column. Name one of {listing(table.columns)} with --text.")
+            raise UnevenError(
+                f"{table.name} has no text column. Name one of {listing(table.columns)} with --text."
+            )
         layouts.append(Layout(tool=layout.tool, **{role: getattr(layout, role) for role in _ITEM_ROLES}))
         log.info("Reading %s as %s.", table.name, layouts[-1].describe("an item per row"))
 
@@ -127,7 +137,10 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
                 numbers = pl.int_range(done + 1, done + len(table) + 1).cast(pl.String)
                 items = item_rows(table, layout).with_columns(pl.col("id").fill_null(numbers))
                 items = completed(items.drop(name for name in items.columns if name.startswith(USER_PREFIX)))
-                yield Annotations(items, pl.DataFrame(schema=VOTE_SCHEMA), ()), table.without(*layout.columns("id"))
+                yield (
+                    Annotations(items, pl.DataFrame(schema=VOTE_SCHEMA), ()),
+                    table.without(*layout.columns("id")),
+                )
                 done += len(table)
 
     return chunks()
@@ -141,7 +154,9 @@ def _recognised(table: Table, options: ReadOptions, label_file: Path | None = No
     return columns.with_nested_columns(table, options), layout
 
 
-def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> list[Sheet]:
+def _sheets(
+    tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]
+) -> list[Sheet]:
     """Vote columns are found by name first, so that the classes found that way can help with the other files."""
     known = {class_key(name) for name in declared}
     has_no_votes = options.label == (NONE,) and not any(table.find(NONE) for table, _ in tables)
@@ -158,7 +173,11 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
     layouts = []
     for table, layout in tables:
         layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
-        layouts.append(replace(layout, label=(), counts=()) if has_no_votes else vote_columns.by_name(table, layout, known))
+        layouts.append(
+            replace(layout, label=(), counts=())
+            if has_no_votes
+            else vote_columns.by_name(table, layout, known)
+        )
     sheets = {
         position: sheet(table, layout)
         for position, ((table, _), layout) in enumerate(zip(tables, layouts, strict=True))
@@ -169,7 +188,9 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
         known |= {class_key(label) for done in sheets.values() for label in done.votes["label"].unique()}
     for position, ((table, _), layout) in enumerate(zip(tables, layouts, strict=True)):
         if position not in sheets:
-            sheets[position] = sheet(table, vote_columns.by_content(table, layout, known, others_have_votes=others_have_votes))
+            sheets[position] = sheet(
+                table, vote_columns.by_content(table, layout, known, others_have_votes=others_have_votes)
+            )
     return [sheets[position] for position in range(len(tables))]
 
 
@@ -184,8 +205,16 @@ def _stored_classes(sheets: Sequence[Sheet]) -> tuple[tuple[str, ...], tuple[Lev
     """The classes that a format fixes, unless another file goes beyond them."""
     for layout in (sheet.layout for sheet in sheets if sheet.layout.classes):
         keys = {class_key(name) for name in layout.classes}
-        others = (sheet.votes["label"].drop_nulls().unique() for sheet in sheets if sheet.layout.classes != layout.classes)
-        if layout.ordinal or layout.levels or all(class_key(label) in keys for labels in others for label in labels):
+        others = (
+            sheet.votes["label"].drop_nulls().unique()
+            for sheet in sheets
+            if sheet.layout.classes != layout.classes
+        )
+        if (
+            layout.ordinal
+            or layout.levels
+            or all(class_key(label) in keys for labels in others for label in labels)
+        ):
             return layout.classes, layout.levels
     return (), ()
 
@@ -195,7 +224,9 @@ def _distinct(sources: Sequence[Any]) -> list[Any]:
     spread = [
         part
         for source in sources
-        for part in (source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source])
+        for part in (
+            source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source]
+        )
     ]
     if not spread:
         raise UnevenError("There is nothing to read. Give a path or a data frame.")
@@ -206,5 +237,7 @@ def _distinct(sources: Sequence[Any]) -> list[Any]:
         if first.samefile(second):
             raise UnevenError(f"The same file is given twice: {first} and {second}. Leave one out.")
         if first.stat().st_size and filecmp.cmp(first, second, shallow=False):
-            log.warning("%s and %s have the same contents. If one is a copy, its votes count twice.", first, second)
+            log.warning(
+                "%s and %s have the same contents. If one is a copy, its votes count twice.", first, second
+            )
     return spread

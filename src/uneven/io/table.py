@@ -41,7 +41,9 @@ class Table:
         numbers = list(numbers)
         for number, record in zip(numbers, records, strict=True):
             if not isinstance(record, Mapping | str):
-                raise UnevenError(f"{name}, {unit} {number:,}: expected an object, but found {quoted(record)}.")
+                raise UnevenError(
+                    f"{name}, {unit} {number:,}: expected an object, but found {quoted(record)}."
+                )
         records = [{"text": record} if isinstance(record, str) else record for record in records]
         return cls.from_columns(name, _columns_of(records), numbers, unit)
 
@@ -113,7 +115,9 @@ class Table:
         frame = pl.DataFrame(kept + added)
         return replace(self, frame=frame, typed=(self.typed - set(columns)) | typed).within_limits()
 
-    def with_records(self, records: Sequence[Mapping[str, Any]], prefix: str) -> tuple[Table, tuple[str, ...]]:
+    def with_records(
+        self, records: Sequence[Mapping[str, Any]], prefix: str
+    ) -> tuple[Table, tuple[str, ...]]:
         """Add a column per key, and say what they are called: `prefix.key` where the key is taken."""
         columns = {
             f"{prefix}.{key}" if key in self.columns else str(key): values
@@ -158,7 +162,9 @@ def header_key(name: str) -> str:
 def distinct_names(names: Iterable[Any]) -> list[str]:
     distinct: dict[str, None] = {}
     for position, name in enumerate(names, 1):
-        stem = name = _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
+        stem = name = (
+            _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
+        )
         # polars would take such a name for a pattern.
         stem = name = f"({name})" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
         copy = 1
@@ -179,7 +185,10 @@ def decoded(cell: str | None) -> Any:
 
 def _columns_of(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
     keys = dict.fromkeys(key for record in records for key in record)
-    return {name: [record.get(key) for record in records] for name, key in zip(distinct_names(keys), keys, strict=True)}
+    return {
+        name: [record.get(key) for record in records]
+        for name, key in zip(distinct_names(keys), keys, strict=True)
+    }
 
 
 def _as_cell(value: Any) -> str | None:
@@ -204,8 +213,11 @@ def _plain(value: Any) -> Any:
 
 
 def _is_json(value: Any) -> bool:
-    return value is None or isinstance(value, int | float | list | tuple | dict) or hasattr(value, "ndim") and (
-        not isinstance(_plain(value), str)
+    return (
+        value is None
+        or isinstance(value, int | float | list | tuple | dict)
+        or hasattr(value, "ndim")
+        and (not isinstance(_plain(value), str))
     )
 
 

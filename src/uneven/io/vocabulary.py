@@ -31,7 +31,9 @@ def read_classes_file(path: Path) -> tuple[tuple[str, ...], tuple[Level, ...]]:
     for level, members in groupby(level.strip() for _, _, level in lines):
         levels.append(Level(level, start, start := start + len(list(members))))
     if len(levels) > len({level.name for level in levels}):
-        raise UnevenError(f"{path}: the classes of one granularity must stand together. Sort the lines by it.")
+        raise UnevenError(
+            f"{path}: the classes of one granularity must stand together. Sort the lines by it."
+        )
     if len(classes) == _UFET_LEVELS[-1].stop and set(classes[:9]) == _UFET_GENERAL and len(levels) == 1:
         return classes, _UFET_LEVELS
     return classes, tuple(levels) if len(levels) > 1 else ()
@@ -60,7 +62,9 @@ def found_classes(uses: Mapping[str, int]) -> tuple[str, ...]:
     return natural_order(nli_names(classes).values() or classes)
 
 
-def positions_of(names: Sequence[str], classes: Sequence[str], place_of: Callable[[str], str]) -> dict[str, int]:
+def positions_of(
+    names: Sequence[str], classes: Sequence[str], place_of: Callable[[str], str]
+) -> dict[str, int]:
     positions = {}
     for name, position in zip(names, positions_in(classes, names), strict=True):
         if position is None:
@@ -92,7 +96,9 @@ def point_out_doubts(classes: Sequence[str]) -> None:
         log.warning("Keeping -1 as a class. If it stands for no label, add --missing -1.")
     for name in classes:
         if class_key(name) in ("na", "n/a", "#n/a", "?"):
-            log.warning("Keeping %s as a class. If it stands for no label, add --missing %s.", *[quoted(name)] * 2)
+            log.warning(
+                "Keeping %s as a class. If it stands for no label, add --missing %s.", *[quoted(name)] * 2
+            )
     for first, second in combinations(classes if len(classes) <= _MOST_TO_COMPARE else (), 2):
         if _are_alike(class_key(first), class_key(second)):
             log.warning(
@@ -111,6 +117,7 @@ def _are_alike(first: str, second: str) -> bool:
         return short == long and first.count("+") == second.count("+")
     differing = [sorted(pair, key=len) for pair in zip(*words, strict=True) if pair[0] != pair[1]]
     return all(
-        (len(one) >= 3 and other.startswith(one)) or (one[0] == other[0] and SequenceMatcher(None, one, other).ratio() > 0.8)
+        (len(one) >= 3 and other.startswith(one))
+        or (one[0] == other[0] and SequenceMatcher(None, one, other).ratio() > 0.8)
         for one, other in differing
     )

@@ -21,7 +21,9 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         return torch.device(kinds[0])
     kind, _, index = name.partition(":")
-    if kind not in kinds or (index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))):
+    if kind not in kinds or (
+        index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))
+    ):
         raise UnevenError(f"The device {quoted(name)} is not available. Use auto or {' or '.join(kinds)}.")
     return torch.device(name)
 
@@ -69,7 +71,9 @@ def dropout(values: Tensor, share: float) -> Tensor:
 
 @cache
 def _noise(share: float, dtype: torch.dtype) -> Tensor:
-    mask = torch.empty(_NOISE_LENGTH, dtype=dtype).bernoulli_(1 - share, generator=torch.Generator().manual_seed(0))
+    mask = torch.empty(_NOISE_LENGTH, dtype=dtype).bernoulli_(
+        1 - share, generator=torch.Generator().manual_seed(0)
+    )
     return mask.div_(1 - share)
 
 

@@ -34,9 +34,12 @@ def score_distributions(
     guess = uniform.max(axis=1)
     values[baselines.UNIFORM] = blind | {"accuracy": guess, "accuracy_old": np.where(old >= 0, guess, np.nan)}
     values[baselines.PRIOR] = per_item(prior, prior.argmax(axis=1))
-    values[baselines.CHANCE] = blind | {"accuracy": _is_commonest(majorities), "accuracy_old": _is_commonest(old)}
+    values[baselines.CHANCE] = blind | {
+        "accuracy": _is_commonest(majorities),
+        "accuracy_old": _is_commonest(old),
+    }
 
-    edges = np.linspace(0, np.log(max(2, len(data.classes))), _HISTOGRAM_BINS + 1)
+    edges = entropy_edges(data)
     agreement, classes = slices.by_agreement(data), slices.by_class(data)
     columns = {column: slices.by_column(data, column) for column in by}
     resampled = resampled_means(values, seed)
@@ -47,7 +50,7 @@ def score_distributions(
             by_class=_slices(own, classes),
             by_column={column: _slices(own, parts) for column, parts in columns.items()},
             confusion=_confusion(data.classes, majorities, models[name].best) if name in models else {},
-            entropy_histogram=_histogram(own["entropy"], edges),
+            entropy_histogram=entropy_histogram(own["entropy"], edges),
         )
         for name, own in values.items()
     }
@@ -61,7 +64,7 @@ def score_distributions(
         differences=differences({name: resampled[name] for name in (*models, baselines.PRIOR)}),
         human_entropy=float(metrics.entropy(human).mean()),
         entropy_edges=tuple(edges.tolist()),
-        human_entropy_histogram=_histogram(metrics.entropy(human), edges),
+        human_entropy_histogram=entropy_histogram(metrics.entropy(human), edges),
         changed_majorities=changed_majorities(data),
     )
 
@@ -76,7 +79,9 @@ def accuracy_by_share_kept(data: Annotations, predictions: Predictions) -> tuple
     return (ends + 1) / len(data), right[ends] / (ends + 1)
 
 
-def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool) -> PerItem:
+def _per_item(
+    human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool
+) -> PerItem:
     return {
         "jsd": metrics.jsd(human, model),
         "kl": metrics.kl(human, model),
@@ -117,15 +122,26 @@ def _scores(items: int, resampled: Resampled) -> Scores:
 
 def _slices(values: PerItem, parts: slices.Parts) -> tuple[Slice, ...]:
     return tuple(
-        Slice(name, int(members.sum()), *(float(values[score][members].mean()) for score in ("jsd", "kl", "accuracy")))
+        Slice(
+            name,
+            int(members.sum()),
+            *(float(values[score][members].mean()) for score in ("jsd", "kl", "accuracy")),
+        )
         for name, members in parts.items()
     )
 
 
 def _confusion(classes: Sequence[str], majorities: Ints, best: Ints) -> dict[str, dict[str, int]]:
-    pairs, met = Counter(zip(majorities.tolist(), best.tolist(), strict=True)), np.union1d(majorities, best).tolist()
+    pairs, met = (
+        Counter(zip(majorities.tolist(), best.tolist(), strict=True)),
+        np.union1d(majorities, best).tolist(),
+    )
     return {classes[row]: {classes[column]: pairs[row, column] for column in met} for row in met}
 
 
-def _histogram(entropies: Floats, edges: Floats) -> tuple[int, ...]:
+def entropy_edges(data: Annotations) -> Floats:
+    return np.linspace(0, np.log(max(2, len(data.classes))), _HISTOGRAM_BINS + 1)
+
+
+def entropy_histogram(entropies: Floats, edges: Floats) -> tuple[int, ...]:
     return tuple(np.histogram(entropies.clip(0, edges[-1]), edges)[0].tolist())

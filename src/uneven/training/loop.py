@@ -23,7 +23,9 @@ def train(model: Model, data: Annotations, method: Method, settings: Settings, s
     phases = runnable_phases(method, set(pools))
     objective = Objective(model, data, settings)
     lengths = [steps_of(phase, len(phases) == 1, pools, model.network, settings) for phase in phases]
-    with progress("Training", sum(steps * len(phase.pools) for phase, steps in zip(phases, lengths, strict=True))) as advance:
+    with progress(
+        "Training", sum(steps * len(phase.pools) for phase, steps in zip(phases, lengths, strict=True))
+    ) as advance:
         for number, (phase, steps) in enumerate(zip(phases, lengths, strict=True)):
             sizes = ", ".join(counted(len(pools[pool]), f"{pool} item") for pool in phase.pools)
             log.info("Training for %s on %s.", counted(steps, "step"), sizes)
@@ -60,7 +62,9 @@ def _accumulate_gradients(
 
 def _micro_batches(settings: Settings) -> Iterator[slice]:
     size = settings.micro_batch_size or settings.batch_size
-    return (slice(start, min(start + size, settings.batch_size)) for start in range(0, settings.batch_size, size))
+    return (
+        slice(start, min(start + size, settings.batch_size)) for start in range(0, settings.batch_size, size)
+    )
 
 
 def _update(optimiser: torch.optim.Optimizer, settings: Settings, step: int) -> None:

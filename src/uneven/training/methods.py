@@ -88,5 +88,9 @@ def runnable_phases(method: Method, available: set[Pool]) -> list[Phase]:
             phases.append(replace(phase, terms=terms))
     if dropped:
         absent = sorted({pool for term in dropped for pool in term.pools} - available)
-        log.warning("There are no %s items, so these terms drop out: %s.", " or ".join(absent), "; ".join(map(str, dropped)))
+        log.warning(
+            "There are no %s items, so these terms drop out: %s.",
+            " or ".join(absent),
+            "; ".join(map(str, dropped)),
+        )
     return phases

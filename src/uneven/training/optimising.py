@@ -18,6 +18,7 @@ _EPOCHS = {"transformer": 2, "from scratch": 30}
 _FEWEST_STEPS = 30
 _SCRATCH_RATE = 1e-3
 _RATE_BY_WIDTH = ((384, 1e-4), (768, 3e-5), (math.inf, 1e-5))
+_MEAN_HEAD_FACTOR = 30  # a mean over tokens is a short vector, so the head over it must grow large
 _NAME_BIAS_RATE = 1e-2  # a logit must move by whole units, which the encoder's rate would never do
 
 
@@ -28,28 +29,49 @@ def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer
         rate = next(rate for width, rate in _RATE_BY_WIDTH if encoder.width <= width)
     rate = settings.learning_rate or rate
 
-    name_biases = list(network.head.parameters()) if isinstance(network.head, NameHead) else []
-    others = [p for p in network.parameters() if p.requires_grad and all(p is not bias for bias in name_biases)]
+    head_rate = rate
+    if isinstance(network.head, NameHead):
+        head_rate = _NAME_BIAS_RATE
+    elif isinstance(encoder, TransformerEncoder) and encoder.readout == "mean":
+        head_rate = rate * _MEAN_HEAD_FACTOR
+
+    head = set(network.head.parameters())
     groups: list[dict[str, Any]] = [
-        {"params": [p for p in others if p.ndim > 1], "peak": rate, "weight_decay": settings.weight_decay},
-        {"params": [p for p in others if p.ndim <= 1], "peak": rate},
-        {"params": name_biases, "peak": _NAME_BIAS_RATE},
+        {
+            "params": [
+                p
+                for p in network.parameters()
+                if p.requires_grad and (p in head, p.ndim > 1) == (in_head, is_matrix)
+            ],
+            "peak": head_rate if in_head else rate,
+            "weight_decay": settings.weight_decay if is_matrix else 0.0,
+        }
+        for in_head in (False, True)
+        for is_matrix in (False, True)
     ]
-    return torch.optim.AdamW([group for group in groups if group["params"]], weight_decay=0.0, fused=True)
+    return torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
 
 
 def set_learning_rate(optimiser: torch.optim.Optimizer, step: int, steps: int, schedule: str) -> None:
     warmup = math.ceil(_WARMUP * steps)
-    factor = 1.0 if schedule == "constant" else min((step + 1) / warmup, (steps - step) / max(1, steps - warmup))
+    factor = (
+        1.0 if schedule == "constant" else min((step + 1) / warmup, (steps - step) / max(1, steps - warmup))
+    )
     for group in optimiser.param_groups:
         group["lr"] = group["peak"] * factor
 
 
-def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings) -> int:
-    stated = (settings.finetune_steps or is_only and settings.steps) if phase.is_finetuning else settings.steps
+def steps_of(
+    phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings
+) -> int:
+    stated = (
+        (settings.finetune_steps or is_only and settings.steps) if phase.is_finetuning else settings.steps
+    )
     if stated:
         return stated
-    steps_per_epoch = max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
+    steps_per_epoch = (
+        max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
+    )
     if settings.epochs:
         return math.ceil(settings.epochs * steps_per_epoch)
     epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]

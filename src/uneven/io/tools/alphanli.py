@@ -16,7 +16,9 @@ _COLUMNS = ("obs1", "obs2", "hyp1", "hyp2")
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if not table.has(*_COLUMNS):
         return None
-    return table, Layout(tool="alphaNLI", text=_COLUMNS[:2], option=_COLUMNS[2:], group=table.find("story_id"))
+    return table, Layout(
+        tool="alphaNLI", text=_COLUMNS[:2], option=_COLUMNS[2:], group=table.find("story_id")
+    )
 
 
 def without_label_files(sources: Sequence[Any]) -> tuple[list[Any], dict[int, Path]]:
@@ -41,5 +43,7 @@ def with_labels(table: Table, path: Path) -> Table:
     with open_text(path) as text:
         labels = text.read().rstrip().splitlines()
     if len(labels) != len(table):
-        raise UnevenError(f"{path} has {len(labels):,} labels, but {table.name} has {len(table):,} items to align with.")
+        raise UnevenError(
+            f"{path} has {len(labels):,} labels, but {table.name} has {len(table):,} items to align with."
+        )
     return table.with_values({"label": labels})

@@ -62,7 +62,9 @@ def _stored(header: dict[str, Any]) -> dict[str, Any]:
 
 def _records(data: Annotations) -> Iterator[dict[str, Any]]:
     taken = {*_KEYS.values(), *_LABEL_KEYS.values(), *_OTHER_KEYS}
-    own = {name: name.removeprefix(USER_PREFIX) for name in data.items.columns if name.startswith(USER_PREFIX)}
+    own = {
+        name: name.removeprefix(USER_PREFIX) for name in data.items.columns if name.startswith(USER_PREFIX)
+    }
     own = {name: f"original {key}" if key in taken else key for name, key in own.items()}
     grouped = data.votes.group_by("item", maintain_order=True).agg(pl.col("label", "annotator", "weight"))
     votes = {item: list(zip(*columns, strict=True)) for item, *columns in grouped.iter_rows()}
@@ -88,5 +90,12 @@ def _vote_keys(votes: list[tuple[Any, ...]], classes: tuple[str, ...], is_soft: 
             listed += [(classes[label], annotator)] * int(weight)
     people = [person for _, person in listed]
     if is_soft:
-        return {"votes": [], "probabilities": {name: value / sum(summed.values()) for name, value in summed.items()}}
-    return {"votes": [label for label, _ in listed], "annotators": people if any(people) else None, "counts": summed or None}
+        return {
+            "votes": [],
+            "probabilities": {name: value / sum(summed.values()) for name, value in summed.items()},
+        }
+    return {
+        "votes": [label for label, _ in listed],
+        "annotators": people if any(people) else None,
+        "counts": summed or None,
+    }

@@ -11,8 +11,13 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         return None
     lefts = table.mapped(_LEFT, lambda tokens: "".join(token + " " for token in [] + tokens))
     rights = table.mapped(_RIGHT, lambda tokens: "".join(" " + token for token in [] + tokens))
-    texts = [left + (mention or "") + right for left, mention, right in zip(lefts, table[_MENTION], rights, strict=True)]
-    table = table.without(_LEFT, _RIGHT).with_values({"text": texts, "mention_start": [len(left) for left in lefts]})
+    texts = [
+        left + (mention or "") + right
+        for left, mention, right in zip(lefts, table[_MENTION], rights, strict=True)
+    ]
+    table = table.without(_LEFT, _RIGHT).with_values(
+        {"text": texts, "mention_start": [len(left) for left in lefts]}
+    )
     return table, Layout(
         tool="UFET",
         task="tag",

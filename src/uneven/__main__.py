@@ -1,0 +1,3 @@
+from uneven.cli import main
+
+main()

@@ -1,0 +1,71 @@
+"""`evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from uneven.cli.options import AsJson, Device, Files, Report, Seed, check_not_an_input, with_reading
+from uneven.cli.printing import print_json, print_table, say
+from uneven.io.options import ReadOptions
+
+
+@with_reading
+def evaluate(
+    files: Files,
+    *,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="A saved model or a transformers classifier. Repeatable."
+        ),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="From uneven predict, or in ChaosNLI's format. Repeatable."),
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Also score by this column's values. Repeatable.")
+    ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also print intervals, and scores by agreement and class.")
+    ] = False,
+    report: Report = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    as_json: AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Score models and prediction files against the votes."""
+    from uneven.evaluation import Comparison
+    from uneven.io.reading import read_with
+    from uneven.report import page, tables
+
+    check_not_an_input(report, [*files, *(predictions or ())])
+    page.check_target(report)
+    comparison = Comparison(read_with(files, reading), by or (), device)
+    for path in predictions or ():
+        comparison.add_file(path, str(path))
+    for model in models or ():
+        comparison.add_model(model, model)
+    scored = comparison.score(seed)
+    evaluation = scored.evaluation
+    if report:
+        page.write_evaluation(scored, [str(file) for file in files], report)
+    if as_json:
+        return print_json(evaluation)
+
+    print_table(*tables.score_grid(evaluation, intervals=details))
+    if evaluation.human_entropy is not None:
+        say(
+            f"The votes' entropy is {evaluation.human_entropy:.4f}. Logarithms are natural; lower JSD and KL are better."
+        )
+    if evaluation.changed_majorities is not None:
+        say(tables.changed_majorities(evaluation.changed_majorities))
+    if not evaluation.models:
+        say("These are the baselines only. Add --model or --predictions.")
+    breakdowns = tables.breakdown_grids(evaluation) if details or evaluation.task == "tag" else ()
+    for grid in (tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation)):
+        if grid.rows:
+            print_table(*grid)
+    return None

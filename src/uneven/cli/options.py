@@ -1,0 +1,127 @@
+"""Options that several commands share, declared once and handed over as one object."""
+
+import dataclasses
+import functools
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from uneven.errors import UnevenError, quoted
+from uneven.io.options import ReadOptions
+from uneven.training.settings import Settings
+
+Command = Callable[..., None]
+
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="One or more files, in any layouts.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Device = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")]
+
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "text": (list[str], "COL", "The column of texts; twice for a pair."),
+    "id": (str, "COL", "The items' ids."),
+    "option": (list[str], "COL", "For the task choose: once per option, or a column of lists."),
+    "mention": (str, "COL", "For the task tag: the words to be tagged."),
+    "sheet": (str, "NAME", "The sheet of a workbook."),
+    "label": (list[str], "COL", "The column of votes; once per rater; 'none' for no votes."),
+    "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
+    "annotator": (str, "COL", "Who voted."),
+    "annotator_per_file": (bool, None, "Each file holds one person's votes."),
+    "group": (str, "COL", "Items that stay on one side of any split."),
+    "gold": (str, "COL", "The right answers to control questions."),
+    "task": (str, "TASK", "classify, choose or tag."),
+    "classes": (str, "A,B,C", "The classes in order."),
+    "classes_file": (Path, "FILE", "The classes, one per line."),
+    "ordinal": (bool, None, "The classes' order is a scale."),
+    "missing": (list[str], "VALUE", "A label that stands for no vote. Repeatable."),
+    "rename": (list[str], "OLD=NEW", "Rename or merge a class. Repeatable."),
+    "vote_separator": (str, "MARK", "What stands between the votes in a cell, or 'none'."),
+    "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
+    "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
+}
+_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet")
+
+
+def with_reading(command: Command) -> Command:
+    """Gives the command's parameter `reading` from the options for files with votes."""
+    return _with_read_options(command, _READING)
+
+
+def with_item_reading(command: Command) -> Command:
+    """The same for files whose votes are not read."""
+    return _with_read_options(command, _ITEM_OPTIONS)
+
+
+def with_settings(command: Command) -> Command:
+    """Gives the command's parameter `settings` from a flag per field, described as in the class's docstring."""
+    described = dict(re.findall(r"^\s+(\w+): (.+)$", Settings.__doc__ or "", re.MULTILINE))
+    flags = [
+        _flag("preset", str, "NAME", "The settings of Zhang et al.: paper or paper-typing. They want a GPU.")
+    ]
+    for field in dataclasses.fields(Settings):
+        kind = {"int": int, "float": float, "bool": bool}.get(str(field.type).removesuffix(" | None"), str)
+        default = "" if field.default is None or kind is bool else f"  [default: {field.default}]"
+        metavar = {int: "N", float: "X", str: "TEXT"}.get(kind)
+        flags.append(
+            _flag(field.name, kind, metavar, described.get(field.name, "").replace("`", "'") + default)
+        )
+    return _gathering(command, "settings", flags, _settings)
+
+
+def _with_read_options(command: Command, names: Collection[str]) -> Command:
+    return _gathering(command, "reading", [_flag(name, *_READING[name]) for name in names], _read_options)
+
+
+def _flag(name: str, kind: Any, metavar: str | None, description: str) -> inspect.Parameter:
+    option = typer.Option(
+        f"--{name.replace('_', '-')}", metavar=metavar, help=description, show_default=False
+    )
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _gathering(
+    command: Command, target: str, flags: list[inspect.Parameter], build: Callable[..., object]
+) -> Command:
+    @functools.wraps(command)
+    def wrapper(**values: Any) -> None:
+        given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) not in (None, [])}
+        command(**values, **{target: build(**given)})
+
+    parameters = [
+        each for each in inspect.signature(command).parameters.values() if each.name != target
+    ] + flags
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapper
+
+
+def _read_options(*, classes: str | None = None, rename: Iterable[str] = (), **others: Any) -> ReadOptions:
+    renamed = {}
+    for pair in rename:
+        old, _, new = pair.rpartition("=")
+        if not (old and new):
+            raise UnevenError(f"--rename takes OLD=NEW, not {quoted(pair)}.")
+        renamed[old] = new
+    listed = None if classes is None else [name for name in classes.split(",") if name.strip()]
+    return ReadOptions.of(classes=listed, rename=renamed, **others)
+
+
+def _settings(*, preset: str | None = None, **given: Any) -> Settings:
+    if given.get("label_smoothing", "entropy") != "entropy":
+        try:
+            given["label_smoothing"] = float(given["label_smoothing"])
+        except ValueError as error:
+            raise UnevenError("--label-smoothing takes a share, such as 0.1, or 'entropy'.") from error
+    return Settings(**given) if preset is None else Settings.preset(preset, **given)
+
+
+def check_not_an_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    for path in inputs:
+        if output and path and output.exists() and path.exists() and path.samefile(output):
+            raise UnevenError(f"{output} is one of the inputs, and would be replaced. Name another output.")

@@ -1,0 +1,50 @@
+"""Standard output. Whatever is printed here is text: never markup, never an escape code."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from uneven.console import printable
+
+_UNLIMITED_WIDTH = 400
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result if isinstance(result, dict) else asdict(result), allow_nan=False))
+
+
+def print_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
+) -> None:
+    """The first `text_columns` are set left, and wrap where a terminal is narrow; the others are figures."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, name in enumerate(header):
+        table.add_column(
+            Text(_cell(name)), justify="left" if position < text_columns else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(_cell(cell)) for cell in row))
+    say(f"\n{title}" if title else "")
+    Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(
+        table
+    )
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def _cell(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -1,0 +1,101 @@
+"""`reproduce` and `download`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from uneven.cli.options import AsJson
+from uneven.cli.printing import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from uneven.studies.outcomes import RowOutcome, TableOutcome
+
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", envvar="UNEVEN_DATA", help="The folder of public data sets.")
+]
+Names = list[str] | None
+
+_STUDIES = (
+    "methods, high-budget, domain-shift, calibration, votes-per-item, small-budget, selection or scoreboard."
+)
+
+
+def reproduce(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES)],
+    *,
+    data: Data = Path("data"),
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="DIR", help="For results, plots and finished runs.")
+    ] = Path("studies"),
+    encoders: Annotated[
+        Names, typer.Option("--encoder", metavar="NAME", help="In place of the study's own.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to run, from 0.")] = 3,
+    steps: Annotated[
+        int, typer.Option(min=2, metavar="N", help="Steps per run, of 8 items of each kind.")
+    ] = 400,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Train with the appendix's settings. They want a GPU.")
+    ] = False,
+    corpora: Annotated[
+        Names, typer.Option("--corpus", metavar="NAME", help="Only snli, mnli or alphanli. Repeatable.")
+    ] = None,
+    budgets: Annotated[
+        Names, typer.Option("--budget", metavar="NAME", help="Only 6k, 15k or 150k. Repeatable.")
+    ] = None,
+    rows: Annotated[Names, typer.Option("--row", metavar="NAME", help="Only this row. Repeatable.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one of the papers' experiments. It resumes where it stopped."""
+    from uneven.studies import reproducing
+
+    setup = reproducing.setup_for(study, encoders or (), corpora or (), budgets or (), steps, paper)
+    outcome = reproducing.reproduce(study, setup, data=data, output=output, seeds=seeds, rows=rows or ())
+    if as_json:
+        return print_json(outcome)
+    say(f"Our figures, with their standard deviation over seeds, beside those of {outcome.source}.")
+    for table in outcome.tables:
+        _print_study_table(table)
+    return None
+
+
+def download(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="chaosnli, snli, mnli, alphanli or ufet.")],
+    *,
+    data: Data = Path("data"),
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A place that has the files under their own names.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fetch a public data set, and check it against its hash."""
+    from uneven.studies import downloads
+
+    files = [str(path) for path in downloads.download(name, data, mirror=mirror)]
+    return (
+        print_json({"files": files, "licence": downloads.DATA_SETS[name].licence})
+        if as_json
+        else say("\n".join(files))
+    )
+
+
+def _print_study_table(table: "TableOutcome") -> None:
+    from uneven.report.tables import SCORE_NAMES, figure
+    from uneven.studies.published import SCORES
+
+    def ours(row: "RowOutcome", score: str) -> str:
+        return figure(row.scores.get(score)) + (
+            f" ±{figure(row.spreads[score])}" if score in row.spreads else ""
+        )
+
+    def theirs(row: "RowOutcome") -> str:
+        return " / ".join(figure(value) for value in row.published.values())
+
+    if table.skipped:
+        return say(f"\n{table.title}: not run. {table.skipped}")
+    rows = ([row.name, *(ours(row, score) for score in SCORES), theirs(row)] for row in table.rows)
+    print_table(
+        table.title, ["", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows
+    )
+    return None

@@ -1,0 +1,134 @@
+"""The report: one HTML file that needs nothing else, and can reach nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from uneven.atomic import check_file_target, new_file
+from uneven.console import log, printable
+from uneven.data.annotations import Annotations
+from uneven.data.inspection import Inspection, item_entropies
+from uneven.errors import UnevenError
+from uneven.report import item_rows, tables
+from uneven.scoring import baselines
+from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
+from uneven.scoring.results import Evaluation, Scores
+
+if TYPE_CHECKING:
+    from uneven.evaluation import Scored
+
+_MOST_ANNOTATORS = 2000
+
+
+def check_target(path: Path | None) -> None:
+    if path is not None:
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise UnevenError(f"The report is a web page, so its name must end in .html, unlike {path}.")
+        check_file_target(path)
+
+
+def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str], path: Path) -> None:
+    from uneven.report import plots
+
+    histogram = None
+    if found.entropy:
+        edges = entropy_edges(data)
+        counts = entropy_histogram(item_entropies(data)[data.multi], edges)
+        histogram = plots.as_data_url(lambda axes: plots.draw_entropies(axes, edges.tolist(), counts, {}))
+    _write(
+        "inspection.html",
+        path,
+        sources=sources,
+        overview=tables.overview(found),
+        grids=[tables.class_grid(found), tables.vote_count_grid(found)],
+        histogram=histogram,
+        annotators=tables.annotator_grid(found.annotator_records, _MOST_ANNOTATORS),
+        listing=item_rows.most_disputed_first(data),
+    )
+
+
+def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None:
+    evaluation = scored.evaluation
+    _write(
+        "evaluation.html",
+        path,
+        sources=sources,
+        evaluation=evaluation,
+        shown=evaluation.results[baselines.PRIOR].intervals,
+        verdicts=_verdicts(evaluation),
+        scores=tables.score_grid(evaluation, intervals=True),
+        differences=tables.difference_grid(evaluation),
+        grids=[*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
+        pictures={} if evaluation.task == "tag" else _pictures(scored),
+        listing=item_rows.worst_misses_first(scored.data, scored.predictions),
+    )
+
+
+def _verdicts(evaluation: Evaluation) -> list[str]:
+    score, sign = ("f1", 1) if evaluation.task == "tag" else ("kl", -1)
+    verdicts = []
+    for gap in (gap for gap in evaluation.differences if gap.second == baselines.PRIOR):
+        low, high = np.sort(sign * np.array(gap.intervals[score]))
+        verb = "beats" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
+        own, blind = (
+            tables.figure(getattr(evaluation.results[name], score)) for name in (gap.first, gap.second)
+        )
+        seen = evaluation.results[gap.first].seen
+        verdicts.append(
+            f"{gap.first} {verb} the best answer that ignores the text: {tables.SCORE_NAMES[score]} {own} against {blind}."
+            + (f" It was trained on {seen:,} of these items, so its scores are too good." if seen else "")
+        )
+    if evaluation.changed_majorities is not None:
+        verdicts.append(tables.changed_majorities(evaluation.changed_majorities))
+    return verdicts
+
+
+def _pictures(scored: Scored) -> dict[str, str]:
+    from uneven.report import plots
+
+    evaluation = scored.evaluation
+    results = {name: evaluation.results[name] for name in evaluation.models}
+    histograms = {
+        name: scores.entropy_histogram for name, scores in results.items() if isinstance(scores, Scores)
+    }
+    curves = {name: accuracy_by_share_kept(scored.data, each) for name, each in scored.predictions.items()}
+    pictures = {
+        "entropy": plots.as_data_url(
+            lambda axes: plots.draw_entropies(
+                axes, evaluation.entropy_edges, evaluation.human_entropy_histogram, histograms
+            )
+        )
+    }
+    if curves:
+        pictures["kept"] = plots.as_data_url(lambda axes: plots.draw_accuracy_by_share_kept(axes, curves))
+    return pictures
+
+
+def _write(template: str, path: Path, **values: Any) -> None:
+    import jinja2
+
+    from uneven.report.plots import COLOURS
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("uneven.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    script = (files("uneven.report") / "templates" / "tables.js").read_text(encoding="utf-8")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    page = environment.get_template(template).render(
+        values, script=script, script_hash=script_hash, colours=COLOURS
+    )
+    with new_file(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+    log.info("Wrote the report %s.", path)

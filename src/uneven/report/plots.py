@@ -1,0 +1,72 @@
+"""Plots, drawn without pyplot so that they touch no window and no global state."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from uneven.data.types import Floats
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
+PEOPLE = "#8a8f98"
+
+_LONGEST_NAME = 32
+_STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 10,
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "svg.hashsalt": "uneven",
+    "text.parse_math": False,
+}
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def as_data_url(draw: Callable[[Axes], None]) -> str:
+    """An SVG picture for an `img` element, in which nothing can run."""
+    with style(), io.BytesIO() as picture:
+        figure = Figure((4.8, 3.0), layout="constrained")
+        draw(figure.subplots())
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+
+
+def draw_entropies(
+    axes: Axes, edges: Sequence[float], people: Sequence[float], models: Mapping[str, Sequence[float]]
+) -> None:
+    shapes = [axes.stairs(people, edges, fill=True, color=PEOPLE, alpha=0.45)]
+    shapes += [axes.stairs(counts, edges, linewidth=1.8) for counts in models.values()]
+    axes.set(xlabel="entropy (nats)", ylabel="items")
+    axes.legend(shapes, ["people", *map(_short, models)])
+
+
+def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, Floats]]) -> None:
+    lines = []
+    for shares, accuracies in curves.values():
+        # The surest few items alone make a noisy line, and a huge test set a heavy one.
+        shown = (shares >= 0.05).nonzero()[0][:: -max(1, len(shares) // 500)]
+        lines += axes.plot(100 * shares[shown], accuracies[shown], marker="o" if len(shown) < 20 else None)
+    axes.set(xlabel="items kept by the model (%)", ylabel="accuracy on those items", xlim=(0, 102))
+    axes.grid(alpha=0.25)
+    axes.legend(lines, list(map(_short, curves)))
+
+
+def _short(name: str) -> str:
+    name = "".join(symbol if symbol.isprintable() else " " for symbol in name)
+    return name if len(name) <= _LONGEST_NAME else "..." + name[3 - _LONGEST_NAME :]

@@ -1,0 +1,201 @@
+"""Results as rows of text, for the terminal and the page alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from uneven.data.annotators import Annotator
+from uneven.data.inspection import Inspection
+from uneven.errors import counted
+from uneven.scoring import baselines
+from uneven.scoring.results import Evaluation, Interval, Scores, TagScores
+
+SCORE_NAMES = {
+    "jsd": "JSD",
+    "kl": "KL",
+    "accuracy": "accuracy",
+    "accuracy_old": "old accuracy",
+    "entropy": "entropy",
+    "total_variation": "total variation",
+    "wasserstein": "Wasserstein",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "mrr": "MRR",
+}
+
+_MOST_CLASSES = 20
+_MOST_VOTE_COUNTS = 8
+_COMPARED = ("jsd", "kl", "accuracy", "f1", "mrr")
+
+
+class Grid(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    return "" if value is None else f"{round(value, digits) + 0.0:.{digits}f}"
+
+
+def with_interval(value: float | None, interval: Interval | None, digits: int = 3) -> str:
+    bounds = f" [{figure(interval[0], digits)}, {figure(interval[1], digits)}]" if interval else ""
+    return figure(value, digits) + bounds
+
+
+def row_name(name: str, scores: Scores | TagScores, items: int) -> str:
+    if not (isinstance(scores, Scores) and scores.votes_per_half):
+        return name
+    fewest, most = scores.votes_per_half
+    size = f"{fewest} against {most}" if fewest == most else f"halves of {fewest} to {most}"
+    return f"estimated human ({size} votes{'' if scores.items == items else ', ' + counted(scores.items, 'item')})"
+
+
+def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
+    shown = [score for score in SCORE_NAMES if score in evaluation.results[baselines.PRIOR].intervals]
+    rows = [
+        [
+            row_name(name, scores, evaluation.items),
+            *(
+                with_interval(
+                    getattr(scores, score), scores.intervals.get(score) if intervals else None, 4 - intervals
+                )
+                for score in shown
+            ),
+        ]
+        for name, scores in evaluation.results.items()
+    ]
+    title = f"Scores on {counted(evaluation.items, 'item')}" + (", with 95% intervals" if intervals else "")
+    return Grid(title, ["", *(SCORE_NAMES[score] for score in shown)], rows)
+
+
+def difference_grid(evaluation: Evaluation) -> Grid:
+    shown = [score for score in _COMPARED if score in evaluation.results[baselines.PRIOR].intervals]
+    rows = [
+        [
+            f"{gap.first} minus {gap.second}",
+            *(with_interval(gap.scores[score], gap.intervals[score]) for score in shown),
+        ]
+        for gap in evaluation.differences
+    ]
+    return Grid("Differences, with 95% intervals", ["", *(SCORE_NAMES[score] for score in shown)], rows)
+
+
+def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
+    """By agreement and class, or for tags by granularity."""
+    if evaluation.task == "tag":
+        yield _slice_grid("By granularity", evaluation, lambda scores: scores.by_level)
+        return
+    yield _slice_grid("By agreement, most agreed first", evaluation, lambda scores: scores.by_agreement)
+    yield _slice_grid("By majority class", evaluation, lambda scores: scores.by_class)
+    for name in evaluation.models:
+        scores = evaluation.results[name]
+        if isinstance(scores, Scores) and len(scores.confusion) <= _MOST_CLASSES:
+            rows = [
+                [majority, *(f"{items:,}" for items in row.values())]
+                for majority, row in scores.confusion.items()
+            ]
+            yield Grid(f"What {name} predicts for each majority class", ["majority", *scores.confusion], rows)
+
+
+def column_grids(evaluation: Evaluation) -> Iterator[Grid]:
+    for column in evaluation.results[baselines.PRIOR].by_column:
+        yield _slice_grid(f"By {column}", evaluation, lambda scores, column=column: scores.by_column[column])  # type: ignore[misc]
+
+
+def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], Sequence[Any]]) -> Grid:
+    shown = ("precision", "recall", "f1") if evaluation.task == "tag" else ("jsd", "kl", "accuracy")
+    names = evaluation.models or (baselines.PRIOR,)
+    rows = [
+        [
+            part.name + (f": {name}" if len(names) > 1 else ""),
+            f"{part.items:,}",
+            *(figure(getattr(part, score)) for score in shown),
+        ]
+        for parts in zip(*(slices_of(evaluation.results[name]) for name in names), strict=True)
+        for name, part in zip(names, parts, strict=True)
+    ]
+    return Grid(title, ["", "items", *(SCORE_NAMES[score] for score in shown)], rows)
+
+
+def overview(found: Inspection) -> list[str]:
+    people = f" by {counted(found.annotators, 'annotator')}" if found.annotators else ""
+    lines = [
+        f"{counted(found.items, 'item')}: {found.single:,} single, {found.multi:,} multi, {found.unlabelled:,} unlabelled.",
+        f"{counted(found.votes, 'vote')}{people}, {counted(len(found.classes), 'class')}, task {found.task}.",
+    ]
+    if found.krippendorff_alpha is not None:
+        ordinal = found.krippendorff_alpha_ordinal
+        also = "" if ordinal is None else f", {figure(ordinal)} ordinal"
+        lines.append(
+            f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} nominal{also} (1 is full agreement, 0 is chance)."
+        )
+    if spread := found.entropy:
+        lines.append(
+            f"Entropy of the multi items, in nats: mean {figure(spread.mean)}, median {figure(spread.median)}, "
+            f"middle half {figure(spread.lower_quartile)} to {figure(spread.upper_quartile)}, highest {figure(spread.highest)}."
+        )
+    if found.changed_majorities is not None:
+        lines.append(changed_majorities(found.changed_majorities))
+    return lines
+
+
+def changed_majorities(share: float) -> str:
+    return f"On {share:.1%} of the items the majority differs from the old label."
+
+
+def class_grid(found: Inspection) -> Grid:
+    classes, title = list(found.votes_per_class.items()), "Classes"
+    if len(classes) > _MOST_CLASSES:
+        classes, title = (
+            sorted(classes, key=lambda entry: -entry[1])[:_MOST_CLASSES],
+            f"The {_MOST_CLASSES} commonest classes",
+        )
+    rows = [
+        [name, f"{votes:,}", f"{votes / found.votes:.1%}" if found.votes else ""] for name, votes in classes
+    ]
+    return Grid(title, ["class", "votes", "share"], rows)
+
+
+def vote_count_grid(found: Inspection) -> Grid:
+    """Past a few distinct counts, they are gathered into ranges that double."""
+    ranges: dict[int, list[int]] = {}
+    for votes in found.items_by_votes:
+        ranges.setdefault(
+            votes.bit_length() if len(found.items_by_votes) > _MOST_VOTE_COUNTS else votes, []
+        ).append(votes)
+    rows = [
+        [
+            f"{each[0]:,}" + (f" to {each[-1]:,}" if len(each) > 1 else ""),
+            f"{sum(found.items_by_votes[votes] for votes in each):,}",
+        ]
+        for each in ranges.values()
+    ]
+    return Grid("Items by number of votes", ["votes", "items"], rows)
+
+
+def annotator_grid(people: Sequence[Annotator], most: int) -> Grid:
+    """The flagged first, and then the busiest."""
+    shown = sorted(people, key=lambda person: (person.flag_certainty != "likely", person.flag is None))[:most]
+    has_gold = any(person.gold_items for person in people)
+    rows = [
+        [
+            person.name,
+            f"{person.votes:,}",
+            figure(person.agreement, 2),
+            with_interval(person.kappa, person.kappa_interval, 2),
+            *[f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""]
+            * has_gold,
+            f"{person.flag} ({person.flag_certainty})" if person.flag else "",
+        ]
+        for person in shown
+    ]
+    flagged = sum(person.flag is not None for person in people)
+    title = f"Annotators: {flagged:,} of {len(people):,} flagged" + (
+        f", {most:,} shown" if len(people) > most else ""
+    )
+    return Grid(
+        title,
+        ["annotator", "votes", "agreement", "kappa, 95% interval", *["gold accuracy"] * has_gold, "flag"],
+        rows,
+    )

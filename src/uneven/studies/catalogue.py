@@ -1,0 +1,191 @@
+"""The studies, each as tables whose rows name a run and the figures published for it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from uneven.studies import published
+from uneven.studies.corpora import NAMES
+from uneven.studies.published import Figures
+from uneven.studies.runs import SELECTIONS, Run
+from uneven.training.settings import Settings
+
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+CHECKPOINTS = (
+    "cross-encoder/nli-MiniLM2-L6-H768",
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "facebook/bart-large-mnli",
+)
+
+_MULTI_ITEMS, _VOTES = 500, 10
+_PAPER_FINETUNE_STEPS = 30
+
+
+@dataclass(frozen=True)
+class Row:
+    """`premises` narrows the test items to those whose premise is, or is not, among the multi items'."""
+
+    name: str
+    run: Run
+    published: Figures = ()
+    premises: Literal["seen", "unseen"] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`references` holds figures published for the baselines, and for models that are not run here."""
+
+    title: str
+    test: str
+    rows: Sequence[Row]
+    references: Mapping[str, Figures] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the user chose, with the study's defaults filled in. `paper` asks for the appendix's settings."""
+
+    encoders: Sequence[str]
+    corpora: Sequence[str]
+    budgets: Sequence[str]
+    steps: int
+    paper: bool
+
+    def run(self, corpus: str, method: str, *, single: int = 0, multi: int = 0) -> Run:
+        """Every method gets the same number of steps, which a curriculum shares between its phases."""
+        two_phases = method.endswith("curriculum") and single > 0
+        finetune = min(_PAPER_FINETUNE_STEPS, (self.steps + 1) // 2) if two_phases else self.steps
+        settings = Settings(
+            steps=max(1, self.steps - finetune * two_phases),
+            finetune_steps=finetune,
+            batch_size=8,
+            ramp_steps=min(100, self.steps // 4),
+        )
+        settings = Settings.preset("paper") if self.paper else settings
+        return Run(
+            corpus=corpus,
+            encoder=self.encoders[0],
+            method=method,
+            single=single,
+            multi=multi,
+            settings=settings,
+        )
+
+    def untouched(self, corpus: str) -> Run:
+        return Run(corpus=corpus, encoder=self.encoders[0])
+
+    def fine_tuned(self, corpus: str, multi: int = _MULTI_ITEMS, votes: int = _VOTES) -> Run:
+        """The checkpoint stands for the curriculum's phase on single items."""
+        return replace(self.run(corpus, "curriculum", multi=multi), votes=votes)
+
+    def within(self, budget: str, corpus: str, row: str) -> Run:
+        multi = 0 if row.endswith("-single") else _MULTI_ITEMS
+        single = int(budget.removesuffix("k")) * 1000 - multi * _VOTES
+        return self.run(corpus, row.removesuffix("-single"), single=single, multi=multi)
+
+
+@dataclass(frozen=True)
+class Study:
+    source: str
+    tables: Callable[[Setup], Iterator[Table]]
+    encoders: tuple[str, ...] = (SMALL_ENCODER,)
+    corpora: tuple[str, ...] = ("snli", "mnli")
+    plot: Literal["entropy", "agreement"] | None = None
+
+
+def _methods(setup: Setup) -> Iterator[Table]:
+    for budget in setup.budgets:
+        for corpus in setup.corpora:
+            rows = [
+                Row(name, setup.within(budget, corpus, name), figures[published.BUDGETS.index(budget)])
+                for name, figures in published.METHODS[corpus].items()
+            ]
+            yield Table(f"{NAMES[corpus]}, {budget} votes", corpus, rows)
+
+
+def _high_budget(setup: Setup) -> Iterator[Table]:
+    for corpus in setup.corpora:
+        figures, fine_tuned = published.HIGH_BUDGET[corpus], setup.fine_tuned(corpus)
+        rows = [
+            Row("checkpoint", setup.untouched(corpus), figures["checkpoint"]),
+            Row("curriculum", fine_tuned, figures["curriculum"]),
+            Row("curriculum, premise seen", fine_tuned, premises="seen"),
+            Row("curriculum, premise unseen", fine_tuned, premises="unseen"),
+        ]
+        yield Table(NAMES[corpus], corpus, rows)
+
+
+def _domain_shift(setup: Setup) -> Iterator[Table]:
+    runs = {name: setup.within("6k", "snli", name) for name in published.DOMAIN_SHIFT}
+    rows = [Row(name, run, published.DOMAIN_SHIFT[name]) for name, run in runs.items()]
+    yield Table("From SNLI to MNLI, 6k votes", "mnli", rows)
+    yield Table("The same models on SNLI", "snli", [Row(name, run) for name, run in runs.items()])
+
+
+def _calibration(setup: Setup) -> Iterator[Table]:
+    for corpus in setup.corpora:
+        corrected = replace(setup.untouched(corpus), multi=_MULTI_ITEMS)
+        smoothed = setup.run(corpus, "plain", single=1000, multi=_MULTI_ITEMS)
+        runs = {
+            "checkpoint": setup.untouched(corpus),
+            "temperature": replace(corrected, correction=("temperature", "entropy")),
+            "smoothing": replace(corrected, correction=("smoothing", "entropy")),
+            "label-smoothing": replace(
+                smoothed, settings=replace(smoothed.settings or Settings(), label_smoothing="entropy")
+            ),
+            "temperature-bias": replace(corrected, correction=("temperature-bias", "kl")),
+            "curriculum": setup.fine_tuned(corpus),
+        }
+        if corpus == "mnli":
+            rows = [Row(name, run, published.CALIBRATION.get(name, ())) for name, run in runs.items()]
+        else:  # the panels of Figure 2
+            rows = [Row(name, runs[name]) for name in ("checkpoint", "smoothing", "curriculum")]
+        yield Table(NAMES[corpus], corpus, rows)
+
+
+def _votes_per_item(setup: Setup) -> Iterator[Table]:
+    rows = [Row("checkpoint", setup.untouched("snli"), published.VOTES_PER_ITEM[0])]
+    for items, votes in ((900, 5), (450, 10), (225, 20)):
+        rows.append(
+            Row(f"{items} x {votes}", setup.fine_tuned("snli", items, votes), published.VOTES_PER_ITEM[votes])
+        )
+    yield Table("SNLI, 4,500 votes", "snli", rows)
+
+
+def _small_budget(setup: Setup) -> Iterator[Table]:
+    for corpus in setup.corpora:
+        rows = []
+        for items, votes in ((1000, 1), (500, 2)):
+            run = replace(setup.run(corpus, "plain", multi=items), votes=votes, with_dev=True)
+            rows.append(
+                Row(f"{items:,} x {votes}", run, published.SMALL_BUDGET[votes] if corpus == "snli" else ())
+            )
+        yield Table(f"{NAMES[corpus]}, 1,000 votes", corpus, rows)
+
+
+def _selection(setup: Setup) -> Iterator[Table]:
+    rows = [Row(name, replace(setup.fine_tuned("snli", 300), selection=name)) for name in SELECTIONS]
+    yield Table("SNLI, 300 x 10 votes", "snli", rows)
+
+
+def _scoreboard(setup: Setup) -> Iterator[Table]:
+    for corpus in setup.corpora:
+        rows = [
+            Row(encoder.rpartition("/")[2], Run(corpus=corpus, encoder=encoder)) for encoder in setup.encoders
+        ]
+        if corpus == "alphanli":  # no NLI checkpoint chooses among options
+            run = replace(setup, encoders=[SMALL_ENCODER]).run(corpus, "plain", single=6000)
+            rows = [Row(f"{SMALL_ENCODER.rpartition('/')[2]}, trained", run)]
+        yield Table(NAMES[corpus], corpus, rows, published.SCOREBOARD[corpus])
+
+
+STUDIES = {
+    "methods": Study("Zhang et al., Tables 4, 8 and 9", _methods),
+    "high-budget": Study("Zhang et al., Table 3 and footnote 3", _high_budget, CHECKPOINTS[:1]),
+    "domain-shift": Study("Zhang et al., Table 6", _domain_shift, corpora=("snli",)),
+    "calibration": Study("Zhang et al., Table 7 and Figure 2", _calibration, CHECKPOINTS[:1], plot="entropy"),
+    "votes-per-item": Study("Zhang et al., Table 10", _votes_per_item, CHECKPOINTS[:1], ("snli",)),
+    "small-budget": Study("Zhang et al., section 4.4", _small_budget),
+    "selection": Study("Zhang et al., section 4.4", _selection, CHECKPOINTS[:1], ("snli",)),
+    "scoreboard": Study("Nie et al.", _scoreboard, CHECKPOINTS, tuple(NAMES), plot="agreement"),
+}

@@ -1,0 +1,149 @@
+"""Running a study: estimate its time, do the runs that are not stored yet, then score and plot."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import uneven
+from uneven.atomic import check_file_target, new_file
+from uneven.console import duration, errors_only, log
+from uneven.errors import UnevenError, counted, require_choice
+from uneven.studies import plots, published
+from uneven.studies.catalogue import STUDIES, Setup, Table
+from uneven.studies.corpora import Corpora
+from uneven.studies.outcomes import Outcome, TableOutcome, score_table
+from uneven.studies.runs import Run
+from uneven.studies.store import Store
+from uneven.training.settings import PRESETS, Settings
+
+_PROBE_ITEMS = 24
+
+
+def setup_for(
+    study: str,
+    encoders: Sequence[str],
+    corpora: Sequence[str],
+    budgets: Sequence[str],
+    steps: int,
+    paper: bool,
+) -> Setup:
+    require_choice("study", study, STUDIES)
+    defaults = STUDIES[study]
+    for corpus in corpora:
+        require_choice("corpus for this study", corpus, defaults.corpora)
+    for budget in budgets:
+        require_choice("budget", budget, published.BUDGETS)
+    if budgets and study != "methods":
+        raise UnevenError("--budget is for the study 'methods'. Leave it out.")
+    if len(encoders) > 1 and study != "scoreboard":
+        raise UnevenError("Only the study 'scoreboard' takes several encoders. Give --encoder once.")
+    steps = PRESETS["paper"]["steps"] if paper else steps
+    return Setup(
+        encoders or defaults.encoders,
+        corpora or defaults.corpora,
+        budgets or published.BUDGETS[::-1],
+        steps,
+        paper,
+    )
+
+
+def reproduce(
+    study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]
+) -> Outcome:
+    """Writes `STUDY.json` and plots into `output`. `rows` keeps only the rows so named."""
+    check_file_target(output / f"{study}.json")
+    tables = _only(list(STUDIES[study].tables(setup)), rows)
+    with errors_only():
+        store = Store(output / "runs", Corpora(data))
+        shortfalls = [
+            next(filter(None, (row.run.shortfall(store.corpora) for row in table.rows)), None)
+            for table in tables
+        ]
+        pending = _pending(
+            [table for table, short in zip(tables, shortfalls, strict=True) if not short], seeds, store
+        )
+    if pending:
+        _do(pending, store)
+    with errors_only():
+        scored = (
+            TableOutcome(table.title, skipped=short) if short else score_table(table, seeds, store)
+            for table, short in zip(tables, shortfalls, strict=True)
+        )
+        outcome = Outcome(study, STUDIES[study].source, setup.steps, tuple(scored))
+    with new_file(output / f"{study}.json") as scratch:
+        scratch.write_text(json.dumps(asdict(outcome), indent=1) + "\n")
+    written = plots.write_plots(outcome, STUDIES[study].plot, output)
+    log.info("Wrote %s.", ", ".join(map(str, [output / f"{study}.json", *written])))
+    return outcome
+
+
+def _only(tables: list[Table], names: Sequence[str]) -> list[Table]:
+    for name in names:
+        require_choice("row", name, dict.fromkeys(row.name for table in tables for row in table.rows))
+    tables = [
+        replace(table, rows=[row for row in table.rows if row.name in names or not names]) for table in tables
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, set[str]]:
+    """The runs still to do, each with the corpora to test it on."""
+    pending = defaultdict(set)
+    for seed in range(seeds):
+        for table in tables:
+            store.corpora.test(table.test)  # a missing file should stop the study now, not after an hour
+            for run in (row.run.with_seed(seed) for row in table.rows):
+                if not store.has(run, table.test):
+                    pending[run].add(table.test)
+    return pending
+
+
+def _do(pending: Mapping[Run, set[str]], store: Store) -> None:
+    corpora = store.corpora
+    with errors_only():
+        examples = {(run.encoder, run.corpus): run for run in pending}
+        rates = {key: _seconds_per_item(run, corpora) for key, run in examples.items()}
+        estimates = [run.forward_passes(corpora) * rates[run.encoder, run.corpus] for run in pending]
+    log.info(
+        "%s to do, in about %s. Finished runs are kept in %s.",
+        counted(len(pending), "run"),
+        duration(sum(estimates)),
+        store.folder,
+    )
+    for done, (run, tests) in enumerate(pending.items()):
+        what = run.method or (run.correction[0] if run.correction else run.encoder)
+        left = duration(sum(estimates[done:]))
+        log.info(
+            "Run %d of %d: %s on %s, seed %d. About %s remaining.",
+            done + 1,
+            len(pending),
+            what,
+            run.corpus,
+            run.seed,
+            left,
+        )
+        with errors_only():
+            start = time.perf_counter()
+            model = run.model(corpora)
+            seconds = time.perf_counter() - start
+            for test in sorted(tests):
+                store.save(run, test, model.predictions(corpora.test(test)), seconds)
+            del model
+
+
+def _seconds_per_item(run: Run, corpora: Corpora) -> float:
+    """The time of one forward pass, measured."""
+    items = corpora.pool(run.corpus)[:_PROBE_ITEMS]
+    if run.method:
+        model = uneven.Classifier(
+            encoder=run.encoder, method="plain", settings=Settings(steps=1, batch_size=1)
+        ).fit(items)
+    else:
+        model = uneven.load(run.encoder)
+    model.predict_proba(items[:1])
+    start = time.perf_counter()
+    model.predict_proba(items)
+    return (time.perf_counter() - start) / len(items)

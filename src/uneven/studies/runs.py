@@ -1,0 +1,132 @@
+"""One run of a study: which votes it gets, and how its model is made from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import uneven
+from uneven.data.annotations import Annotations
+from uneven.data.types import Floats
+from uneven.studies.corpora import NAMES, TEST_ITEMS, Corpora
+from uneven.training.methods import METHODS
+from uneven.training.settings import Settings
+
+if TYPE_CHECKING:
+    from uneven.classifier import Classifier
+
+SELECTIONS = ("random", "easy", "hard", "ambiguous")
+
+_MAP_EPOCHS = 3
+_PASSES_TO_TRAIN = 3.2  # a training step costs about so many forward passes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Everything that a result depends on, apart from the data.
+
+    Attributes:
+        method: None takes the encoder, a classifier, as it is.
+        single: Items with one vote from the original corpus. A `semi` method gets the others unlabelled.
+        multi: Items from ChaosNLI, each with `votes` of its 100.
+        selection: How those are chosen. None draws them at random; a name ranks them by their data map.
+        with_dev: Whether they may come from the dev items too.
+        correction: A correction and its goal, fitted on the multi items in place of training on them.
+    """
+
+    corpus: str
+    encoder: str
+    method: str | None = None
+    single: int = 0
+    multi: int = 0
+    votes: int = 10
+    selection: str | None = None
+    with_dev: bool = False
+    correction: tuple[str, str] | None = None
+    settings: Settings | None = None
+    seed: int = 0
+
+    def with_seed(self, seed: int) -> Run:
+        return replace(self, seed=seed) if self.method or self.correction else self
+
+    def shortfall(self, corpora: Corpora) -> str | None:
+        """Why the data at hand is too small for this run, if it is."""
+        found = int(corpora.original(self.corpus).labelled.sum()) if self.single else 0
+        if self.single < found + (not self.single):
+            return None
+        return (
+            f"It needs more than {self.single:,} {NAMES[self.corpus]} training items, and there are {found:,}. "
+            f"Get the full corpus with: uneven download {self.corpus} --data {corpora.folder}"
+        )
+
+    def model(self, corpora: Corpora) -> Classifier:
+        if self.correction:
+            correction, goal = self.correction
+            return uneven.calibrate(self.encoder, self.multi_items(corpora), correction=correction, goal=goal)
+        if self.method is None:
+            return uneven.load(self.encoder)
+        parts = [self._single_items(corpora)] if self.single else []
+        parts += [self.multi_items(corpora)] if self.multi else []
+        model = uneven.Classifier(
+            encoder=self.encoder, method=self.method, seed=self.seed, settings=self.settings
+        )
+        if self._tunes_smoothing:
+            return model.fit(parts[0], dev=parts[1])
+        return model.fit(parts[0].joined(parts[1]) if len(parts) > 1 else parts[0])
+
+    def multi_items(self, corpora: Corpora) -> Annotations:
+        pool = corpora.pool(self.corpus, with_dev=self.with_dev)
+        if self.selection not in (None, "random"):
+            confidence, variability = _data_map(replace(self, selection=None), corpora)
+            ranks = {"easy": -confidence, "hard": confidence, "ambiguous": -variability}[self.selection or ""]
+            pool = pool[np.argsort(ranks, kind="stable")[: self.multi]]
+        if self.votes == 1:
+            drawn = uneven.split(pool, test=0, single=self.multi, seed=self.seed).train
+        else:
+            drawn = uneven.split(
+                pool, test=0, multi=self.multi, votes_per_item=self.votes, seed=self.seed
+            ).train
+        return drawn[drawn.labelled]
+
+    def forward_passes(self, corpora: Corpora) -> float:
+        """The run's work, in items encoded without gradients."""
+        passes = float(TEST_ITEMS + self.multi * bool(self.correction))
+        if self.method and (settings := self.settings):
+            sizes = {"single": self.single, "multi": self.multi}
+            phases = METHODS[self.method].phases
+            for phase in phases:
+                pools = [pool for pool in phase.pools if sizes.get(pool, 1)]
+                steps = (settings.finetune_steps if phase.is_finetuning else settings.steps) or 0
+                passes += (
+                    steps * settings.batch_size * (len(pools) * _PASSES_TO_TRAIN + ("unlabelled" in pools))
+                )
+        if self.selection not in (None, "random"):  # one map serves the three rankings
+            passes += len(corpora.pool(self.corpus)) * _MAP_EPOCHS * (_PASSES_TO_TRAIN + 1) / 3
+        return passes * (2 if self._tunes_smoothing else 1)
+
+    @property
+    def _tunes_smoothing(self) -> bool:
+        return self.settings is not None and self.settings.label_smoothing == "entropy"
+
+    def _single_items(self, corpora: Corpora) -> Annotations:
+        drawn = uneven.split(corpora.original(self.corpus), test=0, single=self.single, seed=self.seed).train
+        return drawn if METHODS[self.method or ""].uses_unlabelled else drawn[drawn.labelled]
+
+
+@lru_cache
+def _data_map(run: Run, corpora: Corpora) -> tuple[Floats, Floats]:
+    """Mean and spread over epochs of the probability of each pool item's one vote (Swayamdipta et al. 2020)."""
+    pool = corpora.pool(run.corpus)
+    data = uneven.split(pool, test=0, single=len(pool), seed=run.seed).train
+    settings = replace(
+        run.settings or Settings(), epochs=1, steps=None, finetune_steps=None, schedule="constant"
+    )
+    model = uneven.Classifier(encoder=run.encoder, method="plain", settings=settings, warm_start=True)
+    history = []
+    for epoch in range(_MAP_EPOCHS):
+        model.set_params(seed=run.seed * _MAP_EPOCHS + epoch).fit(data)
+        history.append((model.predict_proba(data) * data.distributions()).sum(axis=1))
+    return np.mean(history, axis=0), np.std(history, axis=0)
