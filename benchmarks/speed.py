@@ -34,10 +34,7 @@ def batches_by_length(data, tokenizer, count):
 def ours(encoder, rows):
     import uneven
 
-    pairs, labels = (
-        [(row["sentence1"], row["sentence2"]) for row in rows],
-        [row["gold_label"] for row in rows],
-    )
+    pairs, labels = ([(row["sentence1"], row["sentence2"]) for row in rows], [row["gold_label"] for row in rows])
     model = uneven.Classifier(encoder=encoder, method="plain", warm_start=True)
     model.set_params(settings=uneven.Settings(batch_size=4, steps=1)).fit(pairs, labels)
     return model.set_params(settings=uneven.Settings(batch_size=BATCH, epochs=1)), pairs, labels
@@ -68,8 +65,7 @@ def trainer(encoder, tokenizer, rows):
     model = stock_model(encoder)
     model.get_input_embeddings().requires_grad_(False)
     dataset = [
-        {**tokenizer(row["sentence1"], row["sentence2"]), "label": CLASSES.index(row["gold_label"])}
-        for row in rows
+        {**tokenizer(row["sentence1"], row["sentence2"]), "label": CLASSES.index(row["gold_label"])} for row in rows
     ]
 
     def run(**length):
@@ -98,9 +94,7 @@ def pipeline(encoder, tokenizer, rows):
 
     inputs = [{"text": row["sentence1"], "text_pair": row["sentence2"]} for row in rows]
     random.Random(0).shuffle(inputs)
-    classify = transformers.pipeline(
-        "text-classification", stock_model(encoder), tokenizer=tokenizer, device="cpu"
-    )
+    classify = transformers.pipeline("text-classification", stock_model(encoder), tokenizer=tokenizer, device="cpu")
     classify(inputs[:4])
     return lambda: classify(inputs, batch_size=BATCH, top_k=None)
 
@@ -140,9 +134,7 @@ def main():
 
     missed = False
     for (name, peer), target in TARGETS.items():
-        speed, peer_speed = (
-            max(result["items_per_second"] for result in rounds[key]) for key in (name, peer)
-        )
+        speed, peer_speed = (max(result["items_per_second"] for result in rounds[key]) for key in (name, peer))
         peak = max(result["peak_gb"] for result in rounds[name])
         print(f"{name}: {speed / peer_speed:.2f} times the {peer} (target {target}), peak memory {peak} GB")
         missed |= speed / peer_speed < target or peak > MEMORY_LIMIT_GB

@@ -18,9 +18,7 @@ def check_file_target(target: Path) -> None:
 def check_folder_target(target: Path, *, marker: str, kind: str) -> None:
     """Refuse a path that holds anything but an earlier output, which its `marker` file identifies."""
     if target.exists() and not (target / marker).is_file() and (target.is_file() or any(target.iterdir())):
-        raise UnevenError(
-            f"{target} exists and is not {kind}, so it will not be replaced. Name a new folder."
-        )
+        raise UnevenError(f"{target} exists and is not {kind}, so it will not be replaced. Name a new folder.")
     _check_parents(target)
 
 
@@ -68,6 +66,4 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=f".{target.name}.", suffix=".partial", dir=parent) as scratch:
             yield Path(scratch)
     except OSError as error:
-        raise UnevenError(
-            f"Cannot write {target}: {error.strerror or error}. Nothing was replaced."
-        ) from error
+        raise UnevenError(f"Cannot write {target}: {error.strerror or error}. Nothing was replaced.") from error

@@ -161,28 +161,20 @@ def calibrate(
     """
     check_correction(correction, goal)
     if not data.labelled.any():
-        raise UnevenError(
-            "The data has no votes to calibrate on. Name the column that holds them with --label."
-        )
+        raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
     original = fitted_model(model if isinstance(model, Classifier) else load(model, device=device))
     if original.task == "tag":
         raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
     data = _labelled_for(original, data)
     if seen := original.count_seen(data):
-        log.warning(
-            "The model has already seen %s of these, which can mislead the correction.", counted(seen, "item")
-        )
+        log.warning("The model has already seen %s of these, which can mislead the correction.", counted(seen, "item"))
     report_cut(original.count_cut(data))
     logits, human = original.logits(data), data.distributions()
     corrected = replace(original, calibration=fit_calibration(logits, data, correction=correction, goal=goal))
     corrected.remember(data)
-    before, after = (
-        metrics.kl(human, each.calibration.apply(logits)).mean() for each in (original, corrected)
-    )
+    before, after = (metrics.kl(human, each.calibration.apply(logits)).mean() for each in (original, corrected))
     fitted = corrected.calibration.describe()
-    log.info(
-        "Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after
-    )
+    log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
     return _holding(corrected)
 
 

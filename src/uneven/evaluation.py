@@ -45,7 +45,7 @@ def evaluate(
         for name, model in models.items():
             comparison.add(model, str(name))
     else:
-        for model in models if isinstance(models, list | tuple) else [models]:
+        for model in models if isinstance(models, Sequence) and not isinstance(models, str) else [models]:
             comparison.add(model)
     return comparison.score(seed).evaluation
 
@@ -73,9 +73,7 @@ class Comparison:
         if not isinstance(self.data, Annotations):
             raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
         if not self.data.labelled.any():
-            raise UnevenError(
-                "The data has no votes to score against. Name the column that holds them with --label."
-            )
+            raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
         self._all_ids = tuple(self.data.ids)
         self._labelled = self.data.labelled
         if not self._labelled.all():
@@ -102,9 +100,7 @@ class Comparison:
         from uneven.classifier import Classifier, fitted_model, load
 
         if not isinstance(source, Classifier | str | os.PathLike):
-            raise UnevenError(
-                f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path."
-            )
+            raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
         classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
         model = fitted_model(classifier)
         self._check_task(model.task == "tag", name)
@@ -142,9 +138,7 @@ class Comparison:
         data, predictions = matching.with_common_classes(self.data, self._predictions)
         scorer = score_label_sets if data.task == "tag" else score_distributions
         evaluation = scorer(data, predictions, by=self.by, seed=seed)
-        results = {
-            name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()
-        }
+        results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
         return Scored(replace(evaluation, results=results), data, predictions)
 
     def _check_task(self, predicts_sets: bool, name: str) -> None:

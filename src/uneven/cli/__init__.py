@@ -13,9 +13,7 @@ from uneven.cli import data_commands, demo, evaluate_command, model_commands, st
 from uneven.console import log, printable
 from uneven.errors import UnevenError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     demo.demo,
     data_commands.inspect,

@@ -54,12 +54,8 @@ def inspect(files: Files, *, as_json: AsJson = False, report: Report = None, rea
 def split(
     files: Files,
     *,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="For train.jsonl and test.jsonl.")
-    ],
-    test: Annotated[
-        float, typer.Option(metavar="N", help="Labelled items to hold out, or below 1 their share.")
-    ] = 0.2,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="For train.jsonl and test.jsonl.")],
+    test: Annotated[float, typer.Option(metavar="N", help="Labelled items to hold out, or below 1 their share.")] = 0.2,
     budget: Annotated[int | None, typer.Option(metavar="N", help="Votes to keep for training.")] = None,
     single: Annotated[int | None, typer.Option(metavar="N", help="Items that keep one vote.")] = None,
     multi: Annotated[int | None, typer.Option(metavar="N", help="Items that keep several votes.")] = None,

@@ -18,9 +18,7 @@ _ABOUT = """Written by `uneven demo`. The words and their ten ratings each are f
 
 def demo(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the files.")] = Path(
-        "uneven-demo"
-    ),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the files.")] = Path("uneven-demo"),
     *,
     encoder: Annotated[
         str, typer.Option(metavar="NAME", help="A hub name or folder.")
@@ -37,12 +35,8 @@ def demo(
     with new_folder(folder, marker=_MARKER, kind="a demo") as fresh:
         (fresh / _MARKER).write_text(_ABOUT)
         demo_data.write_files(fresh)
-    train, test, model, guesses = (
-        folder / name for name in (demo_data.TRAIN, demo_data.TEST, "model", "words.jsonl")
-    )
-    say(
-        f"Ten people rated each of these words. {train} keeps ten votes for some, one for more, and none for most."
-    )
+    train, test, model, guesses = (folder / name for name in (demo_data.TRAIN, demo_data.TEST, "model", "words.jsonl"))
+    say(f"Ten people rated each of these words. {train} keeps ten votes for some, one for more, and none for most.")
     run("train", train, "-o", model, "--encoder", encoder)
     run("predict", model, folder / demo_data.WORDS, "-o", guesses)
     run("evaluate", test, "--model", model, "--report", folder / "report.html")
@@ -57,7 +51,5 @@ def demo(
                 *(" / ".join(f"{share:.0%}" for share in shares) for shares in (people, predicted.values())),
             ]
         )
-    print_table(
-        f"New words on which people split, as {' / '.join(predicted)}", ["word", "people", "model"], rows
-    )
+    print_table(f"New words on which people split, as {' / '.join(predicted)}", ["word", "people", "model"], rows)
     say(f"\nOpen {folder / 'report.html'} for the plots and every test word.")

@@ -16,9 +16,7 @@ def evaluate(
     *,
     models: Annotated[
         list[str] | None,
-        typer.Option(
-            "--model", metavar="MODEL", help="A saved model or a transformers classifier. Repeatable."
-        ),
+        typer.Option("--model", metavar="MODEL", help="A saved model or a transformers classifier. Repeatable."),
     ] = None,
     predictions: Annotated[
         list[Path] | None,
@@ -57,9 +55,7 @@ def evaluate(
 
     print_table(*tables.score_grid(evaluation, intervals=details))
     if evaluation.human_entropy is not None:
-        say(
-            f"The votes' entropy is {evaluation.human_entropy:.4f}. Logarithms are natural; lower JSD and KL are better."
-        )
+        say(f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better.")
     if evaluation.changed_majorities is not None:
         say(tables.changed_majorities(evaluation.changed_majorities))
     if not evaluation.models:

@@ -32,9 +32,7 @@ if TYPE_CHECKING:
     from uneven.io.table import Table
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model, or a transformers classifier.")]
-ModelOutput = Annotated[
-    Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to save it in.")
-]
+ModelOutput = Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to save it in.")]
 
 
 @with_reading
@@ -45,8 +43,7 @@ def train(
     output: ModelOutput,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "auto",
     encoder: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="A hub name or folder, a saved model to go on from, or bilstm."),
+        str | None, typer.Option(metavar="NAME", help="A hub name or folder, a saved model to go on from, or bilstm.")
     ] = None,
     dev: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Items to calibrate on, in place of a hold-out.")
@@ -65,9 +62,7 @@ def train(
     # Who is dropped was settled on the training files; the dev file need not know them.
     dev_reading = replace(reading, drop_annotator=(), min_gold_accuracy=None, task=data.task)
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
-    classifier = uneven.Classifier(encoder=encoder, method=method, seed=seed, settings=settings).fit(
-        data, dev=dev_data
-    )
+    classifier = uneven.Classifier(encoder=encoder, method=method, seed=seed, settings=settings).fit(data, dev=dev_data)
     classifier.save(output)
     if as_json:
         return print_json({"model": str(output), "classes": data.classes} | classifier.model_.card)
@@ -115,7 +110,8 @@ def predict(
         report_cut(cut)
 
     if output is None:
-        return sys.stdout.writelines(prediction_writing.json_lines(predicted()))
+        sys.stdout.writelines(prediction_writing.json_lines(predicted()))
+        return None
     prediction_writing.write_predictions(predicted(), output, model_name=model)
     if as_json:
         return print_json({"output": str(output), "items": items})
@@ -131,9 +127,7 @@ def calibrate(
     correction: Annotated[
         str, typer.Option(metavar="NAME", help="temperature-bias, temperature or smoothing.")
     ] = "temperature-bias",
-    goal: Annotated[
-        str, typer.Option(metavar="NAME", help="kl, or entropy to match the votes' entropy.")
-    ] = "kl",
+    goal: Annotated[str, typer.Option(metavar="NAME", help="kl, or entropy to match the votes' entropy.")] = "kl",
     device: Device = "auto",
     as_json: AsJson = False,
     reading: ReadOptions,
@@ -144,9 +138,7 @@ def calibrate(
     from uneven.io.reading import read_with
 
     _check_model_target(output)
-    calibrated = uneven.calibrate(
-        model, read_with(files, reading), correction=correction, goal=goal, device=device
-    )
+    calibrated = uneven.calibrate(model, read_with(files, reading), correction=correction, goal=goal, device=device)
     calibrated.save(output)
     if as_json:
         return print_json({"model": str(output)} | asdict(calibrated.model_.calibration))

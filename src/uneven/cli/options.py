@@ -60,16 +60,12 @@ def with_item_reading(command: Command) -> Command:
 def with_settings(command: Command) -> Command:
     """Gives the command's parameter `settings` from a flag per field, described as in the class's docstring."""
     described = dict(re.findall(r"^\s+(\w+): (.+)$", Settings.__doc__ or "", re.MULTILINE))
-    flags = [
-        _flag("preset", str, "NAME", "The settings of Zhang et al.: paper or paper-typing. They want a GPU.")
-    ]
+    flags = [_flag("preset", str, "NAME", "The settings of Zhang et al.: paper or paper-typing. They want a GPU.")]
     for field in dataclasses.fields(Settings):
         kind = {"int": int, "float": float, "bool": bool}.get(str(field.type).removesuffix(" | None"), str)
         default = "" if field.default is None or kind is bool else f"  [default: {field.default}]"
         metavar = {int: "N", float: "X", str: "TEXT"}.get(kind)
-        flags.append(
-            _flag(field.name, kind, metavar, described.get(field.name, "").replace("`", "'") + default)
-        )
+        flags.append(_flag(field.name, kind, metavar, described.get(field.name, "").replace("`", "'") + default))
     return _gathering(command, "settings", flags, _settings)
 
 
@@ -78,24 +74,18 @@ def _with_read_options(command: Command, names: Collection[str]) -> Command:
 
 
 def _flag(name: str, kind: Any, metavar: str | None, description: str) -> inspect.Parameter:
-    option = typer.Option(
-        f"--{name.replace('_', '-')}", metavar=metavar, help=description, show_default=False
-    )
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=description, show_default=False)
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def _gathering(
-    command: Command, target: str, flags: list[inspect.Parameter], build: Callable[..., object]
-) -> Command:
+def _gathering(command: Command, target: str, flags: list[inspect.Parameter], build: Callable[..., object]) -> Command:
     @functools.wraps(command)
     def wrapper(**values: Any) -> None:
         given = {flag.name: value for flag in flags if (value := values.pop(flag.name)) not in (None, [])}
         command(**values, **{target: build(**given)})
 
-    parameters = [
-        each for each in inspect.signature(command).parameters.values() if each.name != target
-    ] + flags
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != target] + flags
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapper

@@ -20,9 +20,7 @@ def print_json(result: Any) -> None:
     print(json.dumps(result if isinstance(result, dict) else asdict(result), allow_nan=False))
 
 
-def print_table(
-    title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1
-) -> None:
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
     """The first `text_columns` are set left, and wrap where a terminal is narrow; the others are figures."""
     from rich import box
     from rich.console import Console
@@ -31,15 +29,11 @@ def print_table(
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, name in enumerate(header):
-        table.add_column(
-            Text(_cell(name)), justify="left" if position < text_columns else "right", overflow="fold"
-        )
+        table.add_column(Text(_cell(name)), justify="left" if position < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(cell)) for cell in row))
     say(f"\n{title}" if title else "")
-    Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(
-        table
-    )
+    Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
 
 
 def shortened(text: str, width: int) -> str:

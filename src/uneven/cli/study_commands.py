@@ -11,14 +11,10 @@ from uneven.cli.printing import print_json, print_table, say
 if TYPE_CHECKING:
     from uneven.studies.outcomes import RowOutcome, TableOutcome
 
-Data = Annotated[
-    Path, typer.Option(metavar="DIR", envvar="UNEVEN_DATA", help="The folder of public data sets.")
-]
+Data = Annotated[Path, typer.Option(metavar="DIR", envvar="UNEVEN_DATA", help="The folder of public data sets.")]
 Names = list[str] | None
 
-_STUDIES = (
-    "methods, high-budget, domain-shift, calibration, votes-per-item, small-budget, selection or scoreboard."
-)
+_STUDIES = "methods, high-budget, domain-shift, calibration, votes-per-item, small-budget, selection or scoreboard."
 
 
 def reproduce(
@@ -28,13 +24,9 @@ def reproduce(
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="For results, plots and finished runs.")
     ] = Path("studies"),
-    encoders: Annotated[
-        Names, typer.Option("--encoder", metavar="NAME", help="In place of the study's own.")
-    ] = None,
+    encoders: Annotated[Names, typer.Option("--encoder", metavar="NAME", help="In place of the study's own.")] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to run, from 0.")] = 3,
-    steps: Annotated[
-        int, typer.Option(min=2, metavar="N", help="Steps per run, of 8 items of each kind.")
-    ] = 400,
+    steps: Annotated[int, typer.Option(min=2, metavar="N", help="Steps per run, of 8 items of each kind.")] = 400,
     paper: Annotated[
         bool, typer.Option("--paper", help="Train with the appendix's settings. They want a GPU.")
     ] = False,
@@ -74,9 +66,7 @@ def download(
 
     files = [str(path) for path in downloads.download(name, data, mirror=mirror)]
     return (
-        print_json({"files": files, "licence": downloads.DATA_SETS[name].licence})
-        if as_json
-        else say("\n".join(files))
+        print_json({"files": files, "licence": downloads.DATA_SETS[name].licence}) if as_json else say("\n".join(files))
     )
 
 
@@ -85,9 +75,7 @@ def _print_study_table(table: "TableOutcome") -> None:
     from uneven.studies.published import SCORES
 
     def ours(row: "RowOutcome", score: str) -> str:
-        return figure(row.scores.get(score)) + (
-            f" ±{figure(row.spreads[score])}" if score in row.spreads else ""
-        )
+        return figure(row.scores.get(score)) + (f" ±{figure(row.spreads[score])}" if score in row.spreads else "")
 
     def theirs(row: "RowOutcome") -> str:
         return " / ".join(figure(value) for value in row.published.values())
@@ -95,7 +83,5 @@ def _print_study_table(table: "TableOutcome") -> None:
     if table.skipped:
         return say(f"\n{table.title}: not run. {table.skipped}")
     rows = ([row.name, *(ours(row, score) for score in SCORES), theirs(row)] for row in table.rows)
-    print_table(
-        table.title, ["", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows
-    )
+    print_table(table.title, ["", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows)
     return None

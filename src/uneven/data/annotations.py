@@ -28,9 +28,7 @@ from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, r
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-VOTE_SCHEMA = pl.Schema(
-    {"item": pl.UInt32(), "label": pl.UInt32(), "annotator": pl.String(), "weight": pl.Float64()}
-)
+VOTE_SCHEMA = pl.Schema({"item": pl.UInt32(), "label": pl.UInt32(), "annotator": pl.String(), "weight": pl.Float64()})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,16 +69,12 @@ class Annotations:
         spelling = {class_key(label): label for cell in reversed(cells) for label in cell}
         found = tuple(spelling.values())
         position = {key: index for index, key in enumerate(spelling)}
-        rows = [
-            (item, position[class_key(label)], None, 1.0) for item, cell in enumerate(cells) for label in cell
-        ]
+        rows = [(item, position[class_key(label)], None, 1.0) for item, cell in enumerate(cells) for label in cell]
         table = pl.DataFrame(rows, schema=VOTE_SCHEMA, orient="row")
         data = cls(items, table.unique(maintain_order=True) if task == "tag" else table, found, task, ordinal)
         if task == "choose":
             return data.with_classes(option_classes(data.most_options))
-        return data.with_classes(
-            natural_order(nli_names(found).values() or found) if classes is None else classes
-        )
+        return data.with_classes(natural_order(nli_names(found).values() or found) if classes is None else classes)
 
     @classmethod
     def from_counts(
@@ -94,12 +88,7 @@ class Annotations:
 
     @classmethod
     def from_probabilities(
-        cls,
-        texts: Iterable[Any],
-        probabilities: ArrayLike,
-        *,
-        classes: Sequence[object],
-        ordinal: bool = False,
+        cls, texts: Iterable[Any], probabilities: ArrayLike, *, classes: Sequence[object], ordinal: bool = False
     ) -> Annotations:
         """Distributions whose vote counts are unknown. Their items count as multi items."""
         data = cls._from_matrix(texts, probabilities, classes, ordinal)
@@ -124,19 +113,8 @@ class Annotations:
         if not (np.isfinite(matrix) & (matrix >= 0)).all():
             raise UnevenError("Counts and probabilities must be finite and not negative.")
         item, label = np.nonzero(matrix)
-        columns = {
-            "item": item,
-            "label": label,
-            "annotator": [None] * len(item),
-            "weight": matrix[item, label],
-        }
-        return cls(
-            items,
-            pl.DataFrame(columns, VOTE_SCHEMA),
-            distinct_classes(classes),
-            _task_of(items, None),
-            ordinal,
-        )
+        columns = {"item": item, "label": label, "annotator": [None] * len(item), "weight": matrix[item, label]}
+        return cls(items, pl.DataFrame(columns, VOTE_SCHEMA), distinct_classes(classes), _task_of(items, None), ordinal)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -220,12 +198,7 @@ class Annotations:
         """The class positions of `gold`, `majority` or `old_label`; -1 where an item has none."""
         names = self.items[column].drop_nulls().unique().to_list()
         position = dict(zip(names, positions_in(self.classes, names), strict=True))
-        return (
-            self.items[column]
-            .replace_strict(position, default=None, return_dtype=pl.Int64)
-            .fill_null(-1)
-            .to_numpy()
-        )
+        return self.items[column].replace_strict(position, default=None, return_dtype=pl.Int64).fill_null(-1).to_numpy()
 
     def column(self, name: str) -> list[str | None]:
         """One of the columns that the file had besides texts and votes."""
@@ -247,9 +220,7 @@ class Annotations:
             return self
         positions = positions_in(names, self.classes)
         voted = self.class_totals() > 0
-        unknown = [
-            name for name, at, used in zip(self.classes, positions, voted, strict=True) if used and at is None
-        ]
+        unknown = [name for name, at, used in zip(self.classes, positions, voted, strict=True) if used and at is None]
         if unknown:
             raise UnevenError(
                 f"The data has votes for {listing(unknown)}, not among {owner}: {listing(names)}."
@@ -272,14 +243,13 @@ class Annotations:
     def summary(self) -> str:
         sizes = self.sizes()
         kinds = ", ".join(f"{sizes[kind]:,} {kind}" for kind in ("single", "multi", "unlabelled"))
-        return f"{counted(len(self), 'item')} ({kinds}), {counted(sizes['votes'], 'vote')}, {counted(len(self.classes), 'class')}"
+        votes, classes = counted(sizes["votes"], "vote"), counted(len(self.classes), "class")
+        return f"{counted(len(self), 'item')} ({kinds}), {votes}, {classes}"
 
 
 def _labels_in(cell: Any) -> list[str]:
     if isinstance(cell, dict):
-        raise UnevenError(
-            f"Expected labels, but found {quoted(cell)}. For counts, use Annotations.from_counts."
-        )
+        raise UnevenError(f"Expected labels, but found {quoted(cell)}. For counts, use Annotations.from_counts.")
     values = cell if isinstance(cell, Iterable) and not isinstance(cell, str) else [cell]
     return [class_name(value) for value in values if not is_missing(value)]
 

@@ -52,9 +52,7 @@ def annotator_records(data: Annotations) -> tuple[Annotator, ...]:
     return tuple(_record(row, typical_kappa) for row in rows)
 
 
-def without_annotators(
-    data: Annotations, names: Sequence[str], min_gold_accuracy: float | None
-) -> Annotations:
+def without_annotators(data: Annotations, names: Sequence[str], min_gold_accuracy: float | None) -> Annotations:
     """Leave out the people named, and those below a gold accuracy. Who met no gold item stays."""
     if not names and min_gold_accuracy is None:
         return data
@@ -71,12 +69,7 @@ def without_annotators(
         dropped |= set(people.filter(pl.col("gold_accuracy") < min_gold_accuracy)["annotator"])
     is_dropped = data.votes["annotator"].is_in(list(dropped)).fill_null(False)
     who = f": {listing(sorted(dropped))}" if dropped else ""
-    log.warning(
-        "Left out %s by %s%s.",
-        counted(int(is_dropped.sum()), "vote"),
-        counted(len(dropped), "annotator"),
-        who,
-    )
+    log.warning("Left out %s by %s%s.", counted(int(is_dropped.sum()), "vote"), counted(len(dropped), "annotator"), who)
     # A stored majority would still count the dropped votes.
     untouched = ~np.isin(np.arange(len(data)), data.votes["item"].filter(is_dropped))
     items = data.items.with_columns(pl.when(pl.Series(untouched)).then("majority"))

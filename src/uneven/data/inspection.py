@@ -105,8 +105,7 @@ def changed_majorities(data: Annotations) -> float | None:
 def _disputed(data: Annotations, position: int, entropy: float) -> DisputedItem:
     row = data.counts[[position]].tocoo()
     counts = {
-        data.classes[label]: int(n) if n % 1 == 0 else float(n)
-        for label, n in zip(row.col, row.data, strict=True)
+        data.classes[label]: int(n) if n % 1 == 0 else float(n) for label, n in zip(row.col, row.data, strict=True)
     }
     item = data.to_items(np.array([position]))[0]
     return DisputedItem(data.items["id"][position], str(item), float(entropy), counts)

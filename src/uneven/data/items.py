@@ -54,15 +54,11 @@ def to_items(items: pl.DataFrame) -> list[Item]:
 def from_values(values: Iterable[Any]) -> pl.DataFrame:
     """The table for texts, pairs of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
     if isinstance(values, str):
-        raise UnevenError(
-            f"Expected a list of texts, but found the one text {quoted(values)}. Put it in a list."
-        )
+        raise UnevenError(f"Expected a list of texts, but found the one text {quoted(values)}. Put it in a list.")
     items = [_item(value, position) for position, value in enumerate(values)]
     if len({(item.pair is None, not item.options) for item in items}) > 1:
         raise UnevenError("The items are of different shapes. Give only texts, only pairs or only options.")
-    rows = [
-        (item.text, item.pair, list(item.options) or None, *(item.mention or (None, None))) for item in items
-    ]
+    rows = [(item.text, item.pair, list(item.options) or None, *(item.mention or (None, None))) for item in items]
     return completed(pl.DataFrame(rows, schema={name: SCHEMA[name] for name in CONTENT}, orient="row"))
 
 
@@ -93,9 +89,7 @@ def _item_from_mapping(value: Mapping[str, Any], position: int) -> Item:
             f"Item {position} has the keys {listing(value)}. Expected a text under 'text', "
             f"and at most {listing(_KEYS[1:])} beside it."
         )
-    if options is not None and (
-        isinstance(options, str) or not isinstance(options, Sequence) or len(options) < 2
-    ):
+    if options is not None and (isinstance(options, str) or not isinstance(options, Sequence) or len(options) < 2):
         raise UnevenError(f"Item {position} needs a list of at least two options.")
     span = None if mention is None else find_mention(text, mention)
     if mention is not None and span is None:

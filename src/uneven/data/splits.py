@@ -46,9 +46,7 @@ def split(
         )
     held = hold_out(data, size, rng)
     if size and not held.any():
-        raise UnevenError(
-            "All labelled items are in one group, so none can be held out. Choose another --group."
-        )
+        raise UnevenError("All labelled items are in one group, so none can be held out. Choose another --group.")
     train = data[~held]
     if (budget, single, multi) != (None, None, None):
         each = (2 if data.task == "tag" else 10) if votes_per_item is None else votes_per_item
@@ -117,9 +115,7 @@ def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Ann
 
 def _allocation(budget: int | None, single: int | None, multi: int | None, each: int) -> tuple[int, int]:
     if each < 2 or min(budget or 0, single or 0, multi or 0) < 0:
-        raise UnevenError(
-            "--votes-per-item is at least 2, and --budget, --single and --multi are not negative."
-        )
+        raise UnevenError("--votes-per-item is at least 2, and --budget, --single and --multi are not negative.")
     if budget is None:
         return single or 0, multi or 0
     if multi is None:

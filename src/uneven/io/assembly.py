@@ -47,15 +47,11 @@ class Assembly:
         items = self._items(rows, votes)
         position = items.select("item").with_row_index("position")
         votes = votes.filter(pl.col("weight") > 0).join(position, on="item", maintain_order="left")
-        votes = (
-            votes.with_columns(item="position").select(VOTE_SCHEMA.names()).sort("item", maintain_order=True)
-        )
+        votes = votes.with_columns(item="position").select(VOTE_SCHEMA.names()).sort("item", maintain_order=True)
         if self.task == "tag":
             votes = self._joined_sets(votes)
         if left_out := +self.left_out:
-            log.warning(
-                "Left out: %s.", "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-            )
+            log.warning("Left out: %s.", "; ".join(f"{count:,} {reason}" for reason, count in left_out.items()))
         ordinal = self.options.ordinal or any(sheet.layout.ordinal for sheet in self.sheets)
         if ordinal and self.task != "classify":
             raise UnevenError(f"--ordinal is for the task 'classify', not '{self.task}'.")
@@ -75,11 +71,7 @@ class Assembly:
             for file, sheet in enumerate(self.sheets)
         ]
         rows = pl.concat(frames, how="diagonal").with_row_index("row")
-        text, pair, options = (
-            pl.col("text").str.strip_chars(),
-            pl.col("pair").str.strip_chars(),
-            pl.col("options"),
-        )
+        text, pair, options = (pl.col("text").str.strip_chars(), pl.col("pair").str.strip_chars(), pl.col("options"))
         has_text = (text.fill_null("") != "") | (pair.fill_null("") != "") | options.is_not_null()
         parts = {"text": text, "pair": pair, "options": options.list.join("\0")}
         parts |= {name: pl.col(name) for name in ("mention_start", "mention_stop")}
@@ -92,17 +84,13 @@ class Assembly:
             rows = rows.with_columns(
                 content.fill_null(pl.when(id_.is_not_null()).then(content.min().over("id", "file")))
             )
-            doubtful = (
-                content.is_null() & id_.is_not_null() & (content.min().over("id") != content.max().over("id"))
-            )
+            doubtful = content.is_null() & id_.is_not_null() & (content.min().over("id") != content.max().over("id"))
             for row, item_id in rows.filter(doubtful).select("row", "id").head(1).rows():
                 raise UnevenError(
                     f"{self._place(row)}: the row has no text, and other files give its id {quoted(item_id)} "
                     "to different texts. Add the texts to this file."
                 )
-            rows = rows.with_columns(
-                content.fill_null(pl.when(id_.is_not_null()).then(content.min().over("id")))
-            )
+            rows = rows.with_columns(content.fill_null(pl.when(id_.is_not_null()).then(content.min().over("id"))))
         if rows["id"].has_nulls() and rows["id"].count():
             rows = rows.with_columns(
                 id_.fill_null(pl.when(content.is_not_null()).then(id_.drop_nulls().first().over("content")))
@@ -186,35 +174,25 @@ class Assembly:
         classes = self.declared or vocabulary.found_classes(uses)
         columns = listing(dict.fromkeys(column for sheet in self.sheets for column in sheet.layout.label))
         source = f"The column {columns} of {', '.join(sheet.table.name for sheet in self.sheets)}"
-        vocabulary.check_number_of_classes(
-            len(classes), None if self.declared else len(votes), self.task, source
-        )
+        vocabulary.check_number_of_classes(len(classes), None if self.declared else len(votes), self.task, source)
         if not self.declared and self.task == "classify":
             vocabulary.point_out_doubts(classes)
         if self.declared:
             votes = votes.filter(pl.col("weight") > 0)
         names = votes["label"].unique(maintain_order=True).to_list()
         positions = vocabulary.positions_of(
-            names, classes, lambda name: self._place(votes.filter(_LABEL == name)["row"][0])
+            names, classes, lambda name: self._place(votes.filter(name == _LABEL)["row"][0])
         )
-        return classes, votes.with_columns(
-            _LABEL.replace_strict(positions, default=None, return_dtype=pl.UInt32)
-        )
+        return classes, votes.with_columns(_LABEL.replace_strict(positions, default=None, return_dtype=pl.UInt32))
 
-    def _with_option_numbers(
-        self, rows: pl.DataFrame, votes: pl.DataFrame
-    ) -> tuple[tuple[str, ...], pl.DataFrame]:
+    def _with_option_numbers(self, rows: pl.DataFrame, votes: pl.DataFrame) -> tuple[tuple[str, ...], pl.DataFrame]:
         """A vote names an option by its number from 1, its letter, its column or its text."""
         options = rows["options"].gather(rows["content"].fill_null(rows["row"])).to_list()
-        columns = {
-            class_key(name): at for sheet in self.sheets for at, name in enumerate(sheet.layout.option)
-        }
+        columns = {class_key(name): at for sheet in self.sheets for at, name in enumerate(sheet.layout.option)}
         votes, positions = votes.filter(pl.col("weight") > 0), []
         for row, label in votes.select("row", "label").iter_rows():
             own, key = options[row] or [], class_key(label)
-            spellings = (
-                [str(at + 1), chr(ord("a") + at), class_key(option)] for at, option in enumerate(own)
-            )
+            spellings = ([str(at + 1), chr(ord("a") + at), class_key(option)] for at, option in enumerate(own))
             found = sorted((names.index(key), at) for at, names in enumerate(spellings) if key in names)
             position = found[0][1] if found else columns.get(key, len(own))
             if position >= len(own):
@@ -233,31 +211,24 @@ class Assembly:
         items = rows.filter(_ROW == _ITEM)
         if len(items) < len(rows):
             gappy = [name for name in rows.columns if items[name].has_nulls() and rows[name].count()]
-            filled = rows.group_by("item", maintain_order=True).agg(
-                pl.col(name).drop_nulls().first() for name in gappy
-            )
+            filled = rows.group_by("item", maintain_order=True).agg(pl.col(name).drop_nulls().first() for name in gappy)
             items = items.with_columns(filled.drop("item"))
         if len(self.sheets) > 1:
             files = rows.group_by("item").agg(pl.col("file").n_unique())
             log.info("%s joined across files.", counted(int((files["file"] > 1).sum()), "item"))
         if items["text"].has_nulls() and items["text"].count() and self.task != "choose":
             first = self._place(items.filter(pl.col("text").is_null())["row"][0])
-            log.warning(
-                "%s without a text, the first at %s.", counted(items["text"].null_count(), "item"), first
-            )
+            log.warning("%s without a text, the first at %s.", counted(items["text"].null_count(), "item"), first)
 
         # A stored majority speaks only for the votes that it was stored with.
-        origins = votes.with_columns(
-            file=pl.Series(rows["file"]).gather(rows["row"].search_sorted(votes["row"]))
-        )
-        outdated = (
-            origins.filter(pl.col("file").n_unique().over("item") > 1)["item"] if len(self.sheets) > 1 else []
-        )
+        voted = votes.select("item", "row").head(len(votes) if len(self.sheets) > 1 else 0)
+        origins = voted.with_columns(rows["file"].gather(rows["row"].search_sorted(voted["row"])))
+        outdated = origins.filter(pl.col("file").n_unique().over("item") > 1)["item"]
         return (
             items.with_columns(self._cleaned(items[name]) for name in LABELS)
             .with_columns(
                 pl.col("id").fill_null((_ROW + 1).cast(pl.String)),
-                majority=pl.when(~_ITEM.is_in(list(set(outdated)))).then("majority"),
+                majority=pl.when(~_ITEM.is_in(outdated.implode())).then("majority"),
                 soft=_ITEM.is_in(votes.filter("soft", pl.col("weight") > 0)["item"].implode()),
             )
             .drop("row", "file", "content")
@@ -283,10 +254,7 @@ def _one_task(sheets: Sequence[Sheet]) -> Task:
 
     shapes = {shape(sheet.layout): sheet.table.name for sheet in sheets if sheet.layout.text}
     tasks = {sheet.layout.task: sheet.table.name for sheet in sheets if sheet.layout.task}
-    for kinds, remedy in (
-        (shapes, "Name the same kind of columns in each with --text."),
-        (tasks, "Set --task."),
-    ):
+    for kinds, remedy in ((shapes, "Name the same kind of columns in each with --text."), (tasks, "Set --task.")):
         if len(kinds) > 1:
             found = " and ".join(f"{name} has {kind}" for kind, name in kinds.items())
             raise UnevenError(f"The files do not make one data set: {found}. {remedy}")

@@ -21,18 +21,7 @@ SPANS = (
 )
 
 _SPAN_KEYS = frozenset({"start", "start_offset", "startOffset", "x", "points", "bbox", "rle"})
-_LABEL_KEYS = (
-    "label",
-    "labels",
-    "choices",
-    "choice",
-    "rating",
-    "vote",
-    "value",
-    "answer",
-    "response",
-    "class",
-)
+_LABEL_KEYS = ("label", "labels", "choices", "choice", "rating", "vote", "value", "answer", "response", "class")
 _PERSON_KEYS = (*names.ANNOTATOR, *names.PERHAPS_ANNOTATOR)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 _NUMPY_PIECE = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,]+)""")
@@ -69,16 +58,12 @@ def parse_column(table: Table, column: str, hints: Hints) -> dict[str, list[Vote
                 raise UnevenError(f"{place}, column {quoted(column)}: {error}") from error
         return results
 
-    values = each(
-        structure_of, {cell: cell for cell in table[column].drop_nulls().unique(maintain_order=True)}
-    )
+    values = each(structure_of, {cell: cell for cell in table[column].drop_nulls().unique(maintain_order=True)})
     texts = [value for value in values.values() if isinstance(value, str)]
     maps = [value for value in values.values() if isinstance(value, dict) and _is_all_numbers(value.values())]
     maps = [value for value in maps if not set(value) & {*_LABEL_KEYS, *_SPAN_KEYS}]
     lists = [value for value in values.values() if isinstance(value, list) and value]
-    says_counts = hints.holds_counts or bool(
-        names.SAYS_COUNTS.search(header_key(column).replace("country", ""))
-    )
+    says_counts = hints.holds_counts or bool(names.SAYS_COUNTS.search(header_key(column).replace("country", "")))
     are_vectors = all(map(_is_all_numbers, lists)) and (says_counts or any(map(_are_shares, lists)))
     are_counts = bool(maps) and (says_counts or _maps_count(table, column, maps, hints))
     separator = _separator(table, column, texts, hints)
@@ -87,9 +72,7 @@ def parse_column(table: Table, column: str, hints: Hints) -> dict[str, list[Vote
         if isinstance(value, str):
             pieces = value.split(separator.strip() or None) if separator else [value]
             value = [_with_decimal_point(piece.strip()) for piece in pieces]
-            return (
-                _vector(value, hints) if hints.holds_counts and not is_missing(value[0]) else _listed(value)
-            )
+            return _vector(value, hints) if hints.holds_counts and not is_missing(value[0]) else _listed(value)
         if isinstance(value, list):
             return _vector(value, hints) if are_vectors and value else _listed(value)
         if are_counts and _is_all_numbers(value.values()):
@@ -157,9 +140,7 @@ def _mapped(value: dict[Any, Any], hints: Hints) -> list[Vote]:
         return _answer(value)
     is_by_class = all(isinstance(part, list | None) for part in value.values())
     if is_by_class and not (hints.holds_annotators or all(map(_is_person, value))):
-        return [
-            Vote(str(label), _label(person)) for label, people in value.items() for person in people or ()
-        ]
+        return [Vote(str(label), _label(person)) for label, people in value.items() for person in people or ()]
     return [
         Vote(_label(label), str(person))
         for person, labels in value.items()
@@ -220,9 +201,7 @@ def _separator(table: Table, column: str, texts: list[str], hints: Hints) -> str
     if hints.separator is not None:
         return "" if hints.separator == NONE else hints.separator
     whole = {class_key(text) for text in texts}
-    if (hints.one_label_each and not hints.holds_sets) or whole <= {
-        class_key(name) for name in hints.classes
-    }:
+    if (hints.one_label_each and not hints.holds_sets) or whole <= {class_key(name) for name in hints.classes}:
         return ""
     is_plural = header_key(column) in names.SEVERAL_VOTES or hints.holds_sets or hints.holds_counts
     for mark in ";|, ":
@@ -260,9 +239,7 @@ def _is_person(key: Any) -> bool:
 
 def _is_all_numbers(values: Iterable[Any]) -> bool:
     return all(
-        value is None
-        or type(value) in (int, float)
-        or (isinstance(value, str) and as_number(value) is not None)
+        value is None or type(value) in (int, float) or (isinstance(value, str) and as_number(value) is not None)
         for value in values
     )
 

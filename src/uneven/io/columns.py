@@ -36,18 +36,17 @@ def with_nested_columns(table: Table, options: ReadOptions) -> Table:
     return table
 
 
-def check_named_columns(
-    tables: Sequence[tuple[Table, Layout]], options: ReadOptions, roles: Iterable[str]
-) -> None:
+def check_named_columns(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, roles: Iterable[str]) -> None:
     """A named column must be in some file; it applies to those that have it."""
     if all(layout.is_fixed for _, layout in tables) and not options.group:
         return
     found = list(dict.fromkeys(column for table, _ in tables for column in table.columns))
+    files = ", ".join(table.name for table, _ in tables)
     for role in roles:
         for name in options.columns(role):
             if (role, name) != ("label", NONE) and not any(table.find(name) for table, _ in tables):
                 raise UnevenError(
-                    f"There is no column {quoted(name)} for --{role} in {', '.join(table.name for table, _ in tables)}. "
+                    f"There is no column {quoted(name)} for --{role} in {files}. "
                     f"Found {listing(found, most=40)}.{did_you_mean(name, found)}"
                 )
 
@@ -87,9 +86,7 @@ def with_item_columns(table: Table, layout: Layout) -> Layout:
 def free_columns(table: Table, layout: Layout, among: Sequence[str] | None = None) -> dict[str, str]:
     """The columns without a role yet, each with its key."""
     used = layout.used
-    return {
-        name: header_key(name) for name in (table.columns if among is None else among) if name not in used
-    }
+    return {name: header_key(name) for name in (table.columns if among is None else among) if name not in used}
 
 
 def named(table: Table, layout: Layout, keys: Sequence[str]) -> str | None:
@@ -105,18 +102,14 @@ def is_prose(table: Table, column: str) -> bool:
     words = sum(sum(word[0].isalpha() for word in cell.split()[:20]) for cell in distinct) / len(distinct)
     letters = sum(sum(not symbol.isascii() for symbol in cell[:20]) for cell in distinct) / len(distinct)
     is_timestamp = all(cell.count(":") == 2 and len(cell) < 35 for cell in distinct)
-    return (
-        words >= 4 or letters >= 8 or (words >= 2 and len(distinct) > len(cells) / 2)
-    ) and not is_timestamp
+    return (words >= 4 or letters >= 8 or (words >= 2 and len(distinct) > len(cells) / 2)) and not is_timestamp
 
 
 def _text_columns(table: Table, layout: Layout) -> tuple[str, ...]:
     free = free_columns(table, layout, layout.inputs)
     by_key = {key.removeprefix("input_") if layout.inputs else key: column for column, key in free.items()}
     for first, second in (*names.PAIRS, *names.DOUBTFUL_PAIRS):
-        if {first, second} <= set(by_key) and (
-            (first, second) in names.PAIRS or is_prose(table, by_key[second])
-        ):
+        if {first, second} <= set(by_key) and ((first, second) in names.PAIRS or is_prose(table, by_key[second])):
             return by_key[first], by_key[second]
     if "text" in by_key:
         return (by_key["text"],)
@@ -125,9 +118,7 @@ def _text_columns(table: Table, layout: Layout) -> tuple[str, ...]:
     prose = [column for column in not_votes if is_prose(table, column)]
     candidates = [column for column in by_name if column in prose] or by_name or prose
     if len(candidates) > 1:
-        readings = [flags("text", [column]) for column in candidates] + [
-            f"{flags('text', candidates[:2])}  (a pair)"
-        ]
+        readings = [flags("text", [column]) for column in candidates] + [f"{flags('text', candidates[:2])}  (a pair)"]
         raise ambiguous(table, "several columns could hold the text.", readings)
     if not candidates and (layout.inputs or len(table.columns) == 1):
         unclaimed = [column for column, key in free.items() if key not in names.KNOWN]
@@ -144,9 +135,7 @@ def _option_columns(table: Table, layout: Layout) -> tuple[str, ...]:
     for column in (column for column, key in free.items() if key in names.OPTIONS):
         cells = table.sample(column)
         # The same list on every row would be the classes.
-        if all(cell.startswith('["') for cell in cells) and (
-            len(set(cells)) > 1 or layout.task or len(table) == 1
-        ):
+        if all(cell.startswith('["') for cell in cells) and (len(set(cells)) > 1 or layout.task or len(table) == 1):
             return (column,)
     return ()
 

@@ -58,23 +58,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
     known = [_known(row, wanted) for row in rows[:_MOST_TITLE_ROWS]]
     usual = Counter(filled).most_common(1)[0][0]
     first_full = next(
-        at
-        for at, count in enumerate(filled)
-        if count >= usual and (count > 1 or max(filled) == 1 or known[0])
+        at for at, count in enumerate(filled) if count >= usual and (count > 1 or max(filled) == 1 or known[0])
     )
     by_names = (
-        at
-        for at, count in enumerate(known)
-        if count >= 2 or (count and at <= first_full and filled[at] * 2 > usual)
+        at for at, count in enumerate(known) if count >= 2 or (count and at <= first_full and filled[at] * 2 > usual)
     )
-    return next(
-        by_names, next(at for at, count in enumerate(filled) if at == first_full or count > max(1, usual / 2))
-    )
+    return next(by_names, next(at for at, count in enumerate(filled) if at == first_full or count > max(1, usual / 2)))
 
 
-def tables_of(
-    name: str, records: Iterator[tuple[int, list[str]]], header_at: int, unit: str
-) -> Iterator[Table]:
+def tables_of(name: str, records: Iterator[tuple[int, list[str]]], header_at: int, unit: str) -> Iterator[Table]:
     """Chunks of the numbered rows below the header. No row may be empty."""
     *titles, (_, header) = islice(records, header_at + 1)
     if titles:
@@ -106,11 +98,7 @@ class _Lines:
         self._text, self._waiting = text, deque[str]()
 
     def __iter__(self) -> Iterator[str]:
-        while (
-            line := self._waiting.popleft()
-            if self._waiting
-            else self._text.readline(4 * limits.CELL_CHARACTERS)
-        ):
+        while line := self._waiting.popleft() if self._waiting else self._text.readline(4 * limits.CELL_CHARACTERS):
             self.number += 1
             if len(line) == 4 * limits.CELL_CHARACTERS:
                 raise UnevenError(f"{self.name}, line {self.number:,}: {CELL_TOO_LONG}")
@@ -135,11 +123,7 @@ def _records(lines: _Lines, delimiter: str, spaced: bool, width: int) -> Iterato
             for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True):
                 taken = lines.taken
                 # Texts hold no tabs, so lines with a full set of them are rows that two stray quotes joined.
-                if (
-                    len(taken) > 1
-                    and delimiter == "\t"
-                    and all(line.count("\t") == width - 1 for line in taken)
-                ):
+                if len(taken) > 1 and delimiter == "\t" and all(line.count("\t") == width - 1 for line in taken):
                     raise csv.Error
                 number = lines.number - len(taken) + 1
                 taken.clear()

@@ -44,9 +44,7 @@ def excel_chunks(path: Path, wanted: Collection[str], sheet: str | None) -> Iter
     if len(filled) > 1 and sheet not in filled:
         raise UnevenError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
     for name in [sheet] if sheet in filled else filled:
-        rows = (
-            (number, [cell or "" for cell in row]) for number, row in enumerate(frames[name].iter_rows(), 1)
-        )
+        rows = ((number, [cell or "" for cell in row]) for number, row in enumerate(frames[name].iter_rows(), 1))
         if records := [(number, row) for number, row in rows if "".join(row).strip()]:
             header_at = find_header([row for _, row in records[:200]], wanted)
             yield from tables_of(str(path), iter(records), header_at, "row")
@@ -69,16 +67,12 @@ def from_memory(source: Any) -> Table:
         columns = source.to_pydict()
     elif isinstance(source, np.ndarray) and source.ndim == 2:
         columns = {f"annotator {position}": cells for position, cells in enumerate(source.T.tolist())}
-    elif isinstance(source, Mapping) and all(
-        isinstance(cells, list | np.ndarray) for cells in source.values()
-    ):
+    elif isinstance(source, Mapping) and all(isinstance(cells, list | np.ndarray) for cells in source.values()):
         columns = dict(source)
     elif isinstance(source, list | tuple):
         return Table.from_records(name, source, range(len(source)))
     else:
-        raise UnevenError(
-            f"Cannot read a {type(source).__name__}. Give a path, a data frame or one data set."
-        )
+        raise UnevenError(f"Cannot read a {type(source).__name__}. Give a path, a data frame or one data set.")
     lengths = {len(cells) for cells in columns.values()}
     if len(lengths) > 1:
         raise UnevenError("The table's columns differ in length.")

@@ -16,8 +16,8 @@ def read_chunks(path: Path) -> Iterator[Table]:
         lines = ((number, line) for number, line in enumerate(text, 1) if line.strip())
         start = list(islice(lines, 2))
         if start and _is_line_by_line(path, [line for _, line in start]):
-            lines = chain(start, lines)
-            while chunk := list(islice(lines, ROWS_PER_CHUNK)):
+            all_lines = chain(start, lines)
+            while chunk := list(islice(all_lines, ROWS_PER_CHUNK)):
                 records = [parse(line, path, number) for number, line in chunk]
                 yield Table.from_records(str(path), records, (number for number, _ in chunk), "line")
         elif start:
@@ -34,9 +34,7 @@ def parse(text: str, path: Path, first_line: int = 1) -> Any:
     except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
-        raise UnevenError(
-            f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it."
-        ) from error
+        raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it.") from error
 
 
 def _is_line_by_line(path: Path, start: list[str]) -> bool:

@@ -79,15 +79,5 @@ SAYS_COUNTS = re.compile(r"count|dist|prob|soft")
 SAYS_PROBABILITIES = re.compile(r"prob|soft")
 
 KNOWN = frozenset(
-    (
-        *TEXT,
-        *sum(PAIRS, ()),
-        *SEVERAL_VOTES,
-        *ONE_VOTE,
-        *PERHAPS_VOTES,
-        *CORPUS_LABEL,
-        *ID,
-        *ANNOTATOR,
-        *MENTION,
-    )
+    (*TEXT, *sum(PAIRS, ()), *SEVERAL_VOTES, *ONE_VOTE, *PERHAPS_VOTES, *CORPUS_LABEL, *ID, *ANNOTATOR, *MENTION)
 )

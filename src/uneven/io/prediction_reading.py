@@ -14,7 +14,7 @@ from uneven.errors import UnevenError, listing, quoted
 from uneven.io import json_files, names
 from uneven.io.options import ReadOptions
 from uneven.io.sources import whole_table
-from uneven.io.table import Table, header_key
+from uneven.io.table import Table, as_list, header_key
 from uneven.io.text_files import format_ending, open_text
 
 PROBABILITY_PREFIX = "p_"
@@ -27,8 +27,7 @@ def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predicti
     """By the name that the file gives each model; a file of ours holds one, under None."""
     if format_ending(path) == ".json" and (models := _chaosnli_models(path)):
         return {
-            name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data)
-            for name, records in models.items()
+            name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data) for name, records in models.items()
         }
     table = whole_table(path, ReadOptions())
     id_column = table.find("id")
@@ -37,18 +36,14 @@ def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predicti
     rows = _probability_maps(table)
     if data.task == "tag" and table.has("labels"):
         return {
-            None: _label_sets(
-                ids, rows, table.mapped("labels", lambda cell: [class_name(x) for x in [] + cell])
-            )
+            None: _label_sets(ids, rows, table.mapped("labels", lambda cell: [class_name(x) for x in as_list(cell)]))
         }
     classes = list(dict.fromkeys(name for row in rows for name in row))
     places = [table.place(position) for position in range(len(table))]
     probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)
     known = distinct_classes(classes)
     return {
-        None: Predictions(
-            ids, known, probabilities, _choices(table["label"].to_list(), known, probabilities, places)
-        )
+        None: Predictions(ids, known, probabilities, _choices(table["label"].to_list(), known, probabilities, places))
     }
 
 
@@ -66,20 +61,14 @@ def _check_texts(table: Table, ids: Sequence[str], data: Annotations) -> None:
     shared = [(row, texts[item_id]) for row, item_id in enumerate(ids[:1000]) if item_id in texts]
     if not shared or not any(header_key(column) in _TEXT_KEYS for column in table.columns):
         return
-    matches = (
-        sum((table[column][row] or "").strip() == text for row, text in shared) for column in table.columns
-    )
+    matches = (sum((table[column][row] or "").strip() == text for row, text in shared) for column in table.columns)
     if max(matches) * 2 < len(shared):
-        raise UnevenError(
-            f"{table.name} has other texts under the same ids. Predict on the file that you score."
-        )
+        raise UnevenError(f"{table.name} has other texts under the same ids. Predict on the file that you score.")
 
 
 def _probability_maps(table: Table) -> list[dict[str, float]]:
     if table.has("probabilities"):
-        return table.mapped(
-            "probabilities", lambda cell: {name: _number(value) for name, value in cell.items()}
-        )
+        return table.mapped("probabilities", lambda cell: {name: _number(value) for name, value in cell.items()})
     columns = [column for column in table.columns if column.startswith(PROBABILITY_PREFIX)]
     if not columns:
         raise UnevenError(
@@ -109,31 +98,23 @@ def _checked(probabilities: Floats, places: Sequence[str]) -> Floats:
     return normalised
 
 
-def _choices(
-    labels: Sequence[Any], classes: Sequence[str], probabilities: Floats, places: Sequence[str]
-) -> Ints:
+def _choices(labels: Sequence[Any], classes: Sequence[str], probabilities: Floats, places: Sequence[str]) -> Ints:
     """The file's own predicted classes; the likeliest where it has none."""
     choices: Ints = probabilities.argmax(axis=1)
     for row, (label, position) in enumerate(zip(labels, positions_in(classes, labels), strict=True)):
         if position is not None:
             choices[row] = position
         elif label is not None:
-            raise UnevenError(
-                f"{places[row]}: the label {quoted(label)} is not among the classes {listing(classes)}."
-            )
+            raise UnevenError(f"{places[row]}: the label {quoted(label)} is not among the classes {listing(classes)}.")
     return choices
 
 
-def _label_sets(
-    ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], labels: Sequence[list[str]]
-) -> Predictions:
+def _label_sets(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], labels: Sequence[list[str]]) -> Predictions:
     spellings: dict[str, str] = {}
     ranked = []
     for row, chosen in zip(rows, labels, strict=True):
         order = [*chosen, *sorted(row, key=lambda name: -row[name])]
-        ranked.append(
-            {spellings.setdefault(class_key(name), class_name(name)): row.get(name, 1.0) for name in order}
-        )
+        ranked.append({spellings.setdefault(class_key(name), class_name(name)): row.get(name, 1.0) for name in order})
     position = {name: at for at, name in enumerate(spellings.values())}
     shape = (len(ids), max(1, *map(len, ranked)))
     candidates, probabilities = np.full(shape, -1), np.zeros(shape)
@@ -168,22 +149,16 @@ def _from_chaosnli(records: Mapping[str, Mapping[str, Any]], source: str, data: 
     classes = distinct_classes(stated) if isinstance(stated, list) and data.task != "choose" else classes
     for row, place in zip(rows, places, strict=True):
         if len(row) != len(classes) and data.task != "choose":
-            raise UnevenError(
-                f"{place}: expected a probability for each of {listing(classes)}, but found {len(row)}."
-            )
+            raise UnevenError(f"{place}: expected a probability for each of {listing(classes)}, but found {len(row)}.")
     probabilities = _checked(np.array([np.pad(row, (0, width - len(row))) for row in rows]), places)
     labels = [record.get("predicted_label") for record in records.values()]
-    return Predictions(
-        tuple(records), classes, probabilities, _choices(labels, classes, probabilities, places)
-    )
+    return Predictions(tuple(records), classes, probabilities, _choices(labels, classes, probabilities, places))
 
 
 def _chaosnli_row(record: Mapping[str, Any], place: str) -> Floats:
     key = "predicted_probabilities" if "predicted_probabilities" in record else "logits"
     values = record.get(key)
-    if not (
-        isinstance(values, list) and values and all(as_number(str(value)) is not None for value in values)
-    ):
+    if not (isinstance(values, list) and values and all(as_number(str(value)) is not None for value in values)):
         raise UnevenError(f"{place}: expected a list of numbers under 'predicted_probabilities' or 'logits'.")
     numbers = np.array(values, dtype=float)
     if key == "logits":

@@ -46,9 +46,7 @@ def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
             elif ending == ".json":
                 _write_chaosnli(chunks, file, model_name)
             else:
-                _write_delimited(
-                    _spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ","
-                )
+                _write_delimited(_spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ",")
 
 
 def json_lines(chunks: Chunks) -> Iterator[str]:
@@ -100,11 +98,7 @@ def _with_type(table: Table, column: str) -> pl.Series:
     """Numbers and truth values as the source had them; anything nested stays JSON."""
     values = table.natives(column)
     kinds = {type(value) for value in values} - {type(None)}
-    if (
-        kinds == {bool}
-        or (kinds == {int} and all(abs(value or 0) < 2**63 for value in values))
-        or kinds == {float}
-    ):
+    if kinds == {bool} or (kinds == {int} and all(abs(value or 0) < 2**63 for value in values)) or kinds == {float}:
         return pl.Series(values)
     return table[column] if kinds else pl.Series(values, dtype=pl.Null)
 

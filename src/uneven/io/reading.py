@@ -96,17 +96,11 @@ def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: b
     declared, levels = _declared_classes(options)
     sheets = _sheets(tables, options, declared)
     for sheet in sheets:
-        log.info(
-            "Read %s as %s.", sheet.table.name, sheet.layout.describe(shape_name(sheet.layout, sheet.votes))
-        )
+        log.info("Read %s as %s.", sheet.table.name, sheet.layout.describe(shape_name(sheet.layout, sheet.votes)))
     if not declared and not (options.rename or options.missing):
         declared, levels = _stored_classes(sheets)
     data = Assembly(sheets, options, declared).annotations(levels)
-    if (
-        data.ordinal
-        and not declared
-        and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes)
-    ):
+    if data.ordinal and not declared and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
 
@@ -124,9 +118,7 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
     for table, layout in tables:
         layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
         if not layout.text:
-            raise UnevenError(
-                f"{table.name} has no text column. Name one of {listing(table.columns)} with --text."
-            )
+            raise UnevenError(f"{table.name} has no text column. Name one of {listing(table.columns)} with --text.")
         layouts.append(Layout(tool=layout.tool, **{role: getattr(layout, role) for role in _ITEM_ROLES}))
         log.info("Reading %s as %s.", table.name, layouts[-1].describe("an item per row"))
 
@@ -137,10 +129,7 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
                 numbers = pl.int_range(done + 1, done + len(table) + 1).cast(pl.String)
                 items = item_rows(table, layout).with_columns(pl.col("id").fill_null(numbers))
                 items = completed(items.drop(name for name in items.columns if name.startswith(USER_PREFIX)))
-                yield (
-                    Annotations(items, pl.DataFrame(schema=VOTE_SCHEMA), ()),
-                    table.without(*layout.columns("id")),
-                )
+                yield (Annotations(items, pl.DataFrame(schema=VOTE_SCHEMA), ()), table.without(*layout.columns("id")))
                 done += len(table)
 
     return chunks()
@@ -154,9 +143,7 @@ def _recognised(table: Table, options: ReadOptions, label_file: Path | None = No
     return columns.with_nested_columns(table, options), layout
 
 
-def _sheets(
-    tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]
-) -> list[Sheet]:
+def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> list[Sheet]:
     """Vote columns are found by name first, so that the classes found that way can help with the other files."""
     known = {class_key(name) for name in declared}
     has_no_votes = options.label == (NONE,) and not any(table.find(NONE) for table, _ in tables)
@@ -174,9 +161,7 @@ def _sheets(
     for table, layout in tables:
         layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
         layouts.append(
-            replace(layout, label=(), counts=())
-            if has_no_votes
-            else vote_columns.by_name(table, layout, known)
+            replace(layout, label=(), counts=()) if has_no_votes else vote_columns.by_name(table, layout, known)
         )
     sheets = {
         position: sheet(table, layout)
@@ -206,15 +191,9 @@ def _stored_classes(sheets: Sequence[Sheet]) -> tuple[tuple[str, ...], tuple[Lev
     for layout in (sheet.layout for sheet in sheets if sheet.layout.classes):
         keys = {class_key(name) for name in layout.classes}
         others = (
-            sheet.votes["label"].drop_nulls().unique()
-            for sheet in sheets
-            if sheet.layout.classes != layout.classes
+            sheet.votes["label"].drop_nulls().unique() for sheet in sheets if sheet.layout.classes != layout.classes
         )
-        if (
-            layout.ordinal
-            or layout.levels
-            or all(class_key(label) in keys for labels in others for label in labels)
-        ):
+        if layout.ordinal or layout.levels or all(class_key(label) in keys for labels in others for label in labels):
             return layout.classes, layout.levels
     return (), ()
 
@@ -224,9 +203,7 @@ def _distinct(sources: Sequence[Any]) -> list[Any]:
     spread = [
         part
         for source in sources
-        for part in (
-            source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source]
-        )
+        for part in (source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source])
     ]
     if not spread:
         raise UnevenError("There is nothing to read. Give a path or a data frame.")
@@ -237,7 +214,5 @@ def _distinct(sources: Sequence[Any]) -> list[Any]:
         if first.samefile(second):
             raise UnevenError(f"The same file is given twice: {first} and {second}. Leave one out.")
         if first.stat().st_size and filecmp.cmp(first, second, shallow=False):
-            log.warning(
-                "%s and %s have the same contents. If one is a copy, its votes count twice.", first, second
-            )
+            log.warning("%s and %s have the same contents. If one is a copy, its votes count twice.", first, second)
     return spread

@@ -17,13 +17,7 @@ from uneven.io.table import Table, header_key
 from uneven.io.vote_columns import counted_class
 
 VOTES = pl.Schema(
-    {
-        "row": pl.UInt32(),
-        "label": pl.String(),
-        "annotator": pl.String(),
-        "weight": pl.Float64(),
-        "soft": pl.Boolean(),
-    }
+    {"row": pl.UInt32(), "label": pl.String(), "annotator": pl.String(), "weight": pl.Float64(), "soft": pl.Boolean()}
 )
 _ROUNDING = 0.02
 
@@ -49,9 +43,7 @@ def vote_rows(table: Table, layout: Layout, options: ReadOptions, classes: Seque
     hints = Hints(classes, options.vote_separator, holds_sets=layout.task == "tag")
     parts = [pl.DataFrame(schema=VOTES)]
     for column in layout.label:
-        own = replace(
-            hints, holds_annotators=layout.annotator == column, one_label_each=len(layout.label) > 1
-        )
+        own = replace(hints, holds_annotators=layout.annotator == column, one_label_each=len(layout.label) > 1)
         votes = _votes_in_cells(table, column, own)
         if layout.annotator not in (None, column):
             votes = _with_annotators(table, votes, layout.annotator or "", layout.task == "tag")
@@ -59,9 +51,7 @@ def vote_rows(table: Table, layout: Layout, options: ReadOptions, classes: Seque
             votes = votes.with_columns(pl.col("annotator").fill_null(pl.lit(column)))
         parts.append(votes)
     if len(layout.counts) == 1 or layout.is_fixed:
-        parts += [
-            _votes_in_cells(table, column, replace(hints, holds_counts=True)) for column in layout.counts
-        ]
+        parts += [_votes_in_cells(table, column, replace(hints, holds_counts=True)) for column in layout.counts]
     elif layout.counts:
         parts.append(_votes_in_count_columns(table, layout.counts, classes))
     return pl.concat([part.select(VOTES.names()) for part in parts]).sort("row", maintain_order=True)
@@ -105,9 +95,7 @@ def _options(table: Table, columns: Sequence[str]) -> pl.Series:
 def _mentions(table: Table, layout: Layout, column: str) -> tuple[pl.Series, pl.Series]:
     starts = table[layout.mention_start or ""].cast(pl.Int64, strict=False)
     spans = []
-    for position, (text, mention, start) in enumerate(
-        zip(table[layout.text[0]], table[column], starts, strict=True)
-    ):
+    for position, (text, mention, start) in enumerate(zip(table[layout.text[0]], table[column], starts, strict=True)):
         text, mention = text or "", mention or ""
         is_placed = start is not None and start >= 0 and text.startswith(mention, start)
         span = (start, start + len(mention)) if is_placed else find_mention(text, mention.strip())
@@ -136,19 +124,13 @@ def _votes_in_cells(table: Table, column: str, hints: Hints) -> pl.DataFrame:
     found = (
         pl.DataFrame({"cell": table[column]})
         .with_row_index("row")
-        .join(
-            cells.with_columns(first=sizes.cum_sum() - sizes).filter(sizes > 0),
-            on="cell",
-            maintain_order="left",
-        )
+        .join(cells.with_columns(first=sizes.cum_sum() - sizes).filter(sizes > 0), on="cell", maintain_order="left")
         .select("row", "places", "first", place=pl.int_ranges("places", dtype=pl.UInt32))
         .explode("place")
     )
     found = found.hstack(details[found["first"] + found["place"]])
     has_weights = hints.holds_counts or bool((found["weight"] == 0).any())
-    return _with_softness(
-        table, found, has_weights and bool(names.SAYS_PROBABILITIES.search(header_key(column)))
-    )
+    return _with_softness(table, found, has_weights and bool(names.SAYS_PROBABILITIES.search(header_key(column))))
 
 
 def _votes_in_count_columns(table: Table, columns: Sequence[str], classes: Sequence[str]) -> pl.DataFrame:
@@ -174,9 +156,7 @@ def _with_softness(table: Table, votes: pl.DataFrame, says_probabilities: bool) 
     soft = bool((votes["weight"] % 1 != 0).any()) or says_probabilities
     if soft:
         sums = votes.group_by("row", maintain_order=True).agg(pl.col("weight").sum())
-        for row, total in (
-            sums.filter(pl.col("weight") > 0, (pl.col("weight") - 1).abs() > _ROUNDING).head(1).rows()
-        ):
+        for row, total in sums.filter(pl.col("weight") > 0, (pl.col("weight") - 1).abs() > _ROUNDING).head(1).rows():
             raise UnevenError(
                 f"{table.place(row)}: the numbers sum to {total:g}. Counts must all be whole, "
                 "and probabilities must sum to 1."
@@ -190,20 +170,14 @@ def _with_annotators(table: Table, votes: pl.DataFrame, column: str, sets: bool)
     if (votes["places"] > 1).any() or people.str.starts_with("[").any():
         lists = {cell: _people_in(cell) for cell in people.drop_nulls().unique()}
         named = []
-        for row, place, places, cell in zip(
-            votes["row"], votes["place"], votes["places"], people, strict=True
-        ):
+        for row, place, places, cell in zip(votes["row"], votes["place"], votes["places"], people, strict=True):
             row_people = lists.get(cell) or [None]
             if len(row_people) not in (1, places) and not sets:
-                raise UnevenError(
-                    f"{table.place(row)}: there are {places} votes, but {len(row_people)} annotators."
-                )
+                raise UnevenError(f"{table.place(row)}: there are {places} votes, but {len(row_people)} annotators.")
             named.append(row_people[place if len(row_people) == places else 0])
         people = pl.Series(named, dtype=pl.String)
     is_unnamed = pl.col("annotator").is_null() | pl.col("annotator").str.starts_with("\0")
-    return votes.with_columns(
-        annotator=pl.when(is_unnamed & people.is_not_null()).then(people).otherwise("annotator")
-    )
+    return votes.with_columns(annotator=pl.when(is_unnamed & people.is_not_null()).then(people).otherwise("annotator"))
 
 
 def _people_in(cell: str) -> list[str | None]:

@@ -34,16 +34,12 @@ class Table:
         return table.with_values(dict(zip(distinct_names(columns), columns.values(), strict=True)))
 
     @classmethod
-    def from_records(
-        cls, name: str, records: Sequence[Any], numbers: Iterable[int], unit: str = "record"
-    ) -> Table:
+    def from_records(cls, name: str, records: Sequence[Any], numbers: Iterable[int], unit: str = "record") -> Table:
         """A record is an object, or a bare text."""
         numbers = list(numbers)
         for number, record in zip(numbers, records, strict=True):
             if not isinstance(record, Mapping | str):
-                raise UnevenError(
-                    f"{name}, {unit} {number:,}: expected an object, but found {quoted(record)}."
-                )
+                raise UnevenError(f"{name}, {unit} {number:,}: expected an object, but found {quoted(record)}.")
         records = [{"text": record} if isinstance(record, str) else record for record in records]
         return cls.from_columns(name, _columns_of(records), numbers, unit)
 
@@ -115,9 +111,7 @@ class Table:
         frame = pl.DataFrame(kept + added)
         return replace(self, frame=frame, typed=(self.typed - set(columns)) | typed).within_limits()
 
-    def with_records(
-        self, records: Sequence[Mapping[str, Any]], prefix: str
-    ) -> tuple[Table, tuple[str, ...]]:
+    def with_records(self, records: Sequence[Mapping[str, Any]], prefix: str) -> tuple[Table, tuple[str, ...]]:
         """Add a column per key, and say what they are called: `prefix.key` where the key is taken."""
         columns = {
             f"{prefix}.{key}" if key in self.columns else str(key): values
@@ -162,9 +156,7 @@ def header_key(name: str) -> str:
 def distinct_names(names: Iterable[Any]) -> list[str]:
     distinct: dict[str, None] = {}
     for position, name in enumerate(names, 1):
-        stem = name = (
-            _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
-        )
+        stem = name = _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
         # polars would take such a name for a pattern.
         stem = name = f"({name})" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
         copy = 1
@@ -183,12 +175,16 @@ def decoded(cell: str | None) -> Any:
         return cell
 
 
+def as_list(value: Any) -> list[Any]:
+    """For `Table.mapped`, which reports a cell that is no list."""
+    if not isinstance(value, list):
+        raise TypeError
+    return value
+
+
 def _columns_of(records: Sequence[Mapping[Any, Any]]) -> dict[str, list[Any]]:
     keys = dict.fromkeys(key for record in records for key in record)
-    return {
-        name: [record.get(key) for record in records]
-        for name, key in zip(distinct_names(keys), keys, strict=True)
-    }
+    return {name: [record.get(key) for record in records] for name, key in zip(distinct_names(keys), keys, strict=True)}
 
 
 def _as_cell(value: Any) -> str | None:
@@ -216,8 +212,7 @@ def _is_json(value: Any) -> bool:
     return (
         value is None
         or isinstance(value, int | float | list | tuple | dict)
-        or hasattr(value, "ndim")
-        and (not isinstance(_plain(value), str))
+        or (hasattr(value, "ndim") and (not isinstance(_plain(value), str)))
     )
 
 

@@ -31,9 +31,7 @@ def read_classes_file(path: Path) -> tuple[tuple[str, ...], tuple[Level, ...]]:
     for level, members in groupby(level.strip() for _, _, level in lines):
         levels.append(Level(level, start, start := start + len(list(members))))
     if len(levels) > len({level.name for level in levels}):
-        raise UnevenError(
-            f"{path}: the classes of one granularity must stand together. Sort the lines by it."
-        )
+        raise UnevenError(f"{path}: the classes of one granularity must stand together. Sort the lines by it.")
     if len(classes) == _UFET_LEVELS[-1].stop and set(classes[:9]) == _UFET_GENERAL and len(levels) == 1:
         return classes, _UFET_LEVELS
     return classes, tuple(levels) if len(levels) > 1 else ()
@@ -62,15 +60,13 @@ def found_classes(uses: Mapping[str, int]) -> tuple[str, ...]:
     return natural_order(nli_names(classes).values() or classes)
 
 
-def positions_of(
-    names: Sequence[str], classes: Sequence[str], place_of: Callable[[str], str]
-) -> dict[str, int]:
+def positions_of(names: Sequence[str], classes: Sequence[str], place_of: Callable[[str], str]) -> dict[str, int]:
     positions = {}
     for name, position in zip(names, positions_in(classes, names), strict=True):
         if position is None:
             raise UnevenError(
                 f"{place_of(name)}: the label {quoted(name)} is not among the classes {listing(classes)}."
-                f"{did_you_mean(name, classes)} Add it to them, map it with --rename OLD=NEW, or drop it with --missing."
+                f"{did_you_mean(name, classes)} Add it, map it with --rename OLD=NEW, or drop it with --missing."
             )
         positions[name] = position
     return positions
@@ -96,9 +92,7 @@ def point_out_doubts(classes: Sequence[str]) -> None:
         log.warning("Keeping -1 as a class. If it stands for no label, add --missing -1.")
     for name in classes:
         if class_key(name) in ("na", "n/a", "#n/a", "?"):
-            log.warning(
-                "Keeping %s as a class. If it stands for no label, add --missing %s.", *[quoted(name)] * 2
-            )
+            log.warning("Keeping %s as a class. If it stands for no label, add --missing %s.", *[quoted(name)] * 2)
     for first, second in combinations(classes if len(classes) <= _MOST_TO_COMPARE else (), 2):
         if _are_alike(class_key(first), class_key(second)):
             log.warning(

@@ -15,9 +15,7 @@ from uneven.io.layout import Layout
 from uneven.io.table import Table, header_key
 
 _MOST_CLASSES_TO_GUESS = 30
-_NOT_VOTES = re.compile(
-    r"column_\d+|unnamed_\d+|index|split|lang|language|.*(^|_)(id|ids|time|date|at|comments?)"
-)
+_NOT_VOTES = re.compile(r"column_\d+|unnamed_\d+|index|split|lang|language|.*(^|_)(id|ids|time|date|at|comments?)")
 
 
 def by_name(table: Table, layout: Layout, classes: Collection[str]) -> Layout:
@@ -47,17 +45,13 @@ def by_name(table: Table, layout: Layout, classes: Collection[str]) -> Layout:
     families = [family for family in families if _share_values(table, family, loosely=True)]
     single = called((*names.ONE_VOTE, *names.SEVERAL_VOTES)) or called(names.PERHAPS_VOTES)
     readings = [("label", family) for family in families]
-    readings += [
-        ("label", (column,)) for column in single if not any(column in family for family in families)
-    ]
+    readings += [("label", (column,)) for column in single if not any(column in family for family in families)]
     if len(counts := _count_columns(table, free, classes)) > 1:
         readings.append(("counts", counts))
     if layout.answers is not None and len(free) > 1:
         answers = [column for column in free if not is_prose(table, column) and table[column].count()]
         readings = [("label", (column,)) for column in answers or free]
-    return _only(
-        table, layout, readings or [("label", (column,)) for column in called(names.CORPUS_LABEL)[:1]]
-    )
+    return _only(table, layout, readings or [("label", (column,)) for column in called(names.CORPUS_LABEL)[:1]])
 
 
 def by_content(table: Table, layout: Layout, classes: Collection[str], *, others_have_votes: bool) -> Layout:
@@ -77,9 +71,7 @@ def by_content(table: Table, layout: Layout, classes: Collection[str], *, others
         if matching and not all(_is_numeric(values[column]) for column in matching):
             return replace(layout, label=matching)
         if few:
-            log.warning(
-                "Taking %s as unlabelled. If %s holds votes, name it with --label.", table.name, listing(few)
-            )
+            log.warning("Taking %s as unlabelled. If %s holds votes, name it with --label.", table.name, listing(few))
         return layout
     if len(few) == 1 and layout.text:
         return replace(layout, label=few)
@@ -110,9 +102,7 @@ def with_people(table: Table, layout: Layout, *, id_was_named: bool) -> Layout:
                 "Add a row that names the columns, such as 'text,label'."
             )
     if len(layout.label) == 1 and not layout.annotator:
-        layout = replace(
-            layout, annotator=named(table, layout, names.ANNOTATOR) or _user_column(table, layout)
-        )
+        layout = replace(layout, annotator=named(table, layout, names.ANNOTATOR) or _user_column(table, layout))
     has_corpus_majority = {"annotator_labels", "label_distribution", "label1"} & set(layout.label)
     majority_names = (*names.MAJORITY, "gold_label") if has_corpus_majority else names.MAJORITY
     layout = replace(layout, majority=layout.majority or named(table, layout, majority_names))
@@ -132,9 +122,7 @@ def counted_class(column: str) -> str:
 
 def _only(table: Table, layout: Layout, readings: list[tuple[str, tuple[str, ...]]]) -> Layout:
     if len(readings) > 1:
-        raise ambiguous(
-            table, "several columns could hold the votes.", [flags(*reading) for reading in readings]
-        )
+        raise ambiguous(table, "several columns could hold the votes.", [flags(*reading) for reading in readings])
     for role, columns in readings:
         return replace(layout, counts=columns) if role == "counts" else replace(layout, label=columns)
     return layout
@@ -147,9 +135,7 @@ def _count_columns(table: Table, free: dict[str, str], classes: Collection[str])
         by_class = [column for column in free if re.search(r"(^|_)(counts?|votes)(_|$)", free[column])]
         by_class = [column for column in by_class if counted_class(column) != column]
     numeric = (
-        [column for column in free if (found := _values(table, column)) and _is_numeric(found)]
-        if by_class
-        else []
+        [column for column in free if (found := _values(table, column)) and _is_numeric(found)] if by_class else []
     )
     counts = tuple(column for column in by_class if column in numeric)
     # Another numeric column beside bare class names might be one more class.
@@ -193,15 +179,8 @@ def _share_values(table: Table, columns: tuple[str, ...], *, loosely: bool) -> b
 
 def _user_column(table: Table, layout: Layout) -> str | None:
     """A `user` who differs between the rows of one item voted on it; otherwise they may have written it."""
-    column, item = (
-        named(table, layout, names.PERHAPS_ANNOTATOR),
-        [layout.id] if layout.id else list(layout.text),
-    )
-    return (
-        column
-        if column and item and table.frame.n_unique([*item, column]) > table.frame.n_unique(item)
-        else None
-    )
+    column, item = (named(table, layout, names.PERHAPS_ANNOTATOR), [layout.id] if layout.id else list(layout.text))
+    return column if column and item and table.frame.n_unique([*item, column]) > table.frame.n_unique(item) else None
 
 
 def _check_id_is_no_row_number(table: Table, layout: Layout) -> None:

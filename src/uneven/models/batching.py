@@ -95,12 +95,7 @@ def _rows(
     ids, types, positions, owners = (np.full(shape, blank) for blank in (pad_id, 0, 0, -1))
     for owner, (item, (row, start)) in enumerate(zip(tokens, places, strict=True)):
         slots = row, slice(start, start + len(item.ids))
-        ids[slots], types[slots], positions[slots], owners[slots] = (
-            item.ids,
-            item.types,
-            range(len(item.ids)),
-            owner,
-        )
+        ids[slots], types[slots], positions[slots], owners[slots] = (item.ids, item.types, range(len(item.ids)), owner)
     read_rows, starts = np.array(places).T
     read_columns = starts + [item.read_at for item in tokens]
     arrays = (ids, types, positions, owners, read_rows, read_columns)

@@ -67,9 +67,7 @@ class BiLstmEncoder(Encoder):
     def save(self, folder: Path) -> dict[str, Any]:
         folder.mkdir()
         (folder / "words.json").write_text(json.dumps(list(self.words)))
-        save_file(
-            {name: value.clone() for name, value in self.state_dict().items()}, folder / "model.safetensors"
-        )
+        save_file({name: value.clone() for name, value in self.state_dict().items()}, folder / "model.safetensors")
         return {"kind": "bilstm"}
 
     def forward(self, items: Sequence[Item]) -> Tensor:

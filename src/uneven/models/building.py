@@ -23,21 +23,15 @@ TEXT_PROMPT = "{text} This is about {mask}."
 
 def bilstm_model(data: Annotations, vectors: str | None) -> Model:
     if vectors is None:
-        raise UnevenError(
-            "The encoder 'bilstm' needs word vectors. Give a file in GloVe's format with --vectors."
-        )
+        raise UnevenError("The encoder 'bilstm' needs word vectors. Give a file in GloVe's format with --vectors.")
     texts = [*data.items["text"], *data.items["pair"].drop_nulls()]
-    encoder = BiLstmEncoder(
-        *read_vectors(Path(vectors), {word for text in texts for word in split_words(text)})
-    )
+    encoder = BiLstmEncoder(*read_vectors(Path(vectors), {word for text in texts for word in split_words(text)}))
     model = _model(Network(encoder, LinearHead.fresh(encoder.width, _outputs(data), bias=False)), data)
     model.link = "sigmoid" if data.task == "tag" else "softmax"
     return model
 
 
-def transformer_model(
-    name: str, data: Annotations, *, max_length: int, prompt: str | None, precision: str
-) -> Model:
+def transformer_model(name: str, data: Annotations, *, max_length: int, prompt: str | None, precision: str) -> Model:
     """Keeps the checkpoint's classification head if that has the data's classes, matched by name."""
     config = checkpoints.read_config(name)
     own = checkpoints.head_classes(config)
@@ -45,9 +39,7 @@ def transformer_model(
     keeps_head = data.task == "classify" and len(own) == len(set(rows)) == len(data.classes)
     reads_mask = data.task == "tag" and checkpoints.fills_masks(config)
     if prompt is not None and not reads_mask:
-        raise UnevenError(
-            "A prompt needs the task 'tag' and an encoder that fills masks, such as roberta-base."
-        )
+        raise UnevenError("A prompt needs the task 'tag' and an encoder that fills masks, such as roberta-base.")
     if reads_mask and prompt is None:
         prompt = MENTION_PROMPT if shape_of(data) == "mentions" else TEXT_PROMPT
 
@@ -62,9 +54,7 @@ def transformer_model(
         head = NameHead.reading(data.classes, encoder)
     else:
         if own:
-            log.warning(
-                "The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own)
-            )
+            log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
         head = LinearHead.fresh(encoder.width, _outputs(data))
     return _model(Network(encoder, head), data)
 

@@ -21,9 +21,7 @@ _MODEL_CLASSES = {"classifier": "AutoModelForSequenceClassification", "mask": "A
 
 def read_config(name: str) -> Any:
     if not Path(name).is_dir() and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
-        raise UnevenError(
-            f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub."
-        )
+        raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
     with _opening(name):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
@@ -49,9 +47,7 @@ def read_tokenizer(name: str) -> Any:
     with _opening(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise UnevenError(
-            f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights."
-        )
+        raise UnevenError(f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights.")
     return tokenizer
 
 
@@ -101,9 +97,7 @@ def _opening(name: str) -> Iterator[None]:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         if Path(name).is_dir():
-            raise UnevenError(
-                f"The folder {name} does not hold a usable transformers model: {reason}"
-            ) from error
+            raise UnevenError(f"The folder {name} does not hold a usable transformers model: {reason}") from error
         raise UnevenError(
             f"Cannot get the model {quoted(name)}: it is no folder here, and the Hugging Face hub did not "
             f"give it. Check the name and the network, or give a folder. ({reason})"

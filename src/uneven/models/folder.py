@@ -87,9 +87,7 @@ def load_model(folder: Path) -> Model:
     except UnevenError:
         raise
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, SafetensorError) as error:
-        raise UnevenError(
-            f"The model {folder} is damaged, or its {MANIFEST} is: {error!r}. Copy it again."
-        ) from error
+        raise UnevenError(f"The model {folder} is damaged, or its {MANIFEST} is: {error!r}. Copy it again.") from error
 
 
 def _check_files(folder: Path, sizes: dict[str, int]) -> None:

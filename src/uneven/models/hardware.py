@@ -21,9 +21,7 @@ def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         return torch.device(kinds[0])
     kind, _, index = name.partition(":")
-    if kind not in kinds or (
-        index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))
-    ):
+    if kind not in kinds or (index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))):
         raise UnevenError(f"The device {quoted(name)} is not available. Use auto or {' or '.join(kinds)}.")
     return torch.device(name)
 
@@ -54,8 +52,8 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     """A linear layer in the precision of `inputs`, whatever that of the weights."""
     weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
     if inputs.dtype == torch.float32 and inputs.is_cpu and weight.numel() >= 2**17 and _onednn_is_faster():
-        product: Tensor = _OneDnnLinear.apply(inputs.flatten(end_dim=-2), weight, bias)
-        return product.unflatten(0, inputs.shape[:-1])
+        product: Tensor = _OneDnnLinear.apply(inputs.flatten(end_dim=-2), weight, bias)  # type: ignore[no-untyped-call]
+        return product.view(*inputs.shape[:-1], -1)
     return functional.linear(inputs, weight, bias)
 
 
@@ -71,9 +69,7 @@ def dropout(values: Tensor, share: float) -> Tensor:
 
 @cache
 def _noise(share: float, dtype: torch.dtype) -> Tensor:
-    mask = torch.empty(_NOISE_LENGTH, dtype=dtype).bernoulli_(
-        1 - share, generator=torch.Generator().manual_seed(0)
-    )
+    mask = torch.empty(_NOISE_LENGTH, dtype=dtype).bernoulli_(1 - share, generator=torch.Generator().manual_seed(0))
     return mask.div_(1 - share)
 
 

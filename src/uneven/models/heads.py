@@ -48,9 +48,7 @@ class NameHead(nn.Module):
     @torch.no_grad()
     def reading(cls, classes: Sequence[str], encoder: TransformerEncoder) -> "NameHead":
         names = [name.replace("_", " ") for name in classes]
-        pieces = encoder.tokeniser.tokenizer([f" {name}" for name in names], add_special_tokens=False)[
-            "input_ids"
-        ]
+        pieces = encoder.tokeniser.tokenizer([f" {name}" for name in names], add_special_tokens=False)["input_ids"]
         if encoder.readout == "mask":
             vectors = torch.stack([encoder.last_layer.weight[ids or [0]].mean(0) for ids in pieces])
         else:

@@ -47,11 +47,7 @@ class Model:
 
     def classes_for(self, data: Annotations) -> tuple[str, ...]:
         """The model's classes; one that scores options can score more of them than it was trained on."""
-        return (
-            option_classes(max(len(self.classes), data.most_options))
-            if self.task == "choose"
-            else self.classes
-        )
+        return option_classes(max(len(self.classes), data.most_options)) if self.task == "choose" else self.classes
 
     def logits(self, data: Annotations) -> Floats:
         """Before calibration."""
@@ -127,15 +123,10 @@ def hash_texts(data: Annotations) -> NDArray[np.uint64]:
     def digest(*parts: object) -> bytes:
         return hashlib.blake2b("\x1f".join(map(str, parts)).encode(), digest_size=8).digest()
 
-    digests = (
-        digest(text, pair or "", *options, *(mention or ()))
-        for text, pair, options, mention in data.to_items()
-    )
+    digests = (digest(text, pair or "", *options, *(mention or ())) for text, pair, options, mention in data.to_items())
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def report_cut(cut: int) -> None:
     if cut:
-        log.warning(
-            "%s cut to the length limit. For a transformer, --max-length raises it.", counted(cut, "text")
-        )
+        log.warning("%s cut to the length limit. For a transformer, --max-length raises it.", counted(cut, "text"))

@@ -47,9 +47,7 @@ class Network(nn.Module):
 
 def as_encoded(items: Sequence[Item]) -> list[Item]:
     """What the encoder reads: each option with its context, and any other item as it is."""
-    return [
-        part for item in items for part in ([_in_context(item, option) for option in item.options] or [item])
-    ]
+    return [part for item in items for part in ([_in_context(item, option) for option in item.options] or [item])]
 
 
 def _in_context(item: Item, option: str) -> Item:

@@ -59,9 +59,7 @@ def _apply(layer: Any, inputs: Tensor) -> Tensor:
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int, share: float) -> Tensor:
-    queries, keys, values = (
-        part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values)
-    )
+    queries, keys, values = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values))
     if queries.is_cpu and queries.requires_grad:
         # With dropout, torch's CPU attention falls back to fp32 and fresh random numbers.
         scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)

@@ -31,16 +31,12 @@ class Tokeniser:
         encoded = self._encode(items, self.max_length)
         types = encoded.get("token_type_ids") or [[0] * len(ids) for ids in encoded["input_ids"]]
         blank = [self.tokenizer.pad_token_id or 0]  # some tokenizers give an empty text no token at all
-        return [
-            Tokens(ids or blank, kinds or [0]) for ids, kinds in zip(encoded["input_ids"], types, strict=True)
-        ]
+        return [Tokens(ids or blank, kinds or [0]) for ids, kinds in zip(encoded["input_ids"], types, strict=True)]
 
     def count_cut(self, items: Sequence[Item]) -> int:
         # A token takes at least a byte, so most texts need no tokenising to be cleared.
         room = self.max_length - len(self.prompt or "") - 8
-        long = [
-            item for item in items if len((item.text + (item.pair or "") + _mention(item)).encode()) > room
-        ]
+        long = [item for item in items if len((item.text + (item.pair or "") + _mention(item)).encode()) > room]
         if self.prompt is not None or not long:
             return sum(self._prompted(item)[1] for item in long)
         return sum(len(ids) > self.max_length for ids in self._encode(long, self.max_length + 1)["input_ids"])
@@ -49,9 +45,7 @@ class Tokeniser:
         limit = self.max_length * _CHARACTERS_PER_TOKEN
         texts = [_with_mention(item, limit) for item in items]
         pairs = [item.pair[:limit] for item in items if item.pair is not None]
-        return self.tokenizer(
-            texts, pairs or None, truncation=True, max_length=max_length, split_special_tokens=True
-        )
+        return self.tokenizer(texts, pairs or None, truncation=True, max_length=max_length, split_special_tokens=True)
 
     def _prompted(self, item: Item) -> tuple[Tokens, bool]:
         """The item's tokens, and whether its text had to be cut."""
@@ -71,9 +65,7 @@ class Tokeniser:
             elif longest_mention > 1:
                 longest_mention = min(longest_mention, stop - start) // 2
             else:
-                raise UnevenError(
-                    f"The prompt alone is longer than {self.max_length} tokens. Raise --max-length."
-                )
+                raise UnevenError(f"The prompt alone is longer than {self.max_length} tokens. Raise --max-length.")
 
 
 def _filled(prompt: str, fields: dict[str, str]) -> str:

@@ -24,21 +24,13 @@ class TransformerEncoder(Encoder):
     """Runs the packed fast path where the architecture allows, and the stock model on padded rows otherwise."""
 
     def __init__(
-        self,
-        name: str,
-        readout: Readout | None,
-        *,
-        max_length: int,
-        prompt: str | None = None,
-        precision: str = "auto",
+        self, name: str, readout: Readout | None, *, max_length: int, prompt: str | None = None, precision: str = "auto"
     ) -> None:
         super().__init__()
         config, tokenizer = checkpoints.read_config(name), checkpoints.read_tokenizer(name)
         self.readout = readout or checkpoints.plain_readout(config, tokenizer)
         self.network = checkpoints.read_network(name, self.readout)
-        self.tokeniser = Tokeniser(
-            tokenizer, min(max_length, checkpoints.longest_input(config, tokenizer)), prompt
-        )
+        self.tokeniser = Tokeniser(tokenizer, min(max_length, checkpoints.longest_input(config, tokenizer)), prompt)
         self.precision = precision
         self.packs = packed.can_run(config)
         self._last_layer_name = self._find_last_layer()
@@ -96,11 +88,7 @@ class TransformerEncoder(Encoder):
         elif self.readout == "mask":
             hidden = (network.cls if is_bert else network.lm_head)(hidden)
         elif self.readout == "classifier":
-            hidden = (
-                network.dropout(trunk.pooler(hidden[:, None]))
-                if is_bert
-                else network.classifier(hidden[:, None])
-            )
+            hidden = network.dropout(trunk.pooler(hidden[:, None])) if is_bert else network.classifier(hidden[:, None])
         return hidden
 
     def _run_padded(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
@@ -122,9 +110,7 @@ class TransformerEncoder(Encoder):
         return self.tokeniser.tokenizer.pad_token_id or 0
 
     def _find_last_layer(self) -> str:
-        layers = {
-            module: name for name, module in self.network.named_modules() if isinstance(module, nn.Linear)
-        }
+        layers = {module: name for name, module in self.network.named_modules() if isinstance(module, nn.Linear)}
         if self.readout == "mask":
             return str(layers[self.network.get_output_embeddings()])
         if self.readout == "classifier":

@@ -37,12 +37,8 @@ def read_vectors(path: Path, needed: Collection[str]) -> tuple[list[str], Tensor
     except (OSError, EOFError) as error:
         raise UnevenError(f"Cannot read the word vectors {path}: {error}") from error
     except ValueError as error:
-        raise UnevenError(
-            f"{path}, line {number}: expected a word and {width} numbers, as GloVe has."
-        ) from error
+        raise UnevenError(f"{path}, line {number}: expected a word and {width} numbers, as GloVe has.") from error
     if not width:
-        raise UnevenError(
-            f"{path} holds no word vectors. Expected GloVe's text format: a word and its numbers."
-        )
+        raise UnevenError(f"{path} holds no word vectors. Expected GloVe's text format: a word and its numbers.")
     vectors.setdefault("unk", np.zeros(width, dtype=np.float32))
     return list(vectors), torch.from_numpy(np.stack(list(vectors.values())))

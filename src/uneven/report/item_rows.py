@@ -68,11 +68,7 @@ def worst_misses_first(data: Annotations, models: Mapping[str, Predictions]) -> 
 
 
 def _listing(
-    data: Annotations,
-    models: Mapping[str, Predictions],
-    scores: Mapping[str, Floats],
-    priority: Floats,
-    order: str,
+    data: Annotations, models: Mapping[str, Predictions], scores: Mapping[str, Floats], priority: Floats, order: str
 ) -> Listing:
     chosen = np.lexsort((-data.totals, -priority.round(12)))[:MOST_ITEMS]
     shown, is_tag = data[chosen], data.task == "tag"
@@ -91,26 +87,17 @@ def _listing(
             if is_tag:
                 answers.append(Answer([], ", ".join(labels[name][row]), score))
             else:
-                answers.append(
-                    _answer(data.classes, range(len(data.classes)), predictions.probabilities[row], score)
-                )
+                answers.append(_answer(data.classes, range(len(data.classes)), predictions.probabilities[row], score))
         text = str(item)
-        rows.append(
-            ItemRow(item_id, text[:_LONGEST_TEXT] + "..." * (len(text) > _LONGEST_TEXT), votes[row], answers)
-        )
-    columns = [
-        ("people", "" if is_tag else "entropy"),
-        *((name, "F1" if is_tag else "KL") for name in models),
-    ]
+        rows.append(ItemRow(item_id, text[:_LONGEST_TEXT] + "..." * (len(text) > _LONGEST_TEXT), votes[row], answers))
+    columns = [("people", "" if is_tag else "entropy"), *((name, "F1" if is_tag else "KL") for name in models)]
     legend = () if is_tag or len(data.classes) > _MOST_CLASSES_IN_LEGEND else data.classes
     return Listing(order, len(data), legend, columns, rows)
 
 
 def _answer(classes: Sequence[str], labels: Sequence[int], shares: Floats, figure: float) -> Answer:
     bar = [
-        Segment(at, classes[at], share)
-        for at, share in zip(labels, shares, strict=True)
-        if share >= _THINNEST_SEGMENT
+        Segment(at, classes[at], share) for at, share in zip(labels, shares, strict=True) if share >= _THINNEST_SEGMENT
     ]
     top = max(bar, key=lambda segment: segment.share, default=None)
     return Answer(bar, f"{top.name} {top.share:.0%}" if top else "", figure)

@@ -77,12 +77,11 @@ def _verdicts(evaluation: Evaluation) -> list[str]:
     for gap in (gap for gap in evaluation.differences if gap.second == baselines.PRIOR):
         low, high = np.sort(sign * np.array(gap.intervals[score]))
         verb = "beats" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
-        own, blind = (
-            tables.figure(getattr(evaluation.results[name], score)) for name in (gap.first, gap.second)
-        )
+        own, blind = (tables.figure(getattr(evaluation.results[name], score)) for name in (gap.first, gap.second))
         seen = evaluation.results[gap.first].seen
         verdicts.append(
-            f"{gap.first} {verb} the best answer that ignores the text: {tables.SCORE_NAMES[score]} {own} against {blind}."
+            f"{gap.first} {verb} the best answer that ignores the text: "
+            f"{tables.SCORE_NAMES[score]} {own} against {blind}."
             + (f" It was trained on {seen:,} of these items, so its scores are too good." if seen else "")
         )
     if evaluation.changed_majorities is not None:
@@ -95,9 +94,7 @@ def _pictures(scored: Scored) -> dict[str, str]:
 
     evaluation = scored.evaluation
     results = {name: evaluation.results[name] for name in evaluation.models}
-    histograms = {
-        name: scores.entropy_histogram for name, scores in results.items() if isinstance(scores, Scores)
-    }
+    histograms = {name: scores.entropy_histogram for name, scores in results.items() if isinstance(scores, Scores)}
     curves = {name: accuracy_by_share_kept(scored.data, each) for name, each in scored.predictions.items()}
     pictures = {
         "entropy": plots.as_data_url(
@@ -126,9 +123,7 @@ def _write(template: str, path: Path, **values: Any) -> None:
     )
     script = (files("uneven.report") / "templates" / "tables.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    page = environment.get_template(template).render(
-        values, script=script, script_hash=script_hash, colours=COLOURS
-    )
+    page = environment.get_template(template).render(values, script=script, script_hash=script_hash, colours=COLOURS)
     with new_file(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
     log.info("Wrote the report %s.", path)

@@ -19,7 +19,7 @@ PEOPLE = "#8a8f98"
 
 _LONGEST_NAME = 32
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,

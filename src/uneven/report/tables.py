@@ -57,9 +57,7 @@ def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
         [
             row_name(name, scores, evaluation.items),
             *(
-                with_interval(
-                    getattr(scores, score), scores.intervals.get(score) if intervals else None, 4 - intervals
-                )
+                with_interval(getattr(scores, score), scores.intervals.get(score) if intervals else None, 4 - intervals)
                 for score in shown
             ),
         ]
@@ -91,10 +89,7 @@ def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
     for name in evaluation.models:
         scores = evaluation.results[name]
         if isinstance(scores, Scores) and len(scores.confusion) <= _MOST_CLASSES:
-            rows = [
-                [majority, *(f"{items:,}" for items in row.values())]
-                for majority, row in scores.confusion.items()
-            ]
+            rows = [[majority, *(f"{items:,}" for items in row.values())] for majority, row in scores.confusion.items()]
             yield Grid(f"What {name} predicts for each majority class", ["majority", *scores.confusion], rows)
 
 
@@ -121,19 +116,21 @@ def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], S
 def overview(found: Inspection) -> list[str]:
     people = f" by {counted(found.annotators, 'annotator')}" if found.annotators else ""
     lines = [
-        f"{counted(found.items, 'item')}: {found.single:,} single, {found.multi:,} multi, {found.unlabelled:,} unlabelled.",
+        f"{counted(found.items, 'item')}: {found.single:,} single, {found.multi:,} multi, "
+        f"{found.unlabelled:,} unlabelled.",
         f"{counted(found.votes, 'vote')}{people}, {counted(len(found.classes), 'class')}, task {found.task}.",
     ]
     if found.krippendorff_alpha is not None:
         ordinal = found.krippendorff_alpha_ordinal
         also = "" if ordinal is None else f", {figure(ordinal)} ordinal"
         lines.append(
-            f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} nominal{also} (1 is full agreement, 0 is chance)."
+            f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} nominal{also} (1 is unanimity, 0 is chance)."
         )
     if spread := found.entropy:
         lines.append(
             f"Entropy of the multi items, in nats: mean {figure(spread.mean)}, median {figure(spread.median)}, "
-            f"middle half {figure(spread.lower_quartile)} to {figure(spread.upper_quartile)}, highest {figure(spread.highest)}."
+            f"middle half {figure(spread.lower_quartile)} to {figure(spread.upper_quartile)}, "
+            f"highest {figure(spread.highest)}."
         )
     if found.changed_majorities is not None:
         lines.append(changed_majorities(found.changed_majorities))
@@ -151,9 +148,7 @@ def class_grid(found: Inspection) -> Grid:
             sorted(classes, key=lambda entry: -entry[1])[:_MOST_CLASSES],
             f"The {_MOST_CLASSES} commonest classes",
         )
-    rows = [
-        [name, f"{votes:,}", f"{votes / found.votes:.1%}" if found.votes else ""] for name, votes in classes
-    ]
+    rows = [[name, f"{votes:,}", f"{votes / found.votes:.1%}" if found.votes else ""] for name, votes in classes]
     return Grid(title, ["class", "votes", "share"], rows)
 
 
@@ -161,9 +156,9 @@ def vote_count_grid(found: Inspection) -> Grid:
     """Past a few distinct counts, they are gathered into ranges that double."""
     ranges: dict[int, list[int]] = {}
     for votes in found.items_by_votes:
-        ranges.setdefault(
-            votes.bit_length() if len(found.items_by_votes) > _MOST_VOTE_COUNTS else votes, []
-        ).append(votes)
+        ranges.setdefault(votes.bit_length() if len(found.items_by_votes) > _MOST_VOTE_COUNTS else votes, []).append(
+            votes
+        )
     rows = [
         [
             f"{each[0]:,}" + (f" to {each[-1]:,}" if len(each) > 1 else ""),
@@ -184,18 +179,13 @@ def annotator_grid(people: Sequence[Annotator], most: int) -> Grid:
             f"{person.votes:,}",
             figure(person.agreement, 2),
             with_interval(person.kappa, person.kappa_interval, 2),
-            *[f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""]
-            * has_gold,
+            *[f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""] * has_gold,
             f"{person.flag} ({person.flag_certainty})" if person.flag else "",
         ]
         for person in shown
     ]
     flagged = sum(person.flag is not None for person in people)
-    title = f"Annotators: {flagged:,} of {len(people):,} flagged" + (
-        f", {most:,} shown" if len(people) > most else ""
-    )
+    title = f"Annotators: {flagged:,} of {len(people):,} flagged" + (f", {most:,} shown" if len(people) > most else "")
     return Grid(
-        title,
-        ["annotator", "votes", "agreement", "kappa, 95% interval", *["gold accuracy"] * has_gold, "flag"],
-        rows,
+        title, ["annotator", "votes", "agreement", "kappa, 95% interval", *["gold accuracy"] * has_gold, "flag"], rows
     )

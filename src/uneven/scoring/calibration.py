@@ -47,9 +47,7 @@ def check_correction(correction: str, goal: str) -> None:
     require_choice("correction", correction, CORRECTIONS)
     require_choice("goal", goal, GOALS)
     if (correction, goal) == ("temperature-bias", "entropy"):
-        raise UnevenError(
-            "Entropy fixes one number only. Use it with the correction 'temperature' or 'smoothing'."
-        )
+        raise UnevenError("Entropy fixes one number only. Use it with the correction 'temperature' or 'smoothing'.")
 
 
 def fit_calibration(
@@ -63,12 +61,8 @@ def fit_calibration(
         )
     if goal == "kl":
         # Options come in no meaningful order, so a bias per position could only learn noise.
-        return _fit_for_kl(
-            logits, data.distributions(), correction != "temperature" and data.task != "choose"
-        )
-    log_temperature = _fit_number(
-        lambda x: Calibration(np.exp(x)).apply(logits), _LOG_TEMPERATURES, data, goal
-    )
+        return _fit_for_kl(logits, data.distributions(), correction != "temperature" and data.task != "choose")
+    log_temperature = _fit_number(lambda x: Calibration(np.exp(x)).apply(logits), _LOG_TEMPERATURES, data, goal)
     return Calibration(float(np.exp(log_temperature)))
 
 
@@ -81,14 +75,10 @@ def fit_label_smoothing(probabilities: Floats, data: Annotations) -> float:
 def human_entropy(data: Annotations) -> float:
     if not data.multi.any():
         raise UnevenError("Matching human entropy needs multi items: one vote shows no disagreement.")
-    return float(
-        corrected_entropy(data.distributions(), data.votes_per_item.astype(float))[data.multi].mean()
-    )
+    return float(corrected_entropy(data.distributions(), data.votes_per_item.astype(float))[data.multi].mean())
 
 
-def _fit_number(
-    predict: Callable[[float], Floats], bounds: tuple[float, float], data: Annotations, goal: str
-) -> float:
+def _fit_number(predict: Callable[[float], Floats], bounds: tuple[float, float], data: Annotations, goal: str) -> float:
     from scipy.optimize import brentq, minimize_scalar
 
     if goal == "kl":
@@ -103,9 +93,7 @@ def _fit_number(
     lowest, peak = bounds[0], float(minimize_scalar(lambda x: -excess(x), bounds=bounds).x)
     if excess(lowest) < 0 < excess(peak):
         return float(brentq(excess, lowest, peak))
-    log.warning(
-        "This correction cannot reach the human entropy of %.3f nats. Using the nearest value.", wanted
-    )
+    log.warning("This correction cannot reach the human entropy of %.3f nats. Using the nearest value.", wanted)
     return min(lowest, peak, key=lambda number: abs(excess(number)))
 
 

@@ -34,10 +34,7 @@ def score_distributions(
     guess = uniform.max(axis=1)
     values[baselines.UNIFORM] = blind | {"accuracy": guess, "accuracy_old": np.where(old >= 0, guess, np.nan)}
     values[baselines.PRIOR] = per_item(prior, prior.argmax(axis=1))
-    values[baselines.CHANCE] = blind | {
-        "accuracy": _is_commonest(majorities),
-        "accuracy_old": _is_commonest(old),
-    }
+    values[baselines.CHANCE] = blind | {"accuracy": _is_commonest(majorities), "accuracy_old": _is_commonest(old)}
 
     edges = entropy_edges(data)
     agreement, classes = slices.by_agreement(data), slices.by_class(data)
@@ -79,9 +76,7 @@ def accuracy_by_share_kept(data: Annotations, predictions: Predictions) -> tuple
     return (ends + 1) / len(data), right[ends] / (ends + 1)
 
 
-def _per_item(
-    human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool
-) -> PerItem:
+def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool) -> PerItem:
     return {
         "jsd": metrics.jsd(human, model),
         "kl": metrics.kl(human, model),
@@ -122,20 +117,13 @@ def _scores(items: int, resampled: Resampled) -> Scores:
 
 def _slices(values: PerItem, parts: slices.Parts) -> tuple[Slice, ...]:
     return tuple(
-        Slice(
-            name,
-            int(members.sum()),
-            *(float(values[score][members].mean()) for score in ("jsd", "kl", "accuracy")),
-        )
+        Slice(name, int(members.sum()), *(float(values[score][members].mean()) for score in ("jsd", "kl", "accuracy")))
         for name, members in parts.items()
     )
 
 
 def _confusion(classes: Sequence[str], majorities: Ints, best: Ints) -> dict[str, dict[str, int]]:
-    pairs, met = (
-        Counter(zip(majorities.tolist(), best.tolist(), strict=True)),
-        np.union1d(majorities, best).tolist(),
-    )
+    pairs, met = (Counter(zip(majorities.tolist(), best.tolist(), strict=True)), np.union1d(majorities, best).tolist())
     return {classes[row]: {classes[column]: pairs[row, column] for column in met} for row in met}
 
 

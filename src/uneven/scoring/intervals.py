@@ -23,9 +23,7 @@ def resampled_means(values: Mapping[str, Mapping[str, Floats]], seed: int) -> di
     draws = (np.bincount(rng.integers(items, size=items), minlength=items) for _ in range(RESAMPLES))
     totals = [sums_and_sizes.sum(axis=1), *(sums_and_sizes @ weights for weights in draws)]
     sums, sizes = np.split(np.array(totals).T, 2)
-    means = dict(
-        zip(keys, np.divide(sums, sizes, out=np.full_like(sums, np.nan), where=sizes > 0), strict=True)
-    )
+    means = dict(zip(keys, np.divide(sums, sizes, out=np.full_like(sums, np.nan), where=sizes > 0), strict=True))
     return {
         model: {score: means[model, score] for score in scores if not np.isnan(means[model, score][0])}
         for model, scores in values.items()

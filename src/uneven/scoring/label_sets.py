@@ -37,8 +37,7 @@ def score_label_sets(
             labels_per_item=float(tagging.tag_sets(predictions).sizes.mean()),
             intervals=intervals(own),
             by_level=tuple(
-                _slice(level.name, tagging.per_item(predictions, data, level), data.labelled)
-                for level in data.levels
+                _slice(level.name, tagging.per_item(predictions, data, level), data.labelled) for level in data.levels
             ),
             by_column={
                 column: tuple(_slice(value, values[name], members) for value, members in parts.items())

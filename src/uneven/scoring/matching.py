@@ -70,12 +70,8 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
     if predictions.classes == classes:
         return predictions
     sources = positions_in(predictions.classes, classes)
-    moved = np.full(
-        len(predictions.classes) + 1, -1
-    )  # the last entry keeps -1, which fills a short row of tags
-    moved[[at for at in sources if at is not None]] = [
-        new for new, at in enumerate(sources) if at is not None
-    ]
+    moved = np.full(len(predictions.classes) + 1, -1)  # the last entry keeps -1, which fills a short row of tags
+    moved[[at for at in sources if at is not None]] = [new for new, at in enumerate(sources) if at is not None]
     if tags := predictions.tags:
         return replace(predictions, classes=classes, tags=replace(tags, candidates=moved[tags.candidates]))
     probabilities = np.zeros((len(predictions), len(classes)))

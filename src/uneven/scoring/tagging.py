@@ -61,9 +61,7 @@ def _hits(tags: TagSets, data: Annotations) -> Bools:
     """Which candidates are among the item's labels. A candidate of -1 fills a short row."""
     classes = len(data.classes)
     recorded = data.votes["item"].to_numpy().astype(np.int64) * classes + data.votes["label"].to_numpy()
-    return np.isin(np.arange(len(data))[:, None] * classes + tags.candidates, recorded) & (
-        tags.candidates >= 0
-    )
+    return np.isin(np.arange(len(data))[:, None] * classes + tags.candidates, recorded) & (tags.candidates >= 0)
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

@@ -11,14 +11,11 @@ from uneven.studies.runs import SELECTIONS, Run
 from uneven.training.settings import Settings
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-CHECKPOINTS = (
-    "cross-encoder/nli-MiniLM2-L6-H768",
-    "cross-encoder/nli-deberta-v3-xsmall",
-    "facebook/bart-large-mnli",
-)
+CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v3-xsmall", "facebook/bart-large-mnli")
 
 _MULTI_ITEMS, _VOTES = 500, 10
 _PAPER_FINETUNE_STEPS = 30
+_SMALL_ENCODER_RATE = 2e-4  # twice its default, which did better on dev items in runs this short
 
 
 @dataclass(frozen=True)
@@ -59,16 +56,12 @@ class Setup:
             steps=max(1, self.steps - finetune * two_phases),
             finetune_steps=finetune,
             batch_size=8,
+            learning_rate=_SMALL_ENCODER_RATE if self.encoders[0] == SMALL_ENCODER else None,
             ramp_steps=min(100, self.steps // 4),
         )
         settings = Settings.preset("paper") if self.paper else settings
         return Run(
-            corpus=corpus,
-            encoder=self.encoders[0],
-            method=method,
-            single=single,
-            multi=multi,
-            settings=settings,
+            corpus=corpus, encoder=self.encoders[0], method=method, single=single, multi=multi, settings=settings
         )
 
     def untouched(self, corpus: str) -> Run:
@@ -146,9 +139,7 @@ def _calibration(setup: Setup) -> Iterator[Table]:
 def _votes_per_item(setup: Setup) -> Iterator[Table]:
     rows = [Row("checkpoint", setup.untouched("snli"), published.VOTES_PER_ITEM[0])]
     for items, votes in ((900, 5), (450, 10), (225, 20)):
-        rows.append(
-            Row(f"{items} x {votes}", setup.fine_tuned("snli", items, votes), published.VOTES_PER_ITEM[votes])
-        )
+        rows.append(Row(f"{items} x {votes}", setup.fine_tuned("snli", items, votes), published.VOTES_PER_ITEM[votes]))
     yield Table("SNLI, 4,500 votes", "snli", rows)
 
 
@@ -157,9 +148,7 @@ def _small_budget(setup: Setup) -> Iterator[Table]:
         rows = []
         for items, votes in ((1000, 1), (500, 2)):
             run = replace(setup.run(corpus, "plain", multi=items), votes=votes, with_dev=True)
-            rows.append(
-                Row(f"{items:,} x {votes}", run, published.SMALL_BUDGET[votes] if corpus == "snli" else ())
-            )
+            rows.append(Row(f"{items:,} x {votes}", run, published.SMALL_BUDGET[votes] if corpus == "snli" else ()))
         yield Table(f"{NAMES[corpus]}, 1,000 votes", corpus, rows)
 
 
@@ -170,9 +159,7 @@ def _selection(setup: Setup) -> Iterator[Table]:
 
 def _scoreboard(setup: Setup) -> Iterator[Table]:
     for corpus in setup.corpora:
-        rows = [
-            Row(encoder.rpartition("/")[2], Run(corpus=corpus, encoder=encoder)) for encoder in setup.encoders
-        ]
+        rows = [Row(encoder.rpartition("/")[2], Run(corpus=corpus, encoder=encoder)) for encoder in setup.encoders]
         if corpus == "alphanli":  # no NLI checkpoint chooses among options
             run = replace(setup, encoders=[SMALL_ENCODER]).run(corpus, "plain", single=6000)
             rows = [Row(f"{SMALL_ENCODER.rpartition('/')[2]}, trained", run)]

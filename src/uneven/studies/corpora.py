@@ -10,11 +10,7 @@ from uneven.io.reading import read
 DEV_ITEMS, TEST_ITEMS = 100, 500
 NAMES = {"snli": "SNLI", "mnli": "MNLI", "alphanli": "alphaNLI"}
 
-_CHAOSNLI = {
-    "snli": "chaosNLI_snli.jsonl",
-    "mnli": "chaosNLI_mnli_m.jsonl",
-    "alphanli": "chaosNLI_alphanli.jsonl",
-}
+_CHAOSNLI = {"snli": "chaosNLI_snli.jsonl", "mnli": "chaosNLI_mnli_m.jsonl", "alphanli": "chaosNLI_alphanli.jsonl"}
 _TRAINING_FILES = {
     "snli": ("snli_1.0_train.jsonl", "train_sample.jsonl.gz"),
     "mnli": ("multinli_1.0_train.jsonl", "train_sample.jsonl.gz"),

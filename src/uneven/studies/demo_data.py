@@ -13,17 +13,7 @@ from uneven.errors import UnevenError
 
 TRAIN, TEST, WORDS = "train.csv", "test.csv", "words.txt"
 # Shown at the end. The lexicon also holds profanity, so they are not left to chance.
-MILD_WORDS = (
-    "amazement",
-    "challenge",
-    "curious",
-    "excuse",
-    "forgiving",
-    "nostalgia",
-    "shy",
-    "silly",
-    "surprise",
-)
+MILD_WORDS = ("amazement", "challenge", "curious", "excuse", "forgiving", "nostalgia", "shy", "silly", "surprise")
 
 _SENTIMENTS = ("negative", "neutral", "positive")
 _STEM_LETTERS = 4
@@ -53,9 +43,7 @@ def mild_votes() -> dict[str, list[str]]:
 def _read_lexicon() -> dict[str, list[str]]:
     package = find_spec("vaderSentiment")
     if package is None or package.origin is None:
-        raise UnevenError(
-            "The demo takes its data from the package vaderSentiment. Run: pip install 'uneven[demo]'"
-        )
+        raise UnevenError("The demo takes its data from the package vaderSentiment. Run: pip install 'uneven[demo]'")
     lines = Path(package.origin).with_name("vader_lexicon.txt").read_text(encoding="utf-8").splitlines()
     rows = (line.split("\t") for line in lines if line)
     return {

@@ -14,12 +14,8 @@ _CHAOSNLI = (
     "https://raw.githubusercontent.com/jsbaan/calibration-on-disagreement-data/"
     "990e81cacadac5d0268160d1c02bad19d4ddb9a3/data/chaosNLI_v1.0",
 )
-_UFET = (
-    "https://raw.githubusercontent.com/lina-luck/ufet/96c58208e218c6b8985800f1de28fb5310771d98/data/crowd",
-)
-_UFET_TYPES = (
-    "https://raw.githubusercontent.com/uwnlp/open_type/5ec279bf5c199881b25ac960af059b42b5f2f524/resources",
-)
+_UFET = ("https://raw.githubusercontent.com/lina-luck/ufet/96c58208e218c6b8985800f1de28fb5310771d98/data/crowd",)
+_UFET_TYPES = ("https://raw.githubusercontent.com/uwnlp/open_type/5ec279bf5c199881b25ac960af059b42b5f2f524/resources",)
 _TIMEOUT_SECONDS = 30
 
 
@@ -45,20 +41,12 @@ DATA_SETS = {
         "Nie, Zhou and Bansal 2020",
         "CC BY-NC 4.0, which rules out commercial use",
         (
+            File("chaosNLI_snli.jsonl", "99f9015ddda7d85f66a087452bc30d53974314fe27e7d589e2f41ad44bd509c1", _CHAOSNLI),
             File(
-                "chaosNLI_snli.jsonl",
-                "99f9015ddda7d85f66a087452bc30d53974314fe27e7d589e2f41ad44bd509c1",
-                _CHAOSNLI,
+                "chaosNLI_mnli_m.jsonl", "8eb49b589488e7b1a9ec95fb8a864bd50f0509b4f808eed0aed3f8167617664d", _CHAOSNLI
             ),
             File(
-                "chaosNLI_mnli_m.jsonl",
-                "8eb49b589488e7b1a9ec95fb8a864bd50f0509b4f808eed0aed3f8167617664d",
-                _CHAOSNLI,
-            ),
-            File(
-                "chaosNLI_alphanli.jsonl",
-                "f55817ecc11a02ba3030cd7d2c567d23843456809020723abad53f4fde024c9e",
-                _CHAOSNLI,
+                "chaosNLI_alphanli.jsonl", "f55817ecc11a02ba3030cd7d2c567d23843456809020723abad53f4fde024c9e", _CHAOSNLI
             ),
         ),
     ),
@@ -105,9 +93,7 @@ DATA_SETS = {
             File("train.json", "4b74c177886e4271da4b742b7907e7bed4ee069d4f7a6980628a19c401f7c777", _UFET),
             File("dev.json", "95d0d817ac80615747f8b57dc70005e42c5fd0e35a8268cbab1a8c56696bcc0a", _UFET),
             File("test.json", "76cc77039bef0c635ffe7f956b6bcc76d1d299c35a7ca9bce5c5a3b1ed0fc11f", _UFET),
-            File(
-                "types.txt", "a65d4fc6615f0c041981fbbd5495c82a223d106e295ad727370edebe0cde7215", _UFET_TYPES
-            ),
+            File("types.txt", "a65d4fc6615f0c041981fbbd5495c82a223d106e295ad727370edebe0cde7215", _UFET_TYPES),
         ),
     ),
 }
@@ -124,9 +110,7 @@ def download(name: str, data: Path, *, mirror: str | None = None) -> list[Path]:
         if not path.exists():
             _fetch(file, (mirror.rstrip("/"),) if mirror else file.places, path)
         elif not _is_intact(path, file):
-            raise UnevenError(
-                f"{path} is not the published file: its SHA-256 differs. Move it away and try again."
-            )
+            raise UnevenError(f"{path} is not the published file: its SHA-256 differs. Move it away and try again.")
         ready += _unpacked(path, file.members) if file.members else [path]
     return ready
 
@@ -153,9 +137,7 @@ def _fetch(file: File, places: tuple[str, ...], path: Path) -> None:
                 return
             failures.append(f"  {address} (it gave a file with another SHA-256)")
         raise UnevenError(
-            f"Cannot get {file.name} from:\n"
-            + "\n".join(failures)
-            + f"\nFetch it some other way, save it as {path}, "
+            f"Cannot get {file.name} from:\n" + "\n".join(failures) + f"\nFetch it some other way, save it as {path}, "
             f"and run this command again to check it. Its SHA-256 is {file.sha256}."
         )
 

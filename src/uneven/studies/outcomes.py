@@ -56,12 +56,7 @@ def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
         outcome = RowOutcome(name, _named(table.references.get(name, ())))
         rows.append(_with_scores(outcome, [blind], name) if name in blind.results else outcome)
     return TableOutcome(
-        table.title,
-        tuple(rows),
-        None,
-        blind.entropy_edges,
-        blind.human_entropy,
-        blind.human_entropy_histogram,
+        table.title, tuple(rows), None, blind.entropy_edges, blind.human_entropy, blind.human_entropy_histogram
     )
 
 
@@ -71,21 +66,13 @@ def _score_row(row: Row, test: str, seeds: int, store: Store) -> RowOutcome:
         predictions, seconds = store.load(run, test)
         items = store.corpora.test(test)
         if row.premises:
-            seen = (
-                items.items["text"].is_in(run.multi_items(store.corpora).items["text"].to_list()).to_numpy()
-            )
+            seen = items.items["text"].is_in(run.multi_items(store.corpora).items["text"].to_list()).to_numpy()
             items = items[seen == (row.premises == "seen")]
         if len(items):
             evaluations.append(uneven.evaluate(predictions, items))
         times.append(seconds)
-    outcome = RowOutcome(
-        row.name, _named(row.published), encoder=row.run.encoder, seconds=float(np.mean(times))
-    )
-    return (
-        _with_scores(replace(outcome, seeds=len(evaluations)), evaluations, "model")
-        if evaluations
-        else outcome
-    )
+    outcome = RowOutcome(row.name, _named(row.published), encoder=row.run.encoder, seconds=float(np.mean(times)))
+    return _with_scores(replace(outcome, seeds=len(evaluations)), evaluations, "model") if evaluations else outcome
 
 
 def _with_scores(outcome: RowOutcome, evaluations: Sequence[Evaluation], name: str) -> RowOutcome:

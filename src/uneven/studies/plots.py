@@ -51,9 +51,7 @@ def _entropies(tables: Sequence[TableOutcome]) -> Figure:
     models = [[row for row in table.rows if row.encoder] for table in tables]
     width = max(map(len, models))
     figure = Figure((2.8 * width, 2.6 * len(tables)), layout="constrained")
-    for table, rows, panels in zip(
-        tables, models, figure.subplots(len(tables), width, squeeze=False), strict=True
-    ):
+    for table, rows, panels in zip(tables, models, figure.subplots(len(tables), width, squeeze=False), strict=True):
         for axes, row in zip(panels, rows, strict=False):
             plots.draw_entropies(
                 axes, table.entropy_edges, table.human_entropy_histogram, {"model": row.entropy_histogram}
@@ -66,9 +64,7 @@ def _entropies(tables: Sequence[TableOutcome]) -> Figure:
 
 def _agreement(tables: Sequence[TableOutcome]) -> Figure:
     figure = Figure((4 * len(tables), 3.4), layout="constrained")
-    for table, axes in zip(
-        tables, figure.subplots(1, len(tables), sharey=True, squeeze=False)[0], strict=True
-    ):
+    for table, axes in zip(tables, figure.subplots(1, len(tables), sharey=True, squeeze=False)[0], strict=True):
         for row in (row for row in table.rows if row.encoder):
             bins = range(1, len(row.accuracy_by_agreement) + 1)
             axes.plot(bins, row.accuracy_by_agreement, "o-", label=row.name)

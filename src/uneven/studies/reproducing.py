@@ -23,12 +23,7 @@ _PROBE_ITEMS = 24
 
 
 def setup_for(
-    study: str,
-    encoders: Sequence[str],
-    corpora: Sequence[str],
-    budgets: Sequence[str],
-    steps: int,
-    paper: bool,
+    study: str, encoders: Sequence[str], corpora: Sequence[str], budgets: Sequence[str], steps: int, paper: bool
 ) -> Setup:
     require_choice("study", study, STUDIES)
     defaults = STUDIES[study]
@@ -42,29 +37,20 @@ def setup_for(
         raise UnevenError("Only the study 'scoreboard' takes several encoders. Give --encoder once.")
     steps = PRESETS["paper"]["steps"] if paper else steps
     return Setup(
-        encoders or defaults.encoders,
-        corpora or defaults.corpora,
-        budgets or published.BUDGETS[::-1],
-        steps,
-        paper,
+        encoders or defaults.encoders, corpora or defaults.corpora, budgets or published.BUDGETS[::-1], steps, paper
     )
 
 
-def reproduce(
-    study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]
-) -> Outcome:
+def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]) -> Outcome:
     """Writes `STUDY.json` and plots into `output`. `rows` keeps only the rows so named."""
     check_file_target(output / f"{study}.json")
     tables = _only(list(STUDIES[study].tables(setup)), rows)
     with errors_only():
         store = Store(output / "runs", Corpora(data))
         shortfalls = [
-            next(filter(None, (row.run.shortfall(store.corpora) for row in table.rows)), None)
-            for table in tables
+            next(filter(None, (row.run.shortfall(store.corpora) for row in table.rows)), None) for table in tables
         ]
-        pending = _pending(
-            [table for table, short in zip(tables, shortfalls, strict=True) if not short], seeds, store
-        )
+        pending = _pending([table for table, short in zip(tables, shortfalls, strict=True) if not short], seeds, store)
     if pending:
         _do(pending, store)
     with errors_only():
@@ -83,9 +69,7 @@ def reproduce(
 def _only(tables: list[Table], names: Sequence[str]) -> list[Table]:
     for name in names:
         require_choice("row", name, dict.fromkeys(row.name for table in tables for row in table.rows))
-    tables = [
-        replace(table, rows=[row for row in table.rows if row.name in names or not names]) for table in tables
-    ]
+    tables = [replace(table, rows=[row for row in table.rows if row.name in names or not names]) for table in tables]
     return [table for table in tables if table.rows]
 
 
@@ -138,9 +122,9 @@ def _seconds_per_item(run: Run, corpora: Corpora) -> float:
     """The time of one forward pass, measured."""
     items = corpora.pool(run.corpus)[:_PROBE_ITEMS]
     if run.method:
-        model = uneven.Classifier(
-            encoder=run.encoder, method="plain", settings=Settings(steps=1, batch_size=1)
-        ).fit(items)
+        model = uneven.Classifier(encoder=run.encoder, method="plain", settings=Settings(steps=1, batch_size=1)).fit(
+            items
+        )
     else:
         model = uneven.load(run.encoder)
     model.predict_proba(items[:1])

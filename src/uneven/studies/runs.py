@@ -70,9 +70,7 @@ class Run:
             return uneven.load(self.encoder)
         parts = [self._single_items(corpora)] if self.single else []
         parts += [self.multi_items(corpora)] if self.multi else []
-        model = uneven.Classifier(
-            encoder=self.encoder, method=self.method, seed=self.seed, settings=self.settings
-        )
+        model = uneven.Classifier(encoder=self.encoder, method=self.method, seed=self.seed, settings=self.settings)
         if self._tunes_smoothing:
             return model.fit(parts[0], dev=parts[1])
         return model.fit(parts[0].joined(parts[1]) if len(parts) > 1 else parts[0])
@@ -86,9 +84,7 @@ class Run:
         if self.votes == 1:
             drawn = uneven.split(pool, test=0, single=self.multi, seed=self.seed).train
         else:
-            drawn = uneven.split(
-                pool, test=0, multi=self.multi, votes_per_item=self.votes, seed=self.seed
-            ).train
+            drawn = uneven.split(pool, test=0, multi=self.multi, votes_per_item=self.votes, seed=self.seed).train
         return drawn[drawn.labelled]
 
     def forward_passes(self, corpora: Corpora) -> float:
@@ -100,9 +96,7 @@ class Run:
             for phase in phases:
                 pools = [pool for pool in phase.pools if sizes.get(pool, 1)]
                 steps = (settings.finetune_steps if phase.is_finetuning else settings.steps) or 0
-                passes += (
-                    steps * settings.batch_size * (len(pools) * _PASSES_TO_TRAIN + ("unlabelled" in pools))
-                )
+                passes += steps * settings.batch_size * (len(pools) * _PASSES_TO_TRAIN + ("unlabelled" in pools))
         if self.selection not in (None, "random"):  # one map serves the three rankings
             passes += len(corpora.pool(self.corpus)) * _MAP_EPOCHS * (_PASSES_TO_TRAIN + 1) / 3
         return passes * (2 if self._tunes_smoothing else 1)
@@ -121,9 +115,7 @@ def _data_map(run: Run, corpora: Corpora) -> tuple[Floats, Floats]:
     """Mean and spread over epochs of the probability of each pool item's one vote (Swayamdipta et al. 2020)."""
     pool = corpora.pool(run.corpus)
     data = uneven.split(pool, test=0, single=len(pool), seed=run.seed).train
-    settings = replace(
-        run.settings or Settings(), epochs=1, steps=None, finetune_steps=None, schedule="constant"
-    )
+    settings = replace(run.settings or Settings(), epochs=1, steps=None, finetune_steps=None, schedule="constant")
     model = uneven.Classifier(encoder=run.encoder, method="plain", settings=settings, warm_start=True)
     history = []
     for epoch in range(_MAP_EPOCHS):

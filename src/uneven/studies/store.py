@@ -39,9 +39,7 @@ class Store:
         try:
             record = json.loads(path.read_bytes())
             probabilities = np.array(record["probabilities"], dtype=float)
-            return Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities), record[
-                "seconds"
-            ]
+            return Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities), record["seconds"]
         except (ValueError, LookupError, TypeError) as error:
             raise UnevenError(f"{path} is damaged. Delete it, and that run will be done again.") from error
 

@@ -49,9 +49,7 @@ def fit(
     check_pools(method_name, method, set(pools_of(data)))
     tunes_smoothing = settings.label_smoothing == "entropy"
     if tunes_smoothing and (data.task == "tag" or start or not (data if dev is None else dev).multi.any()):
-        raise UnevenError(
-            "Tuning label smoothing needs multi items and a fresh start, and is not for the task 'tag'."
-        )
+        raise UnevenError("Tuning label smoothing needs multi items and a fresh start, and is not for the task 'tag'.")
     if dev is not None and not dev.labelled.any():
         raise UnevenError("The dev data has no votes. Give --dev a file with votes, or leave it out.")
     if start is None and is_model_folder(encoder):
@@ -82,9 +80,7 @@ def fit(
     model = trained(settings)
     if data.task == "tag":
         model.threshold = _threshold(model, data, held_out, settings)
-    scores = (
-        _calibrate_and_score(model, held_out, method.calibrates) if held_out and data.task != "tag" else None
-    )
+    scores = _calibrate_and_score(model, held_out, method.calibrates) if held_out and data.task != "tag" else None
 
     model.remember(data if method.uses_unlabelled else data[data.labelled])
     if dev is not None and (method.calibrates or tunes_smoothing or data.task == "tag"):
@@ -115,9 +111,7 @@ def check_trainable(data: Annotations) -> None:
 
 def check_has_texts(data: Annotations) -> None:
     if len(data) and not data.most_options and (data.items["text"] == "").all():
-        raise UnevenError(
-            "The items have no texts. Name their column with --text, or add a file of ids and texts."
-        )
+        raise UnevenError("The items have no texts. Name their column with --text, or add a file of ids and texts.")
 
 
 def _new_model(encoder: str, data: Annotations, settings: Settings) -> Model:
@@ -133,9 +127,7 @@ def _for_further_training(model: Model, data: Annotations) -> Annotations:
     model.check_fits(data)
     if model.task != data.task:
         raise UnevenError(f"The model's task is '{model.task}', but the data's is '{data.task}'. Set --task.")
-    return replace(
-        data.with_classes(model.classes_for(data), owner="the model's classes"), levels=model.levels
-    )
+    return replace(data.with_classes(model.classes_for(data), owner="the model's classes"), levels=model.levels)
 
 
 def _hold_out(data: Annotations, share: float, seed: int) -> tuple[Annotations, Annotations | None]:
@@ -145,9 +137,7 @@ def _hold_out(data: Annotations, share: float, seed: int) -> tuple[Annotations, 
     held = hold_out(data, min(size, _MOST_HELD_OUT), np.random.default_rng(seed))
     if (held & data.labelled).sum() < _FEWEST_HELD_OUT:
         if share:
-            log.warning(
-                "There are too few labelled items or groups to hold any out, so nothing is calibrated."
-            )
+            log.warning("There are too few labelled items or groups to hold any out, so nothing is calibrated.")
         return data, None
     return data[~(held & data.labelled)], data[held & data.labelled]
 
@@ -163,13 +153,9 @@ def _without_long_mentions(model: Model, data: Annotations) -> Annotations:
     return data[~long]
 
 
-def _tuned_smoothing(
-    trained: Callable[[Settings], Model], settings: Settings, held_out: Annotations | None
-) -> float:
+def _tuned_smoothing(trained: Callable[[Settings], Model], settings: Settings, held_out: Annotations | None) -> float:
     if held_out is None:
-        raise UnevenError(
-            "Tuning label smoothing needs held-out items. Give --dev, or a number to --label-smoothing."
-        )
+        raise UnevenError("Tuning label smoothing needs held-out items. Give --dev, or a number to --label-smoothing.")
     log.info("Training once without label smoothing, to measure how much is needed.")
     unsmoothed = trained(replace(settings, label_smoothing=0.0))
     smoothing = fit_label_smoothing(unsmoothed.predict(held_out).probabilities, held_out)
@@ -181,18 +167,12 @@ def _calibrate_and_score(model: Model, held_out: Annotations, calibrates: bool) 
     logits, human = model.logits(held_out), held_out.distributions()
     if calibrates:
         model.calibration = fit_calibration(logits, held_out)
-        log.info(
-            "Calibrated on %s: %s.", counted(len(held_out), "held-out item"), model.calibration.describe()
-        )
+        log.info("Calibrated on %s: %s.", counted(len(held_out), "held-out item"), model.calibration.describe())
     kl = float(metrics.kl(human, model.calibration.apply(logits)).mean())
     prior_kl = float(metrics.kl(human, human.mean(axis=0)).mean())
-    log.info(
-        "On the held-out items KL is %.3f, against %.3f for the prior, which ignores the text.", kl, prior_kl
-    )
+    log.info("On the held-out items KL is %.3f, against %.3f for the prior, which ignores the text.", kl, prior_kl)
     if kl >= prior_kl:
-        log.warning(
-            "The model does not beat the prior. It may need more items, more steps or another encoder."
-        )
+        log.warning("The model does not beat the prior. It may need more items, more steps or another encoder.")
     return {"items": len(held_out), "kl": kl, "prior_kl": prior_kl}
 
 

@@ -62,9 +62,7 @@ def _accumulate_gradients(
 
 def _micro_batches(settings: Settings) -> Iterator[slice]:
     size = settings.micro_batch_size or settings.batch_size
-    return (
-        slice(start, min(start + size, settings.batch_size)) for start in range(0, settings.batch_size, size)
-    )
+    return (slice(start, min(start + size, settings.batch_size)) for start in range(0, settings.batch_size, size))
 
 
 def _update(optimiser: torch.optim.Optimizer, settings: Settings, step: int) -> None:
@@ -72,7 +70,8 @@ def _update(optimiser: torch.optim.Optimizer, settings: Settings, step: int) -> 
     norm = torch.nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None], foreach=None)
     if not norm.isfinite():
         raise UnevenError(
-            f"The loss or its gradient is not finite at step {step + 1}. Lower --learning-rate, or use --precision fp32."
+            f"The loss or its gradient is not finite at step {step + 1}. "
+            "Lower --learning-rate, or use --precision fp32."
         )
     if settings.max_gradient_norm and norm > settings.max_gradient_norm:
         torch.nn.utils.clip_grads_with_norm_(parameters, settings.max_gradient_norm, norm)

@@ -89,8 +89,6 @@ def runnable_phases(method: Method, available: set[Pool]) -> list[Phase]:
     if dropped:
         absent = sorted({pool for term in dropped for pool in term.pools} - available)
         log.warning(
-            "There are no %s items, so these terms drop out: %s.",
-            " or ".join(absent),
-            "; ".join(map(str, dropped)),
+            "There are no %s items, so these terms drop out: %s.", " or ".join(absent), "; ".join(map(str, dropped))
         )
     return phases

@@ -15,9 +15,7 @@ from uneven.training.losses import Batch
 from uneven.training.methods import Phase, Pool
 from uneven.training.settings import Settings
 
-_SHARE_OF_BEST = (
-    0.25  # a softmax over tags has no natural threshold, so its pseudo-labels are those near the best
-)
+_SHARE_OF_BEST = 0.25  # a softmax over tags has no natural threshold, so its pseudo-labels are those near the best
 
 
 @dataclass
@@ -31,10 +29,7 @@ class Objective:
         self._majorities = self.data.majorities() if by_majority else None
 
     def loss(self, phase: Phase, step: int, drawn: Mapping[Pool, Ints], rng: np.random.Generator) -> Tensor:
-        targets = [
-            self._pseudo_labels(at) if pool == "unlabelled" else self._targets(at)
-            for pool, at in drawn.items()
-        ]
+        targets = [self._pseudo_labels(at) if pool == "unlabelled" else self._targets(at) for pool, at in drawn.items()]
         self.model.network.train()
         vectors = self._vectors(np.concatenate(list(drawn.values()))).chunk(len(drawn))
         return losses.sum_of_terms(
@@ -72,9 +67,7 @@ class Objective:
             return losses.predicted_set(probabilities)
         if model.link == "sigmoid":
             return losses.predicted_set(probabilities, 0.5)
-        return self._normalised(
-            losses.predicted_set(probabilities / probabilities.amax(1, True), _SHARE_OF_BEST)
-        )
+        return self._normalised(losses.predicted_set(probabilities / probabilities.amax(1, True), _SHARE_OF_BEST))
 
     def _normalised(self, counts: Tensor) -> Tensor:
         return counts if self.model.link == "sigmoid" else counts / counts.sum(1, keepdim=True)

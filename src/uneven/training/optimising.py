@@ -39,9 +39,7 @@ def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer
     groups: list[dict[str, Any]] = [
         {
             "params": [
-                p
-                for p in network.parameters()
-                if p.requires_grad and (p in head, p.ndim > 1) == (in_head, is_matrix)
+                p for p in network.parameters() if p.requires_grad and (p in head, p.ndim > 1) == (in_head, is_matrix)
             ],
             "peak": head_rate if in_head else rate,
             "weight_decay": settings.weight_decay if is_matrix else 0.0,
@@ -54,24 +52,16 @@ def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer
 
 def set_learning_rate(optimiser: torch.optim.Optimizer, step: int, steps: int, schedule: str) -> None:
     warmup = math.ceil(_WARMUP * steps)
-    factor = (
-        1.0 if schedule == "constant" else min((step + 1) / warmup, (steps - step) / max(1, steps - warmup))
-    )
+    factor = 1.0 if schedule == "constant" else min((step + 1) / warmup, (steps - step) / max(1, steps - warmup))
     for group in optimiser.param_groups:
         group["lr"] = group["peak"] * factor
 
 
-def steps_of(
-    phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings
-) -> int:
-    stated = (
-        (settings.finetune_steps or is_only and settings.steps) if phase.is_finetuning else settings.steps
-    )
+def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings) -> int:
+    stated = (settings.finetune_steps or (is_only and settings.steps)) if phase.is_finetuning else settings.steps
     if stated:
         return stated
-    steps_per_epoch = (
-        max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
-    )
+    steps_per_epoch = max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
     if settings.epochs:
         return math.ceil(settings.epochs * steps_per_epoch)
     epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]

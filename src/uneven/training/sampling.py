@@ -16,9 +16,7 @@ def pools_of(data: Annotations) -> dict[Pool, Ints]:
         "multi": multi,
         "unlabelled": np.flatnonzero(~data.labelled),
         "labelled": np.flatnonzero(data.labelled),
-        "upsampled": np.concatenate(
-            [np.resize(kind, larger if len(kind) else 0) for kind in (single, multi)]
-        ),
+        "upsampled": np.concatenate([np.resize(kind, larger if len(kind) else 0) for kind in (single, multi)]),
     }
     return {name: positions for name, positions in pools.items() if len(positions)}
 
@@ -36,8 +34,5 @@ class Sampler:
 
     def _order_in(self, epoch: int) -> Ints:
         if epoch != self._epoch:
-            self._epoch, self._order = (
-                epoch,
-                np.random.default_rng((*self._seed, epoch)).permutation(self._pool),
-            )
+            self._epoch, self._order = (epoch, np.random.default_rng((*self._seed, epoch)).permutation(self._pool))
         return self._order

@@ -8,13 +8,7 @@ from typing import Any, Literal
 
 from uneven.errors import UnevenError, require_choice
 
-_PAPER = {
-    "steps": 3500,
-    "finetune_steps": 30,
-    "schedule": "constant",
-    "weight_decay": 0.0,
-    "max_gradient_norm": None,
-}
+_PAPER = {"steps": 3500, "finetune_steps": 30, "schedule": "constant", "weight_decay": 0.0, "max_gradient_norm": None}
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": _PAPER | {"batch_size": 128, "learning_rate": 1e-5, "train_word_embeddings": True},
     "paper-typing": _PAPER | {"steps": 10_000, "batch_size": 1000, "learning_rate": 1e-3},
@@ -90,11 +84,7 @@ class Settings:
             value = getattr(self, field.name)
             if field.name in _CHOICES:
                 require_choice(field.name, value, _CHOICES[field.name])
-            elif (
-                field.name in _RANGES
-                and value != field.default
-                and (field.name, value) not in _SPECIAL_VALUES
-            ):
+            elif field.name in _RANGES and value != field.default and (field.name, value) not in _SPECIAL_VALUES:
                 _check_number(field.name, value, whole=str(field.type).startswith("int"))
 
 

@@ -17,20 +17,7 @@ from uneven.io.tools import (
     ufet,
 )
 
-_TOOLS = (
-    split_files,
-    chaosnli,
-    alphanli,
-    ufet,
-    label_studio,
-    prodigy,
-    argilla,
-    doccano,
-    mturk,
-    toloka,
-    appen,
-    lewidi,
-)
+_TOOLS = (split_files, chaosnli, alphanli, ufet, label_studio, prodigy, argilla, doccano, mturk, toloka, appen, lewidi)
 
 
 def recognise(table: Table) -> tuple[Table, Layout]:

@@ -16,9 +16,7 @@ _COLUMNS = ("obs1", "obs2", "hyp1", "hyp2")
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if not table.has(*_COLUMNS):
         return None
-    return table, Layout(
-        tool="alphaNLI", text=_COLUMNS[:2], option=_COLUMNS[2:], group=table.find("story_id")
-    )
+    return table, Layout(tool="alphaNLI", text=_COLUMNS[:2], option=_COLUMNS[2:], group=table.find("story_id"))
 
 
 def without_label_files(sources: Sequence[Any]) -> tuple[list[Any], dict[int, Path]]:

@@ -9,11 +9,7 @@ from uneven.io.table import Table
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if not table.has("_unit_id", "_worker_id"):
         return None
-    own = [
-        name
-        for name in table.columns
-        if not name.startswith("_") and not name.endswith(("_gold", "_gold_reason"))
-    ]
+    own = [name for name in table.columns if not name.startswith("_") and not name.endswith(("_gold", "_gold_reason"))]
     # Nothing marks a column as an answer, except that workers differ in it or that it has gold answers.
     varies = table.frame.group_by("_unit_id").agg(pl.col(name).n_unique() > 1 for name in own)
     answers = tuple(name for name in own if varies[name].any() or table.has(f"{name}_gold"))

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.table import Table, as_list
 
 _ENDING = ".responses"
 
@@ -20,15 +20,11 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         columns = {question: _flat(table, question, left_out) for question in flat}
         questions = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         left_out["model suggestions"] = sum(table[f"{question}.suggestion"].count() for question in flat)
-        table = table.without(
-            *(column for column in table.columns if _ENDING in column or ".suggestion" in column)
-        )
+        table = table.without(*(column for column in table.columns if _ENDING in column or ".suggestion" in column))
     else:
         return None
     table, answers = table.without("status", "_server_id").with_records(questions, "responses")
-    return table, Layout(
-        tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out
-    )
+    return table, Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
 
 
 def _nested(responses: dict[str, list[dict[str, Any]]], left_out: Counter[str]) -> dict[str, list[Any]]:
@@ -37,16 +33,11 @@ def _nested(responses: dict[str, list[dict[str, Any]]], left_out: Counter[str]) 
 
 def _flat(table: Table, question: str, left_out: Counter[str]) -> list[list[Any]]:
     values, users, states = (
-        table.mapped(question + _ENDING + part, lambda cell: [] + (cell or []))
-        for part in ("", ".users", ".status")
+        table.mapped(question + _ENDING + part, lambda cell: as_list(cell or [])) for part in ("", ".users", ".status")
     )
     rows = (
         [
-            {
-                "value": value,
-                "user_id": dict(enumerate(people)).get(at),
-                "status": dict(enumerate(status)).get(at),
-            }
+            {"value": value, "user_id": dict(enumerate(people)).get(at), "status": dict(enumerate(status)).get(at)}
             for at, value in enumerate(answers)
         ]
         for answers, people, status in zip(values, users, states, strict=True)

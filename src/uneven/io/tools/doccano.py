@@ -5,9 +5,7 @@ from uneven.io.table import Table
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:
-    if not (
-        table.has("id", "text", "Comments") and (column := table.find("label") or table.find("entities"))
-    ):
+    if not (table.has("id", "text", "Comments") and (column := table.find("label") or table.find("entities"))):
         return None
     labels = table.mapped(column, lambda cell: cell.split("#") if isinstance(cell, str) else cell)
     # A project with shared annotations is exported as one file, called `all`.

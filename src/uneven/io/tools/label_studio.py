@@ -14,14 +14,10 @@ _ANSWER_TYPES = ("choices", "rating", "taxonomy", "number")
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if table.has("annotation_id", "annotator", "lead_time"):
-        return table.without(*_BOOKKEEPING), Layout(
-            tool="Label Studio", id=table.find("id"), annotator="annotator"
-        )
+        return table.without(*_BOOKKEEPING), Layout(tool="Label Studio", id=table.find("id"), annotator="annotator")
     column = table.find("annotations") or table.find("completions")
     if not (
-        column
-        and "data" in table.typed
-        and all(cell == "[]" or '"result"' in cell for cell in table.sample(column))
+        column and "data" in table.typed and all(cell == "[]" or '"result"' in cell for cell in table.sample(column))
     ):
         return None
 
@@ -32,9 +28,7 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
     left_out["that mark spans or regions"] = left_out.pop("spans", 0)
     for name, reason in (("drafts", "drafts"), ("predictions", "model suggestions")):
         left_out[reason] = sum(table.mapped(name, lambda entries: len(entries or ())))
-    table, inputs = table.without(*(name for name in table.columns if name not in ("id", "data"))).unnested(
-        "data"
-    )
+    table, inputs = table.without(*(name for name in table.columns if name not in ("id", "data"))).unnested("data")
     table, answers = table.with_records(questions, "annotations")
     own_id = None if "id" not in table.columns else "id"
     return table, Layout(tool="Label Studio", id=own_id, inputs=inputs, answers=answers, left_out=left_out)

@@ -27,7 +27,5 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
 def _votes(annotations: Any) -> list[Any]:
     """In 2023 the labels are joined by commas, in the order of `annotators`; in 2025 each is under its annotator."""
     if isinstance(annotations, dict):
-        return [
-            {"annotator": person, "label": str(label).split(",")} for person, label in annotations.items()
-        ]
+        return [{"annotator": person, "label": str(label).split(",")} for person, label in annotations.items()]
     return annotations.split(",") if isinstance(annotations, str) else list(annotations or ())

@@ -30,11 +30,9 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
 
 
 def _flattened(answers: dict[str, Any], prefix: str) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in answers.items():
-        flat |= (
-            _flattened(value, f"{prefix}.{key}") if isinstance(value, dict) else {f"{prefix}.{key}": value}
-        )
+        flat |= _flattened(value, f"{prefix}.{key}") if isinstance(value, dict) else {f"{prefix}.{key}": value}
     return flat
 
 
@@ -48,11 +46,7 @@ def _with_buttons_joined(table: Table) -> Table:
     for question, buttons in groups.items():
         if len(buttons) > 1:
             labels = [button.removesuffix(".on").rpartition(".")[2] for button in buttons]
-            pressed = table.frame.select(
-                pl.col(buttons).str.strip_chars().str.to_lowercase() == "true"
-            ).rows()
+            pressed = table.frame.select(pl.col(buttons).str.strip_chars().str.to_lowercase() == "true").rows()
             chosen = [[label for label, on in zip(labels, row, strict=True) if on] for row in pressed]
-            table = table.without(*buttons).with_values(
-                {"Answer.choice" if question == "Answer" else question: chosen}
-            )
+            table = table.without(*buttons).with_values({"Answer.choice" if question == "Answer" else question: chosen})
     return table

@@ -15,9 +15,7 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         return None
     is_choice = table.has("accept")
     marks_spans = table["_view_id"].str.contains("^(ner|spans|pos|dep|image|audio|relations)").any()
-    if table.has("image") or (
-        not is_choice and (marks_spans or (table.has("spans") and not table.has("label")))
-    ):
+    if table.has("image") or (not is_choice and (marks_spans or (table.has("spans") and not table.has("label")))):
         raise UnevenError(f"{table.name}: {SPANS}")
 
     reasons = {"ignore": "ignored", "reject": "rejected"} if is_choice else {"ignore": "ignored"}

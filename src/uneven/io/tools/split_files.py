@@ -25,12 +25,14 @@ _MOST_VOTES_TO_LIST = 1000
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if "uneven" not in table.typed or not table["uneven"].count():
         return None
-    stored = next(filter(None, table.mapped("uneven", lambda header: header and _stored(header))), {})
+    headers = table.mapped("uneven", lambda header: header and _stored(header))
+    stored: dict[str, Any] = next(filter(None, headers), {})
 
     def present(*columns: str) -> tuple[str, ...]:
         return tuple(column for column in columns if table.has(column))
 
     roles = {"annotator": "annotators", "mention": "mention", "mention_start": "mention_start"} | _LABEL_KEYS
+    stored |= {role: column for role, column in roles.items() if table.has(column)}
     return table.without("uneven"), Layout(
         tool="a file from uneven split",
         id="id",
@@ -39,7 +41,7 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         label=present("votes"),
         counts=present("counts", "probabilities"),
         is_fixed=True,
-        **{role: column for role, column in roles.items() if table.has(column)} | stored,
+        **stored,
     )
 
 
@@ -62,9 +64,7 @@ def _stored(header: dict[str, Any]) -> dict[str, Any]:
 
 def _records(data: Annotations) -> Iterator[dict[str, Any]]:
     taken = {*_KEYS.values(), *_LABEL_KEYS.values(), *_OTHER_KEYS}
-    own = {
-        name: name.removeprefix(USER_PREFIX) for name in data.items.columns if name.startswith(USER_PREFIX)
-    }
+    own = {name: name.removeprefix(USER_PREFIX) for name in data.items.columns if name.startswith(USER_PREFIX)}
     own = {name: f"original {key}" if key in taken else key for name, key in own.items()}
     grouped = data.votes.group_by("item", maintain_order=True).agg(pl.col("label", "annotator", "weight"))
     votes = {item: list(zip(*columns, strict=True)) for item, *columns in grouped.iter_rows()}
@@ -90,10 +90,7 @@ def _vote_keys(votes: list[tuple[Any, ...]], classes: tuple[str, ...], is_soft: 
             listed += [(classes[label], annotator)] * int(weight)
     people = [person for _, person in listed]
     if is_soft:
-        return {
-            "votes": [],
-            "probabilities": {name: value / sum(summed.values()) for name, value in summed.items()},
-        }
+        return {"votes": [], "probabilities": {name: value / sum(summed.values()) for name, value in summed.items()}}
     return {
         "votes": [label for label, _ in listed],
         "annotators": people if any(people) else None,

@@ -9,9 +9,7 @@ _NO_VOTES = {"REJECTED": "rejected", "SKIPPED": "skipped", "EXPIRED": "expired",
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:
-    inputs, answers = (
-        tuple(name for name in table.columns if name.startswith(kind)) for kind in ("INPUT:", "OUTPUT:")
-    )
+    inputs, answers = (tuple(name for name in table.columns if name.startswith(kind)) for kind in ("INPUT:", "OUTPUT:"))
     if not inputs:
         return None
     status = table["ASSIGNMENT:status"].str.strip_chars().str.to_uppercase()
@@ -21,8 +19,6 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         annotator=table.find("ASSIGNMENT:worker_id"),
         inputs=inputs,
         answers=answers,
-        gold_for={
-            name: gold for name in answers if (gold := table.find(name.replace("OUTPUT:", "GOLDEN:", 1)))
-        },
+        gold_for={name: gold for name in answers if (gold := table.find(name.replace("OUTPUT:", "GOLDEN:", 1)))},
         skip=status.replace_strict(_NO_VOTES, default=None, return_dtype=pl.String),
     )

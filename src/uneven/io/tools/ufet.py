@@ -1,7 +1,7 @@
 """Ultra-fine entity typing (Choi et al. 2018): a mention between two lists of tokens."""
 
 from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.table import Table, as_list
 
 _LEFT, _MENTION, _RIGHT = "left_context_token", "mention_span", "right_context_token"
 
@@ -9,15 +9,12 @@ _LEFT, _MENTION, _RIGHT = "left_context_token", "mention_span", "right_context_t
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if not table.has(_LEFT, _MENTION, _RIGHT):
         return None
-    lefts = table.mapped(_LEFT, lambda tokens: "".join(token + " " for token in [] + tokens))
-    rights = table.mapped(_RIGHT, lambda tokens: "".join(" " + token for token in [] + tokens))
+    lefts = table.mapped(_LEFT, lambda tokens: "".join(token + " " for token in as_list(tokens)))
+    rights = table.mapped(_RIGHT, lambda tokens: "".join(" " + token for token in as_list(tokens)))
     texts = [
-        left + (mention or "") + right
-        for left, mention, right in zip(lefts, table[_MENTION], rights, strict=True)
+        left + (mention or "") + right for left, mention, right in zip(lefts, table[_MENTION], rights, strict=True)
     ]
-    table = table.without(_LEFT, _RIGHT).with_values(
-        {"text": texts, "mention_start": [len(left) for left in lefts]}
-    )
+    table = table.without(_LEFT, _RIGHT).with_values({"text": texts, "mention_start": [len(left) for left in lefts]})
     return table, Layout(
         tool="UFET",
         task="tag",

@@ -1,0 +1,97 @@
+import gzip
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from uneven.studies import catalogue, runs
+from uneven.studies.catalogue import STUDIES
+from uneven.studies.corpora import Corpora
+from uneven.studies.reproducing import setup_for
+
+WORDS = ["good", "bad", "film", "day", "the", "was", "poor", "fine"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Nonsense in the shape and size of the real files."""
+    folder, rng = tmp_path_factory.mktemp("data"), random.Random(0)
+
+    def text(words=2):
+        return " ".join(rng.choices(WORDS, k=words))
+
+    def chaos(number, example, classes):
+        share = rng.randint(0, 90)
+        counts = dict(zip(classes, (share, 95 - share, 5), strict=False))
+        return {"uid": f"u{number}", "label_counter": counts, "old_label": classes[0], "example": example}
+
+    def story(number):
+        return {"obs1": text(), "obs2": f"{number}", "hyp1": text(), "hyp2": text()}
+
+    nli = [chaos(n, {"premise": text(4), "hypothesis": f"{text()} {n}"}, "enc") for n in range(1510)]
+    pairs = [{"sentence1": text(), "sentence2": f"{n}", "gold_label": "enc"[n % 3]} for n in range(6100)]
+    files = {
+        "chaosnli/chaosNLI_snli.jsonl": nli,
+        "chaosnli/chaosNLI_mnli_m.jsonl": nli[::-1],
+        "chaosnli/chaosNLI_alphanli.jsonl": [chaos(n, story(n), "12") for n in range(700)],
+        "snli/train_sample.jsonl.gz": pairs,
+        "mnli/train_sample.jsonl.gz": pairs,
+        "alphanli/train.jsonl": [story(n) | {"label": n % 2 + 1} for n in range(6100)],
+    }
+    for name, rows in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        (folder / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    return folder
+
+
+@pytest.fixture
+def reproduce(cli, data, nli_checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue, "SMALL_ENCODER", nli_checkpoint)
+    common = ("--data", data, "-o", tmp_path, "--encoder", nli_checkpoint, "--steps", 2)
+    return lambda study, *options, seeds=1: cli("reproduce", study, *common, "--seeds", seeds, *options)
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_every_study_runs_and_writes_its_results(reproduce, tmp_path, study):
+    only = {"methods": ("--corpus", "mnli", "--budget", "6k"), "selection": ("--row", "random", "--row", "hard")}
+    outcome = reproduce(study, "--json", *only.get(study, ())).json
+    assert outcome == json.loads((tmp_path / f"{study}.json").read_text())
+    assert all(row["scores"]["kl"] > 0 for table in outcome["tables"] for row in table["rows"] if row["encoder"])
+    assert (tmp_path / f"{study}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_study_estimates_its_time_and_resumes(reproduce):
+    options = ("methods", "--corpus", "snli", "--row", "plain")
+    first = reproduce(*options)
+    assert "1 run to do, in about" in first.err
+    assert "0.279 / 0.502 / 0.633 / 0.628" in first.out
+    assert "SNLI, 150k votes: not run. It needs more than 145,000" in first.out
+    second = reproduce(*options, seeds=2)
+    assert "1 run to do" in second.err
+    assert "±" in second.out
+
+
+def test_every_row_of_the_methods_table_spends_the_same_votes_and_steps():
+    for table, budget in zip(
+        STUDIES["methods"].tables(setup_for("methods", (), ["snli"], (), 80, False)), (6, 15, 150), strict=True
+    ):
+        assert [row.run.single + row.run.multi * row.run.votes for row in table.rows] == [budget * 1000] * 9
+        for run in (row.run for row in table.rows):
+            assert run.settings.steps + run.settings.finetune_steps * run.method.endswith("curriculum") == 80
+
+
+def test_multi_items_come_from_the_pool_and_never_from_the_test_items(data):
+    drawn = runs.Run(corpus="snli", encoder="", multi=500).multi_items(Corpora(data))
+    assert set(drawn.ids) < {f"u{n}" for n in range(100, 1010)}
+    assert Corpora(data).test("snli").ids == [f"u{n}" for n in range(1010, 1510)]
+    assert drawn.votes_per_item.tolist() == [10] * 500
+
+
+def test_selections_follow_the_data_map(data, monkeypatch):
+    monkeypatch.setattr(runs, "_data_map", lambda *_: (np.arange(910), np.eye(910)[7]))
+    run = runs.Run(corpus="snli", encoder="", multi=1)
+    chosen = [replace(run, selection=name).multi_items(Corpora(data)).ids for name in ("easy", "hard", "ambiguous")]
+    assert chosen == [["u1009"], ["u100"], ["u107"]]

@@ -1,0 +1,67 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+import uneven
+from uneven import Annotations, Classifier, Settings, UnevenError
+
+TEXTS = ["a good day", "the film was poor"]
+
+
+def test_the_seed_alone_decides_the_model(trained, reviews):
+    torch.manual_seed(123)
+    np.random.seed(123)
+    random.seed(123)
+    state = torch.get_rng_state()
+    assert (clone(trained).fit(reviews).predict_proba(TEXTS) == trained.predict_proba(TEXTS)).all()
+    assert torch.equal(torch.get_rng_state(), state)
+    assert (clone(trained).set_params(seed=1).fit(reviews).predict_proba(TEXTS) != trained.predict_proba(TEXTS)).all()
+
+
+def test_score_is_minus_kl(trained, reviews):
+    assert trained.score(reviews) == pytest.approx(-uneven.evaluate(trained, reviews).results["model"].kl)
+
+
+def test_scikit_learns_model_selection_works_on_lists_of_votes(reviews, encoder, quick):
+    texts, votes = reviews.items["text"].to_list()[:40], [["neg"], ["pos", "pos", "pos", "neg"]] * 20
+    model = Classifier(encoder=encoder, method="plain", settings=Settings(steps=2))
+    assert (cross_val_score(model, texts, votes, cv=2) < 0).all()
+    assert (cross_val_score(model, reviews[:80], cv=2) < 0).all()
+    search = GridSearchCV(model, {"settings": [Settings(steps=1), quick]}, cv=2, refit=False).fit(texts, votes)
+    assert search.best_params_ == {"settings": quick}
+
+
+def test_a_saved_model_can_go_on_training(saved, trained, reviews, quick):
+    further = Classifier(encoder=saved, method="plain", settings=replace(quick, steps=1, learning_rate=1e-12)).fit(
+        reviews
+    )
+    assert further.model_.logits(reviews) == pytest.approx(trained.model_.logits(reviews), abs=1e-5)
+
+
+def test_calibrating_helps_a_hub_classifier_and_is_saved(nli_checkpoint, reviews, tmp_path):
+    pairs = [(text, "a day") for text in reviews.items["text"]]
+    data = Annotations.from_counts(pairs, [[7, 2, 1]] * 100, classes=["entailment", "neutral", "contradiction"])
+    original = uneven.load(nli_checkpoint)
+    before = original.score(data[50:])
+    uneven.calibrate(original, data[:50]).save(tmp_path / "model")
+    assert original.score(data[50:]) == before < -0.2
+    assert uneven.load(tmp_path / "model").score(data[50:]) > -0.05
+
+
+def test_no_items_give_no_rows(trained):
+    assert trained.predict_proba([]).shape == (0, 2)
+
+
+def test_misuse_is_named(trained):
+    with pytest.raises(NotFittedError):
+        Classifier().predict(TEXTS)
+    with pytest.raises(UnevenError, match="trained on texts, but the items are text pairs"):
+        trained.predict([TEXTS])
+    with pytest.raises(UnevenError, match="'meh', not among the model's classes"):
+        trained.score(TEXTS, ["pos", "meh"])

@@ -1,0 +1,163 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import uneven
+from uneven import Annotations, Classifier, Settings, UnevenError
+from uneven.training import fitting
+from uneven.training.methods import METHODS
+from uneven.training.objective import Objective
+from uneven.training.sampling import Sampler, pools_of
+
+NEW = ["this day was great", "this day was awful"]
+
+
+@pytest.fixture(scope="module")
+def questions():
+    """The good option is the right one, wherever it stands among two or three."""
+    options = [np.roll(["good", "bad", "poor"][: 2 + n % 2], n // 2).tolist() for n in range(24)]
+    votes = [[own.index("good") + 1] * (n // 8) for n, own in enumerate(options)]
+    return Annotations.from_votes([{"text": "the film was", "options": own} for own in options], votes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_to_classify(reviews, encoder, quick, method):
+    model = Classifier(encoder=encoder, method=method, settings=replace(quick, steps=60)).fit(reviews)
+    assert model.predict(NEW).tolist() == ["pos", "neg"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns_to_choose(questions, encoder, quick, method):
+    model = Classifier(encoder=encoder, method=method, settings=replace(quick, steps=25, finetune_steps=10)).fit(
+        questions
+    )
+    probabilities = model.predict_proba(
+        [{"text": "a day", "options": own} for own in (["bad", "good"], ["poor", "bad", "bad", "good"])]
+    )
+    assert probabilities.argmax(axis=1).tolist() == [1, 3]
+    assert probabilities[0, 2:].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("kind", ["transformer", "bilstm"])
+@pytest.mark.parametrize("method", ["auto", "mixup-semi"])
+def test_both_models_learn_to_tag_and_survive_saving(encoder, quick, write, tmp_path, kind, method):
+    items = [
+        {"text": f"the {word} was {end}", "mention": word}
+        for end in ("fine", "bad", "poor")
+        for word in ("singer", "city")
+    ]
+    data = Annotations.from_votes(items, [["person", "singer"], ["place", "city"], "person", "place", [], []])
+    vectors = write("vectors.txt", "singer 1 0 0\ncity 0 1 0\nthe 0 0 1\n")
+    settings = replace(quick, labels_per_item=2, vectors=vectors if kind == "bilstm" else None)
+    Classifier(encoder=encoder if kind == "transformer" else kind, method=method, settings=settings).fit(data).save(
+        tmp_path / "m"
+    )
+    assert [set(labels) for labels in uneven.load(tmp_path / "m").predict(items[:2])] == [
+        {"person", "singer"},
+        {"place", "city"},
+    ]
+
+
+def test_targets_are_the_distribution_or_on_request_the_majority(reviews, encoder, quick):
+    def sureness(targets):
+        settings = replace(quick, targets=targets, steps=80)
+        return (
+            Classifier(encoder=encoder, method="plain", settings=settings)
+            .fit(reviews[reviews.multi])
+            .predict_proba(NEW)[0, 1]
+        )
+
+    assert sureness("distribution") == pytest.approx(0.9, abs=0.03)
+    assert sureness("majority") > 0.95
+
+
+def test_pseudo_labels_are_the_current_models_argmax_without_dropout(trained, reviews):
+    trained.model_.network.train()
+    positions = np.flatnonzero(~reviews.labelled)
+    targets = Objective(trained.model_, reviews, Settings())._pseudo_labels(positions)
+    assert not trained.model_.network.training
+    assert not targets.requires_grad
+    assert torch.equal(targets, torch.eye(2)[trained.model_.logits(reviews[positions]).argmax(axis=1)])
+
+
+def test_upsampling_matches_the_rarer_kind_to_the_other(reviews):
+    data = reviews[:45]
+    pools = pools_of(data)
+    assert (data.multi[pools["labelled"]].mean(), data.multi[pools["upsampled"]].mean()) == (5 / 45, 0.5)
+
+
+def test_a_sampler_visits_every_item_once_an_epoch():
+    sampler = Sampler(np.arange(10), 4, (0,))
+    first, second = np.split(np.concatenate([sampler.batch(step) for step in range(5)]), 2)
+    assert sorted(first) == sorted(second) == list(range(10))
+    assert first.tolist() != second.tolist()
+
+
+def test_pools_of_one_item_work(encoder):
+    model = Classifier(encoder=encoder, method="mixup-semi", settings=Settings(steps=2))
+    assert model.fit(["good", "bad", "day"], ["pos", ["neg", "pos"], []]).predict_proba(NEW).sum(
+        axis=1
+    ) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("kind", "absent"), [("single", "multi"), ("multi", "single")])
+def test_auto_works_with_one_kind_of_item_and_says_what_drops_out(reviews, encoder, quick, caplog, kind, absent):
+    model = Classifier(encoder=encoder, settings=replace(quick, finetune_steps=40)).fit(reviews[getattr(reviews, kind)])
+    assert model.predict(NEW).tolist() == ["pos", "neg"]
+    assert f"There are no {absent} items" in caplog.text
+
+
+def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, monkeypatch):
+    data = uneven.read([{"text": f"t{n}", "votes": ["a", "b"], "story": n // 3} for n in range(90)], group="story")
+    met = {}
+    calibrate = fitting.fit_calibration
+    monkeypatch.setattr(fitting, "train", lambda model, data, *_: met.update(trained=data))
+    monkeypatch.setattr(
+        fitting, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
+    )
+    Classifier(encoder=encoder).fit(data)
+    assert (len(met["trained"]), len(met["held"])) == (78, 12)
+    assert not set(met["trained"].column("story")) & set(met["held"].column("story"))
+
+
+def test_label_smoothing_can_be_tuned_to_the_votes_entropy(reviews, encoder, quick):
+    settings = replace(quick, label_smoothing="entropy", steps=80)
+    model = Classifier(encoder=encoder, method="plain", settings=settings).fit(
+        reviews[reviews.single], dev=reviews[reviews.multi]
+    )
+    assert model.predict_proba(NEW)[0, 1] == pytest.approx(0.86, abs=0.06)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(reviews, encoder):
+    with pytest.raises(UnevenError, match="not finite"):
+        Classifier(encoder=encoder, settings=Settings(learning_rate=1e30)).fit(reviews)
+
+
+@pytest.mark.parametrize(
+    ("method", "votes", "message"),
+    [
+        ("auto", [[], []], "no votes"),
+        ("auto", ["x", ["x", "x"]], "one class"),
+        ("mixup-semi", ["x", "y"], "needs unlabelled items"),
+        ("mixpu", ["x", "y"], "Did you mean 'mixup'"),
+    ],
+)
+def test_bad_input_is_named_before_the_encoder_is_opened(tmp_path, method, votes, message):
+    with pytest.raises(UnevenError, match=message):
+        Classifier(encoder=tmp_path / "absent", method=method).fit(["a", "b"], votes)
+
+
+def test_the_preset_has_the_appendixs_settings():
+    paper = Settings.preset("paper", micro_batch_size=8)
+    assert (paper.steps, paper.finetune_steps, paper.batch_size, paper.learning_rate) == (3500, 30, 128, 1e-5)
+    assert (paper.mixup_beta, paper.mixup_weight, paper.ramp_steps, paper.micro_batch_size) == (1, 2, 100, 8)
+
+
+@pytest.mark.parametrize(
+    "change", [{"steps": 0}, {"batch_size": 1.5}, {"epochs": float("nan")}, {"holdout": 1}, {"targets": "soft"}]
+)
+def test_unusable_settings_are_named(change):
+    with pytest.raises(UnevenError, match=next(iter(change))):
+        Settings(**change)
