@@ -16,7 +16,12 @@ settings.load_profile("seeded")
 
 GOOD, BAD, FILLER = ["good", "great", "fine"], ["bad", "awful", "poor"], ["the", "film", "was", "a", "day", "is"]
 WORDS = [*GOOD, *BAD, *FILLER, "person", "place", "city", "singer", "this", "about", "."]
-SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
+SIZES = {
+    "hidden_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "intermediate_size": 48,
+}
 BART_SIZES = {
     f"{side}_{name}": size
     for side in ("encoder", "decoder")
@@ -32,6 +37,7 @@ def make_checkpoint(tmp_path_factory):
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
     torch.set_num_threads(1)
+    transformers.utils.logging.disable_progress_bar()
     specials = {
         "cls_token": "<s>",
         "pad_token": "<pad>",
@@ -67,6 +73,8 @@ def make_checkpoint(tmp_path_factory):
             if classes:  # a fresh head is so near zero that its classes could not be told apart
                 for parameter in network.parameters():
                     parameter.data += torch.randn_like(parameter) * 0.2
+            # Pretraining is what would have told the words apart.
+            network.get_input_embeddings().weight.data *= 10
         network.save_pretrained(folder)
         inputs = ["input_ids", "attention_mask", *["token_type_ids"] * (architecture == "bert")]
         transformers.PreTrainedTokenizerFast(
@@ -79,7 +87,7 @@ def make_checkpoint(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def encoder(make_checkpoint):
-    return make_checkpoint()
+    return make_checkpoint(head="")
 
 
 @pytest.fixture(scope="session")
@@ -103,7 +111,9 @@ def reviews():
 
 @pytest.fixture(scope="session")
 def quick():
-    return uneven.Settings(steps=40, finetune_steps=20, learning_rate=3e-3, batch_size=8, ramp_steps=10)
+    return uneven.Settings(
+        steps=40, finetune_steps=20, learning_rate=3e-3, batch_size=8, ramp_steps=10, train_word_embeddings=True
+    )
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from uneven.cli import app
 from uneven.data.splits import split
 from uneven.io.split_folder import write_split
 
-QUICK = ("--steps", 40, "--finetune-steps", 20, "--learning-rate", 3e-3, "--batch-size", 8)
+QUICK = ("--steps", 120, "--finetune-steps", 20, "--learning-rate", 3e-3, "--batch-size", 8)
 
 
 @pytest.fixture

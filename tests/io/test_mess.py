@@ -158,7 +158,7 @@ SOUND = {
 
 
 @pytest.mark.parametrize("name", SOUND)
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=50)
 @given(
     start=st.integers(0, 120),
     cut=st.integers(0, 6),

@@ -42,7 +42,7 @@ def test_every_method_learns_to_choose(questions, encoder, quick, method):
 
 @pytest.mark.parametrize("kind", ["transformer", "bilstm"])
 @pytest.mark.parametrize("method", ["auto", "mixup-semi"])
-def test_both_models_learn_to_tag_and_survive_saving(encoder, quick, write, tmp_path, kind, method):
+def test_both_models_learn_to_tag_and_survive_saving(make_checkpoint, quick, write, tmp_path, kind, method):
     items = [
         {"text": f"the {word} was {end}", "mention": word}
         for end in ("fine", "bad", "poor")
@@ -51,9 +51,9 @@ def test_both_models_learn_to_tag_and_survive_saving(encoder, quick, write, tmp_
     data = Annotations.from_votes(items, [["person", "singer"], ["place", "city"], "person", "place", [], []])
     vectors = write("vectors.txt", "singer 1 0 0\ncity 0 1 0\nthe 0 0 1\n")
     settings = replace(quick, labels_per_item=2, vectors=vectors if kind == "bilstm" else None)
-    Classifier(encoder=encoder if kind == "transformer" else kind, method=method, settings=settings).fit(data).save(
-        tmp_path / "m"
-    )
+    Classifier(encoder=make_checkpoint() if kind == "transformer" else kind, method=method, settings=settings).fit(
+        data
+    ).save(tmp_path / "m")
     assert [set(labels) for labels in uneven.load(tmp_path / "m").predict(items[:2])] == [
         {"person", "singer"},
         {"place", "city"},
@@ -62,7 +62,7 @@ def test_both_models_learn_to_tag_and_survive_saving(encoder, quick, write, tmp_
 
 def test_targets_are_the_distribution_or_on_request_the_majority(reviews, encoder, quick):
     def sureness(targets):
-        settings = replace(quick, targets=targets, steps=80)
+        settings = replace(quick, targets=targets, steps=120)
         return (
             Classifier(encoder=encoder, method="plain", settings=settings)
             .fit(reviews[reviews.multi])

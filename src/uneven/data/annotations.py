@@ -123,7 +123,7 @@ class Annotations:
         return f"<Annotations: {self.summary()}>"
 
     def __getitem__(self, key: Any) -> Annotations:
-        chosen = np.atleast_1d(np.arange(len(self))[key if np.size(key) else slice(0)])
+        chosen = np.atleast_1d(np.arange(len(self))[key])
         renumbered = pl.DataFrame({"item": chosen}, {"item": pl.UInt32}).with_row_index("new")
         votes = renumbered.join(self.votes, on="item", maintain_order="left_right")
         return replace(self, items=self.items[chosen], votes=votes.drop("item").rename({"new": "item"}))

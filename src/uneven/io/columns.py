@@ -1,5 +1,6 @@
 """Settling a layout from the user's options and from the columns' names and contents. Votes aside."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,7 @@ from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, ReadOptions
 from uneven.io.table import Table, header_key
 
 _WRAPPERS = ("data", "example", "fields", "input", "inputs")
+_MEDIA_FILE = re.compile(r"(?is)\S+\.(png|jpe?g|gif|webp|bmp|tiff?|wav|mp3|flac|ogg|mp4)(\?\S*)?|data:image/.*")
 
 
 def ambiguous(table: Table, doubt: str, readings: Iterable[str]) -> UnevenError:
@@ -73,6 +75,12 @@ def with_item_columns(table: Table, layout: Layout) -> Layout:
             layout = replace(layout, option=layout.option or _option_columns(table, layout))
         layout = replace(layout, text=layout.text or _text_columns(table, layout))
         layout = replace(layout, id=layout.id or _id_column(table, layout))
+    for column in layout.text:
+        if (cells := table.sample(column, 50)) and all(map(_MEDIA_FILE.fullmatch, cells)):
+            raise UnevenError(
+                f"{table.name}: the column {quoted(column)} holds image or audio files, such as {quoted(cells[0])}. "
+                "uneven learns from texts only. If another column has them, name it with --text."
+            )
     task = layout.task or ("choose" if layout.option else "tag" if layout.mention else None)
     if (task == "choose") != bool(layout.option) and layout.text:
         raise UnevenError(

@@ -169,9 +169,9 @@ def _dialect(sample: Sequence[str], wanted: Collection[str], likeliest: str) -> 
         return min(_known(header, wanted), 2), round(fitting, 1) * (len(header) > 1), delimiter == likeliest
 
     delimiter = max(_DELIMITERS, key=merit)
-    rows = _loose_rows(sample, delimiter) or [[""]]
-    header = rows[find_header(rows, wanted)]
-    if len(header) == 1:
+    rows = _loose_rows(sample, delimiter)
+    header = rows[find_header(rows, wanted)] if rows else []
+    if len(header) <= 1:
         return _NO_DELIMITER, False
     return delimiter, all(cell.startswith(" ") for cell in header[1:])
 
