@@ -141,3 +141,20 @@ def test_sets_of_labels_are_joined_for_the_task_tag(tally, caplog):
     rows = [{"text": "t", "annotator": "a", "labels": ["x", "y"]}, {"text": "t", "annotator": "b", "labels": ["x"]}]
     assert tally(uneven.read(rows, task="tag")) == {"t": {"x": 1, "y": 1}}
     assert "joined into one" in caplog.text
+
+
+def test_a_text_column_can_serve_as_id_or_group(tally):
+    pairs = {"premise": ["a", "a"], "hypothesis": ["b", "c"], "label": ["x", "y"]}
+    grouped = uneven.read(pairs, group="premise")
+    assert (tally(grouped), grouped.column("group")) == ({"a | b": {"x": 1}, "a | c": {"y": 1}}, ["a", "a"])
+    assert tally(uneven.read(WIDE, id="text")) == EXPECTED
+
+
+@pytest.mark.parametrize("counts", [{"x": 2, "y": 1}, {"start": 2, "end": 1}, {"question": 2, "answer": 1}])
+def test_counted_classes_may_be_called_like_the_keys_of_a_span_or_an_answer(tally, counts):
+    assert tally(uneven.read([{"text": "a", "counts": counts}])) == {"a": counts}
+
+
+def test_a_guess_at_the_vote_column_is_announced(caplog):
+    assert uneven.read({"text": ["a", "b"], "tone": ["x", "y"]}).classes == ("x", "y")
+    assert "--label none" in caplog.text

@@ -28,6 +28,7 @@ EXPECTED = {"café au lait": {"neg": 1, "pos": 1}, "plain tea": {"pos": 1}}
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
         "Votes of round 2\n\n" + CLEAN,
         "Votes of round 2,,\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -62,7 +63,18 @@ def test_line_breaks_and_stray_quotes(write, tally, name, row, text):
 
 
 def test_numbers_are_one_class_however_written(write):
-    assert uneven.read(write("v.csv", "text;label\na;1\nb;1.0\nc;1,0\nd;2,5\n")).classes == ("1", "2.5")
+    assert uneven.read(write("v.csv", "text;label\na;1\nb;1.0\nc;1,0\ne;1.000e+00\nd;2,5\n")).classes == ("1", "2.5")
+
+
+def test_unicode_spellings_are_one_class():
+    labels = ["caf\u00e9", "cafe\u0301", "\uff43af\u00e9"]
+    assert uneven.read({"text": ["a", "b", "c"], "label": labels}).class_totals().tolist() == [3]
+
+
+def test_a_spreadsheets_leftovers_are_pointed_out(write, caplog):
+    uneven.read(write("v.csv", "text,rating\na,1\nb,2\nc,#DIV/0!\nTotal,3\n"))
+    assert "--missing '#DIV/0!'" in caplog.text
+    assert "line 5 looks like a row of totals" in caplog.text
 
 
 def test_none_and_minus_one_are_kept_until_the_user_says_otherwise(write, caplog):
@@ -109,9 +121,11 @@ def test_two_plausible_readings_stop_with_the_options(write, content, offers):
         ("v.csv", "text,label\na,x\nb,c,d,y\ne,x\n", {}, "line 3: 4 cells"),
         ("v.csv", "text,label\n" + "".join(f"t{n},name {n}\n" for n in range(50)), {}, "nearly every row"),
         ("v.csv", "text,n_yes,n_no\na,-1,2\n", {}, "line 2, column 'n_yes'"),
+        ("v.csv", 'text,n_yes,n_no\na,"1,000",2\n', {}, "thousands separator"),
         ("v.csv", "text,mention,labels\nin Rome,Paris,city\n", {}, "line 2: the mention 'Paris'"),
         ("v.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: this is not valid JSON"),
         ("v.jsonl", '{"text": "a", "x": ' + "[" * 60 + "]" * 60 + "}", {}, "nested over the limit"),
+        ("v.jsonl", [{"text": ["a", "b"], "label": "x"}], {}, "holds lists or objects"),
         ("v.json", "[" * 100_000, {}, "nested over the limit"),
         ("v.csv.gz", gzip.compress(CLEAN.encode())[:-12], {}, "damaged or cut short"),
         ("v.parquet", b"PAR1 no", {}, "not a readable Parquet"),

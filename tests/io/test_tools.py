@@ -90,6 +90,11 @@ EXPORTS = {
         ],
         ["1 drafts", "1 model suggestions"],
     ),
+    "older doccano": (
+        "e.jsonl",
+        [{"id": 1, "text": "nice", "annotations": [{"label": "pos", "user": 1}, {"label": "neg", "user": 2}]}],
+        [],
+    ),
     "Mechanical Turk": (
         "e.csv",
         "HITId,Title,WorkerId,AssignmentStatus,Input.text,Answer.tone.label\nh,Say how it sounds,a,Approved,nice,pos\n"

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
@@ -12,13 +13,13 @@ _NLI_SPELLINGS = {
     "entails": "entailment",
     "contradicts": "contradiction",
 }
-_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.\d+)?")
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]\d\d?)?")
 _MISSING = frozenset({"", "nan", "null", "-", "<na>"})
 
 
 def class_name(value: object) -> str:
     """A label as text, without stray spaces; `1`, `1.0` and `+1` all give `1`."""
-    text = " ".join(str(value).split()).replace("\N{MINUS SIGN}", "-")
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).replace("\N{MINUS SIGN}", "-")
     if _NUMBER.fullmatch(text):
         number = float(text)
         return str(int(number)) if number.is_integer() else repr(number)
@@ -27,7 +28,7 @@ def class_name(value: object) -> str:
 
 def class_key(value: object) -> str:
     """What all spellings of one class have in common."""
-    return class_name(value).casefold()
+    return class_name(unicodedata.normalize("NFKC", str(value))).casefold()
 
 
 def is_missing(value: object) -> bool:

@@ -20,7 +20,16 @@ SPANS = (
     "question, or give each span a row of its own and name its column with --mention."
 )
 
-_SPAN_KEYS = frozenset({"start", "start_offset", "startOffset", "x", "points", "bbox", "rle"})
+_SPAN_KEYS = (
+    {"start", "end"},
+    {"start_offset"},
+    {"startOffset"},
+    {"x", "y", "width"},
+    {"x", "y", "label"},
+    {"points", "label"},
+    {"bbox"},
+    {"rle"},
+)
 _LABEL_KEYS = ("label", "labels", "choices", "choice", "rating", "vote", "value", "answer", "response", "class")
 _PERSON_KEYS = (*names.ANNOTATOR, *names.PERHAPS_ANNOTATOR)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
@@ -61,9 +70,9 @@ def parse_column(table: Table, column: str, hints: Hints) -> dict[str, list[Vote
     values = each(structure_of, {cell: cell for cell in table[column].drop_nulls().unique(maintain_order=True)})
     texts = [value for value in values.values() if isinstance(value, str)]
     maps = [value for value in values.values() if isinstance(value, dict) and _is_all_numbers(value.values())]
-    maps = [value for value in maps if not set(value) & {*_LABEL_KEYS, *_SPAN_KEYS}]
     lists = [value for value in values.values() if isinstance(value, list) and value]
     says_counts = hints.holds_counts or bool(names.SAYS_COUNTS.search(header_key(column).replace("country", "")))
+    maps = [value for value in maps if says_counts or not _is_answer(value)]
     are_vectors = all(map(_is_all_numbers, lists)) and (says_counts or any(map(_are_shares, lists)))
     are_counts = bool(maps) and (says_counts or _maps_count(table, column, maps, hints))
     separator = _separator(table, column, texts, hints)
@@ -136,7 +145,7 @@ def _listed(values: list[Any]) -> list[Vote]:
 
 
 def _mapped(value: dict[Any, Any], hints: Hints) -> list[Vote]:
-    if set(value) & {*_LABEL_KEYS, *_SPAN_KEYS}:
+    if _is_answer(value):
         return _answer(value)
     is_by_class = all(isinstance(part, list | None) for part in value.values())
     if is_by_class and not (hints.holds_annotators or all(map(_is_person, value))):
@@ -150,7 +159,7 @@ def _mapped(value: dict[Any, Any], hints: Hints) -> list[Vote]:
 
 def _answer(answer: dict[Any, Any]) -> list[Vote]:
     """An object such as {"annotator": "a", "label": "yes"}."""
-    if _SPAN_KEYS & set(answer):
+    if _is_span(answer):
         raise UnevenError(SPANS)
     fields = {header_key(str(key)): value for key, value in answer.items()}
     key = next((key for key in _LABEL_KEYS if key in fields), None)
@@ -231,6 +240,14 @@ def _separator(table: Table, column: str, texts: list[str], hints: Hints) -> str
 
 def _with_decimal_point(text: str) -> str:
     return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+
+
+def _is_span(value: dict[Any, Any]) -> bool:
+    return any(keys <= set(value) for keys in _SPAN_KEYS)
+
+
+def _is_answer(value: dict[Any, Any]) -> bool:
+    return _is_span(value) or any(key in value for key in _LABEL_KEYS)
 
 
 def _is_person(key: Any) -> bool:

@@ -73,10 +73,18 @@ def with_item_columns(table: Table, layout: Layout) -> Layout:
             layout = replace(layout, mention=layout.mention or named(table, layout, names.MENTION))
         if layout.task in (None, "choose"):
             layout = replace(layout, option=layout.option or _option_columns(table, layout))
-        layout = replace(layout, text=layout.text or _text_columns(table, layout))
+        as_key = replace(layout, id=None, group=None)  # the text may serve as its own id or group
+        is_key_text = any(header_key(column) in names.ALL_TEXT for column in (layout.id, layout.group) if column)
+        layout = replace(layout, text=layout.text or _text_columns(table, as_key if is_key_text else layout))
         layout = replace(layout, id=layout.id or _id_column(table, layout))
     for column in layout.text:
-        if (cells := table.sample(column, 50)) and all(map(_MEDIA_FILE.fullmatch, cells)):
+        cells = table.sample(column, 50)
+        if cells and column in table.typed and all(cell[0] in "[{" for cell in cells):
+            raise UnevenError(
+                f"{table.name}: the column {quoted(column)} holds lists or objects, such as {quoted(cells[0])}. "
+                f"Give each text a column of its own, or name a key, as in --text {column}.KEY."
+            )
+        if cells and all(map(_MEDIA_FILE.fullmatch, cells)):
             raise UnevenError(
                 f"{table.name}: the column {quoted(column)} holds image or audio files, such as {quoted(cells[0])}. "
                 "uneven learns from texts only. If another column has them, name it with --text."

@@ -18,6 +18,7 @@ from uneven.io.text_files import format_ending, open_text
 
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
+_CODE_FENCE = "```"  # closes a table that was pasted from a chat
 _SAMPLE_LINES = 200
 _MOST_TITLE_ROWS = 20
 # A spreadsheet would run such a cell as a formula, unless an apostrophe comes first.
@@ -73,7 +74,7 @@ def tables_of(name: str, records: Iterator[tuple[int, list[str]]], header_at: in
         log.info("Skipping %s above the header of %s.", counted(len(titles), "row"), name)
     columns, width = distinct_names(header), len(header)
     while chunk := list(islice(records, ROWS_PER_CHUNK)):
-        chunk = [(number, row) for number, row in chunk if row != header or width == 1]
+        chunk = [(number, row) for number, row in chunk if row not in (header, [_CODE_FENCE]) or width == 1]
         for number, row in chunk:
             if len(row) > width and any(cell.strip() for cell in row[width:]):
                 raise UnevenError(

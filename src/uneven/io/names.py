@@ -33,6 +33,8 @@ PAIRS = (
 # Pairs only if the second column holds prose: it might hold the label.
 DOUBTFUL_PAIRS = (("context", "response"), ("prompt", "response"), ("question", "answer"))
 
+ALL_TEXT = frozenset((*TEXT, *sum(PAIRS, ())))
+
 SEVERAL_VOTES = _words(
     "votes labels ratings annotations annotator_labels responses answers judgments judgements scores "
     "label_distribution label_counter label_counts label_count counts vote_counts soft_label soft_labels "
@@ -78,6 +80,4 @@ PATTERNED = re.compile(rf"{_ROLE}{_NUMBERED}|{SLOT.pattern}|(?:input|output|answ
 SAYS_COUNTS = re.compile(r"count|dist|prob|soft")
 SAYS_PROBABILITIES = re.compile(r"prob|soft")
 
-KNOWN = frozenset(
-    (*TEXT, *sum(PAIRS, ()), *SEVERAL_VOTES, *ONE_VOTE, *PERHAPS_VOTES, *CORPUS_LABEL, *ID, *ANNOTATOR, *MENTION)
-)
+KNOWN = frozenset((*ALL_TEXT, *SEVERAL_VOTES, *ONE_VOTE, *PERHAPS_VOTES, *CORPUS_LABEL, *ID, *ANNOTATOR, *MENTION))

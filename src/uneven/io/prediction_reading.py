@@ -20,7 +20,6 @@ from uneven.io.text_files import format_ending, open_text
 PROBABILITY_PREFIX = "p_"
 
 _ROUNDING = 0.02
-_TEXT_KEYS = {*names.TEXT, *(first for first, _ in names.PAIRS)}
 
 
 def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predictions]:
@@ -59,7 +58,7 @@ def _check_texts(table: Table, ids: Sequence[str], data: Annotations) -> None:
     """Row numbers make poor ids: those of any other file match too. Texts that were carried along tell."""
     texts = {item_id: text.strip() for item_id, text in data.items.select("id", "text").rows() if text}
     shared = [(row, texts[item_id]) for row, item_id in enumerate(ids[:1000]) if item_id in texts]
-    if not shared or not any(header_key(column) in _TEXT_KEYS for column in table.columns):
+    if not shared or not any(header_key(column) in names.ALL_TEXT for column in table.columns):
         return
     matches = (sum((table[column][row] or "").strip() == text for row, text in shared) for column in table.columns)
     if max(matches) * 2 < len(shared):

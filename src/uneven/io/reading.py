@@ -149,6 +149,8 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
     has_no_votes = options.label == (NONE,) and not any(table.find(NONE) for table, _ in tables)
 
     def sheet(table: Table, layout: Layout) -> Sheet:
+        if layout.has_votes and not layout.is_fixed:
+            _point_out_totals(table)
         layout = vote_columns.with_people(table, layout, id_was_named=options.id is not None)
         if not (layout.text or layout.has_votes):
             raise UnevenError(
@@ -177,6 +179,11 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
                 table, vote_columns.by_content(table, layout, known, others_have_votes=others_have_votes)
             )
     return [sheets[position] for position in range(len(tables))]
+
+
+def _point_out_totals(table: Table) -> None:
+    if (table[table.columns[0]][-1] or "").strip(" :").casefold() in ("total", "totals", "grand total", "sum"):
+        log.warning("%s looks like a row of totals, but is read as an item. If it is, delete it.", table.place(-1))
 
 
 def _declared_classes(options: ReadOptions) -> tuple[tuple[str, ...], tuple[Level, ...]]:

@@ -20,6 +20,7 @@ VOTES = pl.Schema(
     {"row": pl.UInt32(), "label": pl.String(), "annotator": pl.String(), "weight": pl.Float64(), "soft": pl.Boolean()}
 )
 _ROUNDING = 0.02
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([., ]\d{3})+")
 
 
 def item_rows(table: Table, layout: Layout) -> pl.DataFrame:
@@ -136,11 +137,14 @@ def _votes_in_cells(table: Table, column: str, hints: Hints) -> pl.DataFrame:
 def _votes_in_count_columns(table: Table, columns: Sequence[str], classes: Sequence[str]) -> pl.DataFrame:
     declared = {class_key(name) for name in classes}
     strip = all(counted_class(column) != column and class_key(column) not in declared for column in columns)
+    has_bare_counts = any(table[column].str.contains(r"^\s*([2-9]|\d\d+)\s*$").any() for column in columns)
     parts = []
     for column in columns:
         weights = {}
         for cell in table[column].drop_nulls().unique(maintain_order=True):
             try:
+                if has_bare_counts and _THOUSANDS.fullmatch(cell.strip()):
+                    raise UnevenError(f"{quoted(cell)} may have a thousands separator. Write counts without one.")
                 weights[cell] = amount(cell)
             except UnevenError as error:
                 place = table.place((table[column] == cell).arg_true()[0])

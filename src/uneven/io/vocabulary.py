@@ -8,7 +8,7 @@ from itertools import combinations, groupby
 from pathlib import Path
 
 from uneven.console import log
-from uneven.data.classes import class_key, class_name, is_missing, natural_order, nli_names, positions_in
+from uneven.data.classes import as_number, class_key, class_name, is_missing, natural_order, nli_names, positions_in
 from uneven.data.types import Level, Task
 from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io import limits
@@ -90,8 +90,10 @@ def point_out_doubts(classes: Sequence[str]) -> None:
     others = [name for name in classes if name != "-1"]
     if 2 <= len(others) < len(classes) and others == [str(number) for number in range(len(others))]:
         log.warning("Keeping -1 as a class. If it stands for no label, add --missing -1.")
+    words = [name for name in classes if as_number(name) is None]
+    strays = words if len(words) * 2 < len(classes) else []  # such as a spreadsheet's #DIV/0! among ratings
     for name in classes:
-        if class_key(name) in ("na", "n/a", "#n/a", "?"):
+        if name in strays or class_key(name) in ("na", "n/a", "#n/a", "?"):
             log.warning("Keeping %s as a class. If it stands for no label, add --missing %s.", *[quoted(name)] * 2)
     for first, second in combinations(classes if len(classes) <= _MOST_TO_COMPARE else (), 2):
         if _are_alike(class_key(first), class_key(second)):

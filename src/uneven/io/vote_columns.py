@@ -74,6 +74,7 @@ def by_content(table: Table, layout: Layout, classes: Collection[str], *, others
             log.warning("Taking %s as unlabelled. If %s holds votes, name it with --label.", table.name, listing(few))
         return layout
     if len(few) == 1 and layout.text:
+        log.warning("Taking %s for the votes of %s. If it has none, add --label none.", quoted(few[0]), table.name)
         return replace(layout, label=few)
     if len(few) > 1 and _share_values(table, few, loosely=False):
         has_gaps = any(table[column].null_count() for column in few)

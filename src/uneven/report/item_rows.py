@@ -15,7 +15,7 @@ MOST_ITEMS = 3000  # a browser sorts this many at once
 
 _LONGEST_TEXT = 1000
 _THINNEST_SEGMENT = 0.005
-_MOST_CLASSES_IN_LEGEND = 16
+_MOST_CLASSES_IN_LEGEND = 12  # past that, colours repeat
 
 
 class Segment(NamedTuple):
@@ -100,4 +100,4 @@ def _answer(classes: Sequence[str], labels: Sequence[int], shares: Floats, figur
         Segment(at, classes[at], share) for at, share in zip(labels, shares, strict=True) if share >= _THINNEST_SEGMENT
     ]
     top = max(bar, key=lambda segment: segment.share, default=None)
-    return Answer(bar, f"{top.name} {top.share:.0%}" if top else "", figure)
+    return Answer(bar, f"{top.name}: {top.share:.0%}" if top else "", figure)

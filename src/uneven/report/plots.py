@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 
 from uneven.data.types import Floats
 
-# Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
+# Okabe and Ito's palette, which colour-blind readers can tell apart, and then four of Paul Tol's.
+COLOURS: tuple[str, ...] = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
+COLOURS += ("#332288", "#999933", "#882255", "#44aa99")
 PEOPLE = "#8a8f98"
 
 _LONGEST_NAME = 32
@@ -64,7 +65,7 @@ def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, F
         lines += axes.plot(100 * shares[shown], accuracies[shown], marker="o" if len(shown) < 20 else None)
     axes.set(xlabel="items kept by the model (%)", ylabel="accuracy on those items", xlim=(0, 102))
     axes.grid(alpha=0.25)
-    axes.legend(lines, list(map(_short, curves)))
+    axes.legend(lines, list(map(_short, curves)), loc="lower left")
 
 
 def _short(name: str) -> str:

@@ -25,7 +25,7 @@ def by_agreement(data: Annotations) -> Parts:
     parts: Parts = {}
     for number in np.unique(bins[data.multi]):
         members = data.multi & (bins == number)
-        name = f"{bits[members].min():.2f} to {bits[members].max():.2f} bits"
+        name = " to ".join(dict.fromkeys(f"{end:.2f}" for end in (bits[members].min(), bits[members].max()))) + " bits"
         parts[name] = members | parts.get(name, False)
     return parts
 

@@ -11,7 +11,7 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         return None
     own = [name for name in table.columns if not name.startswith("_") and not name.endswith(("_gold", "_gold_reason"))]
     # Nothing marks a column as an answer, except that workers differ in it or that it has gold answers.
-    varies = table.frame.group_by("_unit_id").agg(pl.col(name).n_unique() > 1 for name in own)
+    varies = table.frame.group_by("_unit_id").agg(pl.col(name).str.strip_chars().n_unique() > 1 for name in own)
     answers = tuple(name for name in own if varies[name].any() or table.has(f"{name}_gold"))
     is_tainted = table["_tainted"].str.strip_chars().str.to_lowercase() == "true"
     return table, Layout(
