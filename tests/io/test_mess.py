@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import uneven
 from uneven import UnevenError
-from uneven.io import limits
+from uneven.io import delimited, limits
 
 CLEAN = "id,text,label\n007,café au lait,pos\n007,café au lait,neg\n7,plain tea,pos\n"
 EXPECTED = {"café au lait": {"neg": 1, "pos": 1}, "plain tea": {"pos": 1}}
@@ -60,6 +60,18 @@ def test_line_breaks_and_stray_quotes(write, tally, name, row, text):
         text: {"x": 1},
         "last": {"y": 1},
     }
+
+
+@pytest.mark.parametrize("block", [1, 40, 1000])
+def test_clean_and_messy_stretches_of_a_long_file_keep_their_rows_and_lines(write, monkeypatch, block):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", block)
+    monkeypatch.setattr(delimited, "_SAMPLE_LINES", 5)
+    rows = [f't{n},x\n"q, ""{n}""",y\n' * 3 + f'"two\n{n}",x\n\n,\ntext,label\n{n}" nail,y\n' for n in range(8)]
+    data = uneven.read(write("v.csv", "text,label\n" + "".join(rows)))
+    texts = [text for n in range(8) for text in (f"t{n}", f'q, "{n}"', f"two\n{n}", f'{n}" nail')]
+    assert (data.items["text"].to_list(), data.votes_per_item.tolist()) == (texts, [3, 3, 1, 1] * 8)
+    with pytest.raises(UnevenError, match="line 100: the label 'z'"):
+        uneven.read(write("v.csv", "text,label\n" + "".join(rows) + "a,x\nb,x\nc,z\n"), classes=["x", "y"])
 
 
 def test_numbers_are_one_class_however_written(write):

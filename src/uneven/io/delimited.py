@@ -1,8 +1,9 @@
 """CSV and its relatives, as people save them."""
 
 import csv
+import io
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,26 +11,17 @@ from typing import IO
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import UnevenError, counted
-from uneven.io import limits, names
-from uneven.io.table import CELL_TOO_LONG, ROWS_PER_CHUNK, Table, distinct_names, header_key
+from uneven.errors import UnevenError
+from uneven.io import limits
+from uneven.io.spreadsheets import Header, Record, find_header, known_names
+from uneven.io.table import CELL_TOO_LONG, Table
 from uneven.io.text_files import format_ending, open_text
 
 _DELIMITERS = ",\t;|"
 _NO_DELIMITER = "\x1f"
-_CODE_FENCE = "```"  # closes a table that was pasted from a chat
 _SAMPLE_LINES = 200
-_MOST_TITLE_ROWS = 20
-# A spreadsheet would run such a cell as a formula, unless an apostrophe comes first.
-_FORMULA = r"'*\s*[=+\-@\t\r]"
-_NUMBER = r"^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$"
-
-
-def guarded(cells: pl.Series) -> pl.Series:
-    """The cells as a spreadsheet can safely open them. Reading undoes this."""
-    is_formula = cells.str.contains(f"^{_FORMULA}") & ~cells.str.contains(_NUMBER)
-    return ("'" + cells).zip_with(is_formula.fill_null(False), cells).alias(cells.name)
+_BLOCK_CHARACTERS = 2_000_000
+_LONGEST_LINE = 4 * limits.CELL_CHARACTERS
 
 
 def read_chunks(path: Path, wanted: Collection[str]) -> Iterator[Table]:
@@ -44,50 +36,21 @@ def read_chunks(path: Path, wanted: Collection[str]) -> Iterator[Table]:
             return
         start = find_header(rows, wanted)
         records = _records(lines, delimiter, spaced, len(rows[start]))
-        yield from tables_of(str(path), records, start, "line")
+        header = Header.taken_from(records, start, str(path), "line")
+        while block := lines.next_block():
+            frame = None if spaced else _parsed_at_once(block, delimiter, header)
+            if frame is not None:
+                numbers = pl.int_range(lines.number + 1, lines.number + len(frame) + 1, eager=True)
+                lines.number += len(frame)
+                yield header.table_of_frame(frame, numbers)
+            else:
+                yield header.table_of_records(_through(records, lines.put_back_block(block)))
 
 
 def looks_delimited(sample: Sequence[str], wanted: Collection[str]) -> bool:
     """Whether a file that may be plain text begins with a header of several columns."""
     rows = [row for delimiter in _DELIMITERS for row in _loose_rows(sample, delimiter)[:1]]
-    return any(_known(row, wanted) >= 2 for row in rows)
-
-
-def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> int:
-    """The position of the header among rows that may begin with a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    known = [_known(row, wanted) for row in rows[:_MOST_TITLE_ROWS]]
-    usual = Counter(filled).most_common(1)[0][0]
-    first_full = next(
-        at for at, count in enumerate(filled) if count >= usual and (count > 1 or max(filled) == 1 or known[0])
-    )
-    by_names = (
-        at for at, count in enumerate(known) if count >= 2 or (count and at <= first_full and filled[at] * 2 > usual)
-    )
-    return next(by_names, next(at for at, count in enumerate(filled) if at == first_full or count > max(1, usual / 2)))
-
-
-def tables_of(name: str, records: Iterator[tuple[int, list[str]]], header_at: int, unit: str) -> Iterator[Table]:
-    """Chunks of the numbered rows below the header. No row may be empty."""
-    *titles, (_, header) = islice(records, header_at + 1)
-    if titles:
-        log.info("Skipping %s above the header of %s.", counted(len(titles), "row"), name)
-    columns, width = distinct_names(header), len(header)
-    while chunk := list(islice(records, ROWS_PER_CHUNK)):
-        chunk = [(number, row) for number, row in chunk if row not in (header, [_CODE_FENCE]) or width == 1]
-        for number, row in chunk:
-            if len(row) > width and any(cell.strip() for cell in row[width:]):
-                raise UnevenError(
-                    f"{name}, {unit} {number:,}: {len(row)} cells, but the header has {width}. "
-                    "Put quotes around a text that holds the delimiter."
-                )
-            if len(row) != width:
-                row[:] = (row + [""] * width)[:width]
-        if chunk:
-            numbers, rows = zip(*chunk, strict=True)
-            frame = pl.DataFrame(dict(zip(columns, zip(*rows, strict=True), strict=True)))
-            frame = frame.select(pl.all().str.replace(f"^'({_FORMULA})", "$1").replace("", None))
-            yield Table(name, frame, pl.Series(numbers), unit).within_limits()
+    return any(known_names(row, wanted) >= 2 for row in rows)
 
 
 class _Lines:
@@ -99,9 +62,9 @@ class _Lines:
         self._text, self._waiting = text, deque[str]()
 
     def __iter__(self) -> Iterator[str]:
-        while line := self._waiting.popleft() if self._waiting else self._text.readline(4 * limits.CELL_CHARACTERS):
+        while line := self._waiting.popleft() if self._waiting else self._text.readline(_LONGEST_LINE):
             self.number += 1
-            if len(line) == 4 * limits.CELL_CHARACTERS:
+            if len(line) >= _LONGEST_LINE:
                 raise UnevenError(f"{self.name}, line {self.number:,}: {CELL_TOO_LONG}")
             self.taken.append(line)
             yield line
@@ -111,13 +74,44 @@ class _Lines:
         self.put_back(lines)
         return lines
 
+    def next_block(self) -> str:
+        """Many whole lines at once. They are not counted."""
+        block = "".join(self._waiting) + self._text.read(_BLOCK_CHARACTERS) + self._text.readline(_LONGEST_LINE)
+        self._waiting.clear()
+        return block
+
+    def put_back_block(self, block: str) -> int:
+        """Returns the number of its last line."""
+        self._waiting.extend(io.StringIO(block, newline=""))
+        return self.number + len(self._waiting)
+
     def put_back(self, lines: Sequence[str]) -> None:
         self._waiting.extendleft(reversed(lines))
         self.number -= len(lines)
         self.taken = []
 
 
-def _records(lines: _Lines, delimiter: str, spaced: bool, width: int) -> Iterator[tuple[int, list[str]]]:
+def _parsed_at_once(block: str, delimiter: str, header: Header) -> pl.DataFrame | None:
+    """Ten times as fast as going row by row, but only for lines that are each one well-quoted row."""
+    cell = f'("([^"]|"")*"|[^"{delimiter}]*)'
+    lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode()
+    if "\r" in block or not lines.str.contains(f"^{cell}([{delimiter}]{cell})*$").all():
+        return None
+    try:
+        frame = pl.read_csv(block.encode(), has_header=False, separator=delimiter, schema=header.schema)
+    except pl.exceptions.PolarsError:  # such as a row with too many cells, which the other way names
+        return None
+    return frame if len(frame) == len(lines) else None
+
+
+def _through(records: Iterator[Record], last_line: int) -> Iterator[Record]:
+    for record in records:
+        yield record
+        if record[0] >= last_line:
+            return
+
+
+def _records(lines: _Lines, delimiter: str, spaced: bool, width: int) -> Iterator[Record]:
     """The rows that are not empty, with their line numbers. A line with a stray quote is read on its own."""
     while True:
         try:
@@ -167,7 +161,7 @@ def _dialect(sample: Sequence[str], wanted: Collection[str], likeliest: str) -> 
             return 0, 0, False
         header, *body = rows[find_header(rows, wanted) :]
         fitting = (1 + sum(len(row) == len(header) for row in body)) / (1 + len(body))
-        return min(_known(header, wanted), 2), round(fitting, 1) * (len(header) > 1), delimiter == likeliest
+        return min(known_names(header, wanted), 2), round(fitting, 1) * (len(header) > 1), delimiter == likeliest
 
     delimiter = max(_DELIMITERS, key=merit)
     rows = _loose_rows(sample, delimiter)
@@ -182,9 +176,3 @@ def _loose_rows(sample: Iterable[str], delimiter: str) -> list[list[str]]:
         return [row for row in csv.reader(sample, delimiter=delimiter) if "".join(row).strip()]
     except csv.Error:
         return [line.split(delimiter) for line in sample if line.strip()]
-
-
-def _known(row: Sequence[str], wanted: Collection[str]) -> int:
-    keys = {header_key(cell) for cell in row if len(cell) < 100}
-    patterned = {key for key in keys if names.PATTERNED.fullmatch(key)}
-    return len(keys & (names.KNOWN | patterned | {header_key(name) for name in wanted}))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from uneven.errors import UnevenError, listing
-from uneven.io.delimited import find_header, tables_of
+from uneven.io.spreadsheets import Header, find_header
 from uneven.io.table import ROWS_PER_CHUNK, Table
 from uneven.io.text_files import check_unpacked_size
 
@@ -47,7 +47,8 @@ def excel_chunks(path: Path, wanted: Collection[str], sheet: str | None) -> Iter
         rows = ((number, [cell or "" for cell in row]) for number, row in enumerate(frames[name].iter_rows(), 1))
         if records := [(number, row) for number, row in rows if "".join(row).strip()]:
             header_at = find_header([row for _, row in records[:200]], wanted)
-            yield from tables_of(str(path), iter(records), header_at, "row")
+            body = iter(records)
+            yield Header.taken_from(body, header_at, str(path), "row").table_of_records(body)
 
 
 def from_memory(source: Any) -> Table:

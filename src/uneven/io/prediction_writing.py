@@ -12,8 +12,8 @@ from uneven.atomic import check_file_target, new_file
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.predictions import Predictions
 from uneven.errors import UnevenError, listing
-from uneven.io.delimited import guarded
 from uneven.io.prediction_reading import PROBABILITY_PREFIX
+from uneven.io.spreadsheets import guarded
 from uneven.io.table import Table, distinct_names
 from uneven.io.text_files import format_ending
 
