@@ -82,6 +82,14 @@ def _print_study_table(table: "TableOutcome") -> None:
 
     if table.skipped:
         return say(f"\n{table.title}: not run. {table.skipped}")
-    rows = ([row.name, *(ours(row, score) for score in SCORES), theirs(row)] for row in table.rows)
-    print_table(table.title, ["", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows)
+    rows = (
+        [
+            row.name,
+            f"{row.items:.0f}" if row.scores or row.encoder else "",
+            *(ours(row, score) for score in SCORES),
+            theirs(row),
+        ]
+        for row in table.rows
+    )
+    print_table(table.title, ["", "items", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows)
     return None

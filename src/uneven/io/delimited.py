@@ -92,7 +92,7 @@ class _Lines:
 
 
 def _parsed_at_once(block: str, delimiter: str, header: Header) -> pl.DataFrame | None:
-    """Ten times as fast as going row by row, but only for lines that are each one well-quoted row."""
+    """Much faster than going row by row, but only for lines that are each one well-quoted row."""
     cell = f'("([^"]|"")*"|[^"{delimiter}]*)'
     lines = pl.Series([block.removesuffix("\n")]).str.split("\n").explode()
     if "\r" in block or not lines.str.contains(f"^{cell}([{delimiter}]{cell})*$").all():
