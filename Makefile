@@ -13,7 +13,7 @@ check: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

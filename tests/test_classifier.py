@@ -46,8 +46,9 @@ def test_a_saved_model_can_go_on_training(saved, trained, reviews, quick):
 
 def test_calibrating_helps_a_hub_classifier_and_is_saved(nli_checkpoint, reviews, tmp_path):
     pairs = [(text, "a day") for text in reviews.items["text"]]
-    data = Annotations.from_counts(pairs, [[7, 2, 1]] * 100, classes=["entailment", "neutral", "contradiction"])
     original = uneven.load(nli_checkpoint)
+    favouring_the_unlikeliest = 1 + 7 * np.eye(3)[original.predict_proba(pairs).mean(axis=0).argmin()]
+    data = Annotations.from_counts(pairs, [favouring_the_unlikeliest] * 100, classes=original.classes_)
     before = original.score(data[50:])
     uneven.calibrate(original, data[:50]).save(tmp_path / "model")
     assert original.score(data[50:]) == before < -0.2
