@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,8 +133,6 @@ def calibrate(
     reading: ReadOptions,
 ) -> None:
     """Correct a model's probabilities, on items that it was not trained on."""
-    from dataclasses import asdict
-
     from uneven.io.reading import read_with
 
     _check_model_target(output)

@@ -11,7 +11,7 @@ from safetensors import numpy as safe_numpy
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from uneven.atomic import check_folder_target, new_folder
+from uneven.atomic import new_folder
 from uneven.data.types import Level
 from uneven.errors import UnevenError
 from uneven.models.bilstm import BiLstmEncoder
@@ -30,10 +30,6 @@ _ENCODER, _HEAD, _HASHES = "encoder", "head.safetensors", "text-hashes.safetenso
 
 def is_model_folder(path: str | Path) -> bool:
     return (Path(path) / MANIFEST).is_file()
-
-
-def check_target(path: Path) -> None:
-    check_folder_target(path, marker=MANIFEST, kind="a model")
 
 
 def save_model(model: Model, path: Path) -> None:
