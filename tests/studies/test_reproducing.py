@@ -50,6 +50,7 @@ def data(tmp_path_factory):
 @pytest.fixture
 def reproduce(cli, data, nli_checkpoint, tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "SMALL_ENCODER", nli_checkpoint)
+    monkeypatch.setattr("uneven.scoring.intervals.RESAMPLES", 10)  # studies print no intervals
     common = ("--data", data, "-o", tmp_path, "--encoder", nli_checkpoint, "--steps", 2)
     return lambda study, *options, seeds=1: cli("reproduce", study, *common, "--seeds", seeds, *options)
 

@@ -174,5 +174,5 @@ STUDIES = {
     "votes-per-item": Study("Zhang et al., Table 10", _votes_per_item, CHECKPOINTS[:1], ("snli",)),
     "small-budget": Study("Zhang et al., section 4.4", _small_budget),
     "selection": Study("Zhang et al., section 4.4", _selection, CHECKPOINTS[:1], ("snli",)),
-    "scoreboard": Study("Nie et al.", _scoreboard, CHECKPOINTS, tuple(NAMES), plot="agreement"),
+    "scoreboard": Study("Nie et al., on the whole files", _scoreboard, CHECKPOINTS, tuple(NAMES), plot="agreement"),
 }
