@@ -22,7 +22,7 @@ from uneven.data.classes import (
     option_classes,
     positions_in,
 )
-from uneven.data.types import TASKS, Bools, Floats, Ints, Item, Level, Task
+from uneven.data.types import SUM_TOLERANCE, TASKS, Bools, Floats, Ints, Item, Level, Task
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Annotations:
     ) -> Annotations:
         """Distributions whose vote counts are unknown. Their items count as multi items."""
         data = cls._from_matrix(texts, probabilities, classes, ordinal)
-        off = np.flatnonzero((data.totals > 0) & (np.abs(data.totals - 1) > 0.02))
+        off = np.flatnonzero((data.totals > 0) & (np.abs(data.totals - 1) > SUM_TOLERANCE))
         if len(off):
             raise UnevenError(
                 f"The probabilities of item {off[0]} sum to {data.totals[off[0]]:g}, not 1. "

@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+SUM_TOLERANCE = 0.02  # how far from 1 rounded probabilities may sum
+
 Task = Literal["classify", "choose", "tag"]
 TASKS: tuple[Task, ...] = ("classify", "choose", "tag")
 

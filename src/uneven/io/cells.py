@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from uneven.data.classes import as_number, class_key, is_missing
+from uneven.data.types import SUM_TOLERANCE
 from uneven.errors import UnevenError, quoted
 from uneven.io import limits, names
 from uneven.io.columns import ambiguous, flags
@@ -263,4 +264,4 @@ def _is_all_numbers(values: Iterable[Any]) -> bool:
 
 def _are_shares(values: Collection[Any]) -> bool:
     numbers = [as_number(str(value)) or 0 for value in values]
-    return any(0 < number < 1 for number in numbers) and min(numbers) >= 0 and abs(sum(numbers) - 1) < 0.02
+    return any(0 < number < 1 for number in numbers) and min(numbers) >= 0 and abs(sum(numbers) - 1) < SUM_TOLERANCE

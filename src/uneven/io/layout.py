@@ -7,11 +7,11 @@ import polars as pl
 
 from uneven.data.types import Level, Task
 from uneven.errors import listing
-from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS
+from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS, Roles
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class Layout(Roles):
     """A tool's reader fills in what its format fixes; the user's options and guesses give the rest.
 
     Attributes:
@@ -24,15 +24,6 @@ class Layout:
     """
 
     tool: str | None = None
-    text: tuple[str, ...] = ()
-    label: tuple[str, ...] = ()
-    counts: tuple[str, ...] = ()
-    option: tuple[str, ...] = ()
-    id: str | None = None
-    annotator: str | None = None
-    group: str | None = None
-    gold: str | None = None
-    mention: str | None = None
     mention_start: str | None = None
     majority: str | None = None
     old_label: str | None = None
@@ -47,10 +38,6 @@ class Layout:
     left_out: Mapping[str, int] = field(default_factory=dict)
     file_is_annotator: bool = False
     is_fixed: bool = False
-
-    def columns(self, role: str) -> tuple[str, ...]:
-        value = getattr(self, role)
-        return value if isinstance(value, tuple) else () if value is None else (value,)
 
     @property
     def used(self) -> set[str]:

@@ -16,8 +16,8 @@ NONE = "none"  # for --label and --vote-separator
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """The keyword arguments of `uneven.read`, which describes them."""
+class Roles:
+    """The columns that play each role: those that a user names, or those that a table turns out to have."""
 
     text: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
@@ -28,6 +28,16 @@ class ReadOptions:
     group: str | None = None
     gold: str | None = None
     mention: str | None = None
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        value = getattr(self, role)
+        return value if isinstance(value, tuple) else () if value is None else (value,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(Roles):
+    """The keyword arguments of `uneven.read`, which describes them."""
+
     task: Task | None = None
     classes: tuple[str, ...] = ()
     classes_file: str | os.PathLike[str] | None = None
@@ -62,10 +72,6 @@ class ReadOptions:
         for role in SEVERAL_COLUMNS[1:]:
             if len(set(self.columns(role))) < len(self.columns(role)):
                 raise UnevenError(f"--{role} names one column twice.")
-
-    def columns(self, role: str) -> tuple[str, ...]:
-        value = getattr(self, role)
-        return value if isinstance(value, tuple) else () if value is None else (value,)
 
     def named_columns(self) -> list[str]:
         return [name for role in (*SEVERAL_COLUMNS, *ONE_COLUMN) for name in self.columns(role)]

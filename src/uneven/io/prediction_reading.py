@@ -9,7 +9,7 @@ import numpy as np
 from uneven.data.annotations import Annotations, distinct_classes
 from uneven.data.classes import NLI_CLASSES, as_number, class_key, class_name, option_classes, positions_in
 from uneven.data.predictions import Predictions, TagSets
-from uneven.data.types import Floats, Ints
+from uneven.data.types import SUM_TOLERANCE, Floats, Ints
 from uneven.errors import UnevenError, listing, quoted
 from uneven.io import json_files, names
 from uneven.io.options import ReadOptions
@@ -18,8 +18,6 @@ from uneven.io.table import Table, as_list, header_key
 from uneven.io.text_files import format_ending, open_text
 
 PROBABILITY_PREFIX = "p_"
-
-_ROUNDING = 0.02
 
 
 def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predictions]:
@@ -88,7 +86,7 @@ def _number(value: Any) -> float:
 
 def _checked(probabilities: Floats, places: Sequence[str]) -> Floats:
     sums = probabilities.sum(axis=1)
-    is_sound = (probabilities >= 0).all(axis=1) & (np.abs(sums - 1) <= _ROUNDING)
+    is_sound = (probabilities >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_TOLERANCE)
     for row in np.flatnonzero(~is_sound)[:1]:
         raise UnevenError(
             f"{places[row]}: expected probabilities that sum to 1, but found {quoted(probabilities[row])}."

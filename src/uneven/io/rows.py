@@ -8,6 +8,7 @@ import polars as pl
 
 from uneven.data.classes import class_key
 from uneven.data.items import SCHEMA, USER_PREFIX, find_mention
+from uneven.data.types import SUM_TOLERANCE
 from uneven.errors import UnevenError, quoted
 from uneven.io import names
 from uneven.io.cells import Hints, amount, parse_column, structure_of
@@ -19,7 +20,6 @@ from uneven.io.vote_columns import counted_class
 VOTES = pl.Schema(
     {"row": pl.UInt32(), "label": pl.String(), "annotator": pl.String(), "weight": pl.Float64(), "soft": pl.Boolean()}
 )
-_ROUNDING = 0.02
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([., ]\d{3})+")
 
 
@@ -160,7 +160,9 @@ def _with_softness(table: Table, votes: pl.DataFrame, says_probabilities: bool) 
     soft = bool((votes["weight"] % 1 != 0).any()) or says_probabilities
     if soft:
         sums = votes.group_by("row", maintain_order=True).agg(pl.col("weight").sum())
-        for row, total in sums.filter(pl.col("weight") > 0, (pl.col("weight") - 1).abs() > _ROUNDING).head(1).rows():
+        for row, total in (
+            sums.filter(pl.col("weight") > 0, (pl.col("weight") - 1).abs() > SUM_TOLERANCE).head(1).rows()
+        ):
             raise UnevenError(
                 f"{table.place(row)}: the numbers sum to {total:g}. Counts must all be whole, "
                 "and probabilities must sum to 1."
