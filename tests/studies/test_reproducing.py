@@ -32,7 +32,15 @@ def data(tmp_path_factory):
 
     nli = [chaos(n, {"premise": text(4), "hypothesis": f"{text()} {n}"}, "enc") for n in range(1510)]
     pairs = [{"sentence1": text(), "sentence2": f"{n}", "gold_label": "enc"[n % 3]} for n in range(6100)]
+    types = [f"type{n}" for n in range(140)]
+    mentions = [
+        {"left_context_token": [text()], "mention_span": f"{n}", "right_context_token": [], "y_str": types[n % 9 :: 50]}
+        for n in range(520)
+    ]
     files = {
+        "ufet/train.json": mentions,
+        "ufet/dev.json": mentions[:20],
+        "ufet/test.json": mentions[20:40],
         "chaosnli/chaosNLI_snli.jsonl": nli,
         "chaosnli/chaosNLI_mnli_m.jsonl": nli[::-1],
         "chaosnli/chaosNLI_alphanli.jsonl": [chaos(n, story(n), "12") for n in range(700)],
@@ -44,6 +52,7 @@ def data(tmp_path_factory):
         (folder / name).parent.mkdir(exist_ok=True)
         content = "".join(json.dumps(row) + "\n" for row in rows).encode()
         (folder / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    (folder / "ufet/types.txt").write_text("\n".join(types))
     return folder
 
 
@@ -55,13 +64,33 @@ def reproduce(cli, data, nli_checkpoint, tmp_path, monkeypatch):
     return lambda study, *options, seeds=1: cli("reproduce", study, *common, "--seeds", seeds, *options)
 
 
-@pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.parametrize("study", [study for study in STUDIES if study != "typing"])
 def test_every_study_runs_and_writes_its_results(reproduce, tmp_path, study):
     only = {"methods": ("--corpus", "mnli", "--budget", "6k"), "selection": ("--row", "random", "--row", "hard")}
     outcome = reproduce(study, "--json", *only.get(study, ())).json
     assert outcome == json.loads((tmp_path / f"{study}.json").read_text())
     assert all(row["scores"]["kl"] > 0 for table in outcome["tables"] for row in table["rows"] if row["encoder"])
     assert (tmp_path / f"{study}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_typing_scores_each_run_at_three_thresholds(cli, data, write, tmp_path):
+    vectors = write("vectors.txt", "good 1 0\nbad 0 1\n")
+    options = ("--data", data, "-o", tmp_path, "--vectors", vectors, "--steps", 2, "--seeds", 1, "--json")
+    tables = cli("reproduce", "typing", *options, "--row", "plain-all", "--row", "mixup-semi").json["tables"]
+    half, expected, dev = ({row["name"]: row for row in table["rows"]} for table in tables)
+    assert half["mixup-semi"]["published"] == {"mrr": 0.181, "precision": 0.491, "recall": 0.106, "f1": 0.174}
+    assert len({table["plain-all"]["scores"]["mrr"] for table in (half, expected, dev)}) == 1
+    assert len({table["plain-all"]["scores"]["precision"] for table in (half, expected, dev)}) == 3
+    assert half["the two commonest types"]["scores"]["precision"] == pytest.approx(3 / 20)
+
+
+def test_every_typing_row_has_the_papers_budget(data):
+    setup = setup_for("typing", (), (), (), 2, False)
+    sizes = {name: setup.typing(name).typed_items(Corpora(data)).sizes() for name in ("plain-single", "mixup-semi")}
+    assert [[each[kind] for kind in ("single", "multi", "votes")] for each in sizes.values()] == [
+        [500, 0, 500],
+        [100, 200, 500],
+    ]
 
 
 def test_a_study_estimates_its_time_and_resumes(reproduce):

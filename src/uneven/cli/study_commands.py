@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 Data = Annotated[Path, typer.Option(metavar="DIR", envvar="UNEVEN_DATA", help="The folder of public data sets.")]
 Names = list[str] | None
 
-_STUDIES = "methods, high-budget, domain-shift, calibration, votes-per-item, small-budget, selection or scoreboard."
+_STUDIES = (
+    "methods, high-budget, typing, domain-shift, calibration, votes-per-item, small-budget, selection or scoreboard."
+)
 
 
 def reproduce(
@@ -26,7 +28,7 @@ def reproduce(
     ] = Path("studies"),
     encoders: Annotated[Names, typer.Option("--encoder", metavar="NAME", help="In place of the study's own.")] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to run, from 0.")] = 3,
-    steps: Annotated[int, typer.Option(min=2, metavar="N", help="Steps per run, of 8 items of each kind.")] = 400,
+    steps: Annotated[int, typer.Option(min=2, metavar="N", help="Training steps per run.")] = 400,
     paper: Annotated[
         bool, typer.Option("--paper", help="Train with the appendix's settings. They want a GPU.")
     ] = False,
@@ -37,12 +39,13 @@ def reproduce(
         Names, typer.Option("--budget", metavar="NAME", help="Only 6k, 15k or 150k. Repeatable.")
     ] = None,
     rows: Annotated[Names, typer.Option("--row", metavar="NAME", help="Only this row. Repeatable.")] = None,
+    vectors: Annotated[str | None, typer.Option(metavar="FILE", help="For typing: GloVe's word vectors.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one of the papers' experiments. It resumes where it stopped."""
     from uneven.studies import reproducing
 
-    setup = reproducing.setup_for(study, encoders or (), corpora or (), budgets or (), steps, paper)
+    setup = reproducing.setup_for(study, encoders or (), corpora or (), budgets or (), steps, paper, vectors)
     outcome = reproducing.reproduce(study, setup, data=data, output=output, seeds=seeds, rows=rows or ())
     if as_json:
         return print_json(outcome)
@@ -72,7 +75,6 @@ def download(
 
 def _print_study_table(table: "TableOutcome") -> None:
     from uneven.report.tables import SCORE_NAMES, figure
-    from uneven.studies.published import SCORES
 
     def ours(row: "RowOutcome", score: str) -> str:
         return figure(row.scores.get(score)) + (f" ±{figure(row.spreads[score])}" if score in row.spreads else "")
@@ -86,10 +88,11 @@ def _print_study_table(table: "TableOutcome") -> None:
         [
             row.name,
             f"{row.items:.0f}" if row.scores or row.encoder else "",
-            *(ours(row, score) for score in SCORES),
+            *(ours(row, score) for score in table.score_names),
             theirs(row),
         ]
         for row in table.rows
     )
-    print_table(table.title, ["", "items", *(SCORE_NAMES[score] for score in SCORES), "published, in that order"], rows)
+    names = (SCORE_NAMES[score] for score in table.score_names)
+    print_table(table.title, ["", "items", *names, "published, in that order"], rows)
     return None

@@ -47,14 +47,14 @@ def score_label_sets(
     return Evaluation(len(data), data.task, tuple(models), results, differences(resampled))
 
 
-def commonest_labels(data: Annotations) -> Predictions:
-    """The same set for every item: as many of the commonest labels as give the best F1."""
+def commonest_labels(data: Annotations, size: int | None = None) -> Predictions:
+    """The same set for every item: `size` of the commonest labels, or as many as give the best F1."""
     shares = data.class_totals() / len(data)
     order = np.argsort(-shares, kind="stable")
     top = order[:_MOST_BLIND_LABELS]
     precision = np.cumsum(shares[top]) / np.arange(1, len(top) + 1)
     recall = np.cumsum((data.counts.T @ (1 / data.totals))[top]) / len(data)
-    size = int(tagging.f1(precision, recall).argmax()) + 1
+    size = size or int(tagging.f1(precision, recall).argmax()) + 1
     reciprocal_ranks = data.counts @ (1 / (order.argsort() + 1)) / data.totals
     tags = TagSets(np.tile(top[:size], (len(data), 1)), np.full(len(data), size), reciprocal_ranks)
     return Predictions(tuple(data.ids), data.classes, np.tile(shares[top[:size]], (len(data), 1)), tags=tags)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from uneven.studies import published
-from uneven.studies.corpora import NAMES
+from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
 from uneven.studies.published import Figures
 from uneven.studies.runs import SELECTIONS, Run
 from uneven.training.settings import Settings
@@ -16,6 +16,15 @@ CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v
 _MULTI_ITEMS, _VOTES = 500, 10
 _PAPER_FINETUNE_STEPS = 30
 _SMALL_ENCODER_RATE = 2e-4  # twice its default, which did better on dev items in runs this short
+_BILSTM_SETTINGS = Settings.preset("paper-typing", batch_size=32, learning_rate=3e-3)
+_TYPES_PER_ITEM = 5
+
+Threshold = Literal["half", "expected", "dev"]
+_THRESHOLDS: dict[Threshold, str] = {
+    "half": "the paper's threshold of 0.5",
+    "expected": f"a threshold for {_TYPES_PER_ITEM} labels per item",
+    "dev": f"a threshold from {UFET_DEV_ITEMS} dev items",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,12 @@ class Table:
     test: str
     rows: Sequence[Row]
     references: Mapping[str, Figures] = field(default_factory=dict)
+    threshold: Threshold | None = None
+
+    @property
+    def predicted(self) -> tuple[str, ...]:
+        """The items on which each run's predictions are needed."""
+        return (self.test, UFET_DEV) if self.threshold == "dev" else (self.test,)
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,7 @@ class Setup:
     budgets: Sequence[str]
     steps: int
     paper: bool
+    vectors: str | None = None
 
     def run(self, corpus: str, method: str, *, single: int = 0, multi: int = 0) -> Run:
         """Every method gets the same number of steps, which a curriculum shares between its phases."""
@@ -75,6 +91,25 @@ class Setup:
         multi = 0 if row.endswith("-single") else _MULTI_ITEMS
         single = int(budget.removesuffix("k")) * 1000 - multi * _VOTES
         return self.run(corpus, row.removesuffix("-single"), single=single, multi=multi)
+
+    def typing(self, row: str) -> Run:
+        """All labels get four times the steps of 500 labels, which is what each needs to converge on dev items."""
+        method = row.removesuffix("-all").removesuffix("-single")
+        single, multi = (0, 0) if row.endswith("-all") else (500, 0) if row.endswith("-single") else (100, 200)
+        run = replace(self, steps=self.steps if single else 4 * self.steps).run(
+            UFET, method, single=single, multi=multi
+        )
+        settings = run.settings or Settings()
+        if self.paper:
+            settings = Settings.preset("paper-typing")
+        elif run.encoder == "bilstm":
+            settings = replace(
+                _BILSTM_SETTINGS,
+                steps=settings.steps,
+                finetune_steps=settings.finetune_steps,
+                ramp_steps=settings.ramp_steps,
+            )
+        return replace(run, votes=2, settings=replace(settings, vectors=self.vectors, labels_per_item=_TYPES_PER_ITEM))
 
 
 @dataclass(frozen=True)
@@ -106,6 +141,14 @@ def _high_budget(setup: Setup) -> Iterator[Table]:
             Row("curriculum, premise unseen", fine_tuned, premises="unseen"),
         ]
         yield Table(NAMES[corpus], corpus, rows)
+
+
+def _typing(setup: Setup) -> Iterator[Table]:
+    for threshold, wording in _THRESHOLDS.items():
+        is_theirs = threshold == "half"
+        if setup.encoders[0] == "bilstm" or not is_theirs:  # a softmax over types seldom reaches 0.5
+            rows = [Row(name, setup.typing(name), own if is_theirs else ()) for name, own in published.TYPING.items()]
+            yield Table(f"UFET, {wording}", UFET, rows, threshold=threshold)
 
 
 def _domain_shift(setup: Setup) -> Iterator[Table]:
@@ -169,10 +212,13 @@ def _scoreboard(setup: Setup) -> Iterator[Table]:
 STUDIES = {
     "methods": Study("Zhang et al., Tables 4, 8 and 9", _methods),
     "high-budget": Study("Zhang et al., Table 3 and footnote 3", _high_budget, CHECKPOINTS[:1]),
+    "typing": Study("Zhang et al., Table 5", _typing, ("bilstm",), (UFET,)),
     "domain-shift": Study("Zhang et al., Table 6", _domain_shift, corpora=("snli",)),
     "calibration": Study("Zhang et al., Table 7 and Figure 2", _calibration, CHECKPOINTS[:1], plot="entropy"),
     "votes-per-item": Study("Zhang et al., Table 10", _votes_per_item, CHECKPOINTS[:1], ("snli",)),
     "small-budget": Study("Zhang et al., section 4.4", _small_budget),
     "selection": Study("Zhang et al., section 4.4", _selection, CHECKPOINTS[:1], ("snli",)),
-    "scoreboard": Study("Nie et al., on the whole files", _scoreboard, CHECKPOINTS, tuple(NAMES), plot="agreement"),
+    "scoreboard": Study(
+        "Nie et al., on the whole files", _scoreboard, CHECKPOINTS, tuple(published.SCOREBOARD), plot="agreement"
+    ),
 }

@@ -8,13 +8,16 @@ from uneven.errors import UnevenError
 from uneven.io.reading import read
 
 DEV_ITEMS, TEST_ITEMS = 100, 500
-NAMES = {"snli": "SNLI", "mnli": "MNLI", "alphanli": "alphaNLI"}
+NAMES = {"snli": "SNLI", "mnli": "MNLI", "alphanli": "alphaNLI", "ufet": "UFET"}
+UFET, UFET_DEV = "ufet", "ufet-dev"
+UFET_DEV_ITEMS = 300  # the first of the dev file's, on which a threshold is chosen
 
 _CHAOSNLI = {"snli": "chaosNLI_snli.jsonl", "mnli": "chaosNLI_mnli_m.jsonl", "alphanli": "chaosNLI_alphanli.jsonl"}
 _TRAINING_FILES = {
     "snli": ("snli_1.0_train.jsonl", "train_sample.jsonl.gz"),
     "mnli": ("multinli_1.0_train.jsonl", "train_sample.jsonl.gz"),
     "alphanli": ("train.jsonl",),
+    UFET: ("train.json",),
 }
 
 
@@ -26,26 +29,34 @@ class Corpora:
     _read: dict[Path, Annotations] = field(default_factory=dict)
 
     def test(self, corpus: str) -> Annotations:
-        return self._chaosnli(corpus)[-TEST_ITEMS:]
+        if corpus == UFET_DEV:
+            return self._read_first(UFET, ("dev.json",))[:UFET_DEV_ITEMS]
+        return self._read_first(UFET, ("test.json",)) if corpus == UFET else self._chaosnli(corpus)[-TEST_ITEMS:]
 
     def pool(self, corpus: str, *, with_dev: bool = False) -> Annotations:
-        """The ChaosNLI items that may be trained on."""
+        """The items with many votes that may be trained on."""
+        if corpus == UFET:
+            return self.original(corpus)
         return self._chaosnli(corpus)[0 if with_dev else DEV_ITEMS : -TEST_ITEMS]
 
     def original(self, corpus: str) -> Annotations:
         """The corpus's own training items."""
-        return self._first_of(corpus, _TRAINING_FILES[corpus])
+        return self._read_first(corpus, _TRAINING_FILES[corpus])
 
     def _chaosnli(self, corpus: str) -> Annotations:
-        return self._first_of("chaosnli", (_CHAOSNLI[corpus],))
+        return self._read_first("chaosnli", (_CHAOSNLI[corpus],))
 
-    def _first_of(self, name: str, files: tuple[str, ...]) -> Annotations:
+    def _read_first(self, name: str, files: tuple[str, ...]) -> Annotations:
+        path = self._first_of(name, files)
+        if path not in self._read:
+            self._read[path] = read(path, classes_file=self._first_of(name, ("types.txt",)) if name == UFET else None)
+        return self._read[path]
+
+    def _first_of(self, name: str, files: tuple[str, ...]) -> Path:
         path = next((path for file in files if (path := self.folder / name / file).is_file()), None)
         if path is None:
             raise UnevenError(
                 f"There is no file {self.folder / name / files[0]}. "
                 f"Get it with: uneven download {name} --data {self.folder}"
             )
-        if path not in self._read:
-            self._read[path] = read(path)
-        return self._read[path]
+        return path

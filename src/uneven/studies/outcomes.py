@@ -7,10 +7,15 @@ import numpy as np
 
 import uneven
 from uneven.scoring import baselines
-from uneven.scoring.results import Evaluation, Scores
+from uneven.scoring.label_sets import commonest_labels
+from uneven.scoring.results import Scores, TagScores
+from uneven.scoring.tagging import best_threshold
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
+from uneven.studies.corpora import UFET_DEV
 from uneven.studies.store import Store
+
+_TWO_COMMONEST = "the two commonest types"
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class TableOutcome:
     title: str
     rows: tuple[RowOutcome, ...] = ()
     skipped: str | None = None
+    score_names: tuple[str, ...] = ()
     entropy_edges: tuple[float, ...] = ()
     human_entropy: float | None = None
     human_entropy_histogram: tuple[int, ...] = ()
@@ -50,45 +56,64 @@ class Outcome:
 
 
 def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
-    blind = uneven.evaluate({}, store.corpora.test(table.test))
-    rows = [_score_row(row, table.test, seeds, store) for row in table.rows]
-    for name in dict.fromkeys([baselines.UNIFORM, baselines.PRIOR, *table.references]):
-        outcome = RowOutcome(name, _named(table.references.get(name, ())))
-        rows.append(_with_scores(outcome, [blind], name) if name in blind.results else outcome)
+    test = store.corpora.test(table.test)
+    blind = uneven.evaluate({_TWO_COMMONEST: commonest_labels(test, 2)} if table.threshold else {}, test)
+    rows = [_score_row(row, table, seeds, store) for row in table.rows]
+    names = [_TWO_COMMONEST if table.threshold else baselines.UNIFORM, baselines.PRIOR, *table.references]
+    for name in dict.fromkeys(names):
+        outcome = RowOutcome(name, _named(table.references.get(name, ()), table))
+        rows.append(_with_scores(outcome, [blind.results[name]], table) if name in blind.results else outcome)
     return TableOutcome(
-        table.title, tuple(rows), None, blind.entropy_edges, blind.human_entropy, blind.human_entropy_histogram
+        table.title,
+        tuple(rows),
+        score_names=_score_names(table),
+        entropy_edges=blind.entropy_edges,
+        human_entropy=blind.human_entropy,
+        human_entropy_histogram=blind.human_entropy_histogram,
     )
 
 
-def _score_row(row: Row, test: str, seeds: int, store: Store) -> RowOutcome:
-    evaluations, times = [], []
+def _score_row(row: Row, table: Table, seeds: int, store: Store) -> RowOutcome:
+    results, times = [], []
     for run in dict.fromkeys(row.run.with_seed(seed) for seed in range(seeds)):
-        predictions, seconds = store.load(run, test)
-        items = store.corpora.test(test)
+        predictions, seconds = store.load(run, table.test)
+        items = store.corpora.test(table.test)
         if row.premises:
             seen = items.items["text"].is_in(run.multi_items(store.corpora).items["text"].to_list()).to_numpy()
             items = items[seen == (row.premises == "seen")]
+        if table.threshold == "half":
+            predictions = predictions.above(0.5)
+        elif table.threshold == "dev":
+            predictions = predictions.above(best_threshold(store.load(run, UFET_DEV)[0], store.corpora.test(UFET_DEV)))
         if len(items):
-            evaluations.append(uneven.evaluate(predictions, items))
+            results.append(uneven.evaluate(predictions, items).results["model"])
         times.append(seconds)
-    outcome = RowOutcome(row.name, _named(row.published), encoder=row.run.encoder, seconds=float(np.mean(times)))
-    return _with_scores(replace(outcome, seeds=len(evaluations)), evaluations, "model") if evaluations else outcome
+    outcome = RowOutcome(row.name, _named(row.published, table), encoder=row.run.encoder, seconds=float(np.mean(times)))
+    return _with_scores(replace(outcome, seeds=len(results)), results, table) if results else outcome
 
 
-def _with_scores(outcome: RowOutcome, evaluations: Sequence[Evaluation], name: str) -> RowOutcome:
-    results = [scores for evaluation in evaluations if isinstance(scores := evaluation.results[name], Scores)]
-    values = {score: [getattr(result, score) for result in results] for score in published.SCORES}
+def _with_scores(outcome: RowOutcome, results: Sequence[Scores | TagScores], table: Table) -> RowOutcome:
+    values = {score: [getattr(result, score) for result in results] for score in _score_names(table)}
     values = {score: each for score, each in values.items() if None not in each}
-    bins = [[part.accuracy for part in result.by_agreement] for result in results]
-    return replace(
+    outcome = replace(
         outcome,
         scores={score: float(np.mean(each)) for score, each in values.items()},
         spreads={score: float(np.std(each, ddof=1)) for score, each in values.items() if len(each) > 1},
         items=float(np.mean([result.items for result in results])),
+    )
+    if not (of_votes := [result for result in results if isinstance(result, Scores)]):
+        return outcome
+    bins = [[part.accuracy for part in result.by_agreement] for result in of_votes]
+    return replace(
+        outcome,
         accuracy_by_agreement=tuple(np.mean(bins, axis=0).tolist()) if len(set(map(len, bins))) == 1 else (),
-        entropy_histogram=tuple(np.mean([result.entropy_histogram for result in results], axis=0).tolist()),
+        entropy_histogram=tuple(np.mean([result.entropy_histogram for result in of_votes], axis=0).tolist()),
     )
 
 
-def _named(figures: published.Figures) -> dict[str, float]:
-    return dict(zip(published.SCORES, figures, strict=False))
+def _score_names(table: Table) -> tuple[str, ...]:
+    return published.TAG_SCORES if table.threshold else published.SCORES
+
+
+def _named(figures: published.Figures, table: Table) -> dict[str, float]:
+    return dict(zip(_score_names(table), figures, strict=False))

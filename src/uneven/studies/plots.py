@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 
 from uneven.atomic import new_file
 from uneven.report import plots
+from uneven.report.tables import SCORE_NAMES
 from uneven.studies.outcomes import Outcome, TableOutcome
 
-_SCORES = {"jsd": "JSD", "kl": "KL", "accuracy": "accuracy"}
+_PLOTTED = ("jsd", "kl", "accuracy", "precision", "recall", "f1")
 
 
 def write_plots(outcome: Outcome, extra: str | None, folder: Path) -> list[Path]:
@@ -26,19 +27,20 @@ def write_plots(outcome: Outcome, extra: str | None, folder: Path) -> list[Path]
 
 
 def _scores(tables: Sequence[TableOutcome]) -> Figure:
+    scores = [score for score in tables[0].score_names if score in _PLOTTED]
     heights = [len(table.rows) + 3 for table in tables]
     figure = Figure((10, 0.27 * sum(heights) + 0.4), layout="constrained")
-    grid = figure.subplots(len(tables), len(_SCORES), sharey="row", squeeze=False, height_ratios=heights)
+    grid = figure.subplots(len(tables), len(scores), sharey="row", squeeze=False, height_ratios=heights)
     for table, panels in zip(tables, grid, strict=True):
         places, missing = range(len(table.rows)), float("nan")
-        for axes, (score, label) in zip(panels, _SCORES.items(), strict=True):
+        for axes, score in zip(panels, scores, strict=True):
             ours, spreads, theirs = (
                 [getattr(row, kind).get(score, missing) for row in table.rows]
                 for kind in ("scores", "spreads", "published")
             )
             axes.errorbar(ours, places, xerr=spreads, fmt="o", label="ours")
             axes.plot(theirs, places, "x", color=plots.PEOPLE, label="published")
-            axes.set_xlabel(label)
+            axes.set_xlabel(SCORE_NAMES[score])
             axes.grid(axis="y", alpha=0.3)
         panels[0].set_yticks(places, [row.name for row in table.rows])
         panels[0].set_ylim(len(table.rows) - 0.5, -0.5)

@@ -3,6 +3,7 @@
 Figures = tuple[float, ...]
 
 SCORES = ("jsd", "kl", "accuracy_old", "accuracy", "entropy")
+TAG_SCORES = ("mrr", "precision", "recall", "f1")
 
 # Zhang et al., Tables 4, 8 and 9. A row has the budgets 150k, 15k and 6k.
 BUDGETS = ("150k", "15k", "6k")
@@ -36,6 +37,19 @@ METHODS: dict[str, dict[str, tuple[Figures, ...]]] = {
 HIGH_BUDGET: dict[str, dict[str, Figures]] = {
     "snli": {"checkpoint": (.242, .548, .684, .710), "curriculum": (.183, .211, .698, .748)},
     "mnli": {"checkpoint": (.308, .799, .670, .604), "curriculum": (.192, .180, .646, .691)},
+}
+
+# Table 5, on UFET's test set, as TAG_SCORES. A row is a method and its labels: all, 500 x 1, or 100 x 1 + 200 x 2.
+TYPING: dict[str, Figures] = {
+    "plain-all":         (.178, .447, .153, .228),
+    "mixup-all":         (.198, .453, .203, .280),
+    "plain-single":      (.172, .458, .093, .154),
+    "mixup-single":      (.176, .460, .095, .157),
+    "plain":             (.180, .461, .103, .168),
+    "curriculum":        (.181, .485, .101, .167),
+    "mixup":             (.183, .496, .103, .171),
+    "mixup-semi-single": (.173, .474, .096, .160),
+    "mixup-semi":        (.181, .491, .106, .174),
 }
 
 # Table 6

@@ -23,7 +23,13 @@ _PROBE_ITEMS = 24
 
 
 def setup_for(
-    study: str, encoders: Sequence[str], corpora: Sequence[str], budgets: Sequence[str], steps: int, paper: bool
+    study: str,
+    encoders: Sequence[str],
+    corpora: Sequence[str],
+    budgets: Sequence[str],
+    steps: int,
+    paper: bool,
+    vectors: str | None = None,
 ) -> Setup:
     require_choice("study", study, STUDIES)
     defaults = STUDIES[study]
@@ -35,10 +41,11 @@ def setup_for(
         raise UnevenError("--budget is for the study 'methods'. Leave it out.")
     if len(encoders) > 1 and study != "scoreboard":
         raise UnevenError("Only the study 'scoreboard' takes several encoders. Give --encoder once.")
-    steps = PRESETS["paper"]["steps"] if paper else steps
-    return Setup(
-        encoders or defaults.encoders, corpora or defaults.corpora, budgets or published.BUDGETS[::-1], steps, paper
-    )
+    if vectors and study != "typing":
+        raise UnevenError("--vectors is for the study 'typing'. Leave it out.")
+    steps = PRESETS["paper-typing" if study == "typing" else "paper"]["steps"] if paper else steps
+    budgets = budgets or published.BUDGETS[::-1]
+    return Setup(encoders or defaults.encoders, corpora or defaults.corpora, budgets, steps, paper, vectors)
 
 
 def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]) -> Outcome:
@@ -77,11 +84,11 @@ def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, set
     """The runs still to do, each with the corpora to test it on."""
     pending = defaultdict(set)
     for seed in range(seeds):
-        for table in tables:
-            store.corpora.test(table.test)  # a missing file should stop the study now, not after an hour
-            for run in (row.run.with_seed(seed) for row in table.rows):
-                if not store.has(run, table.test):
-                    pending[run].add(table.test)
+        for test, rows in ((test, table.rows) for table in tables for test in table.predicted):
+            store.corpora.test(test)  # a missing file should stop the study now, not after an hour
+            for run in (row.run.with_seed(seed) for row in rows):
+                if not store.has(run, test):
+                    pending[run].add(test)
     return pending
 
 
@@ -122,9 +129,8 @@ def _seconds_per_item(run: Run, corpora: Corpora) -> float:
     """The time of one forward pass, measured."""
     items = corpora.pool(run.corpus)[:_PROBE_ITEMS]
     if run.method:
-        model = uneven.Classifier(encoder=run.encoder, method="plain", settings=Settings(steps=1, batch_size=1)).fit(
-            items
-        )
+        settings = Settings(steps=1, batch_size=1, vectors=(run.settings or Settings()).vectors)
+        model = uneven.Classifier(encoder=run.encoder, method="plain", settings=settings).fit(items)
     else:
         model = uneven.load(run.encoder)
     model.predict_proba(items[:1])

@@ -11,7 +11,7 @@ import numpy as np
 import uneven
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
-from uneven.studies.corpora import NAMES, TEST_ITEMS, Corpora
+from uneven.studies.corpora import NAMES, UFET, Corpora
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -31,7 +31,8 @@ class Run:
     Attributes:
         method: None takes the encoder, a classifier, as it is.
         single: Items with one vote from the original corpus. A `semi` method gets the others unlabelled.
-        multi: Items from ChaosNLI, each with `votes` of its 100.
+        multi: Items from ChaosNLI, each with `votes` of its 100. On UFET both kinds are cut from its training
+            items, and with neither, all labels are kept.
         selection: How those are chosen. None draws them at random; a name ranks them by their data map.
         with_dev: Whether they may come from the dev items too.
         correction: A correction and its goal, fitted on the multi items in place of training on them.
@@ -68,9 +69,11 @@ class Run:
             return uneven.calibrate(self.encoder, self.multi_items(corpora), correction=correction, goal=goal)
         if self.method is None:
             return uneven.load(self.encoder)
+        model = uneven.Classifier(encoder=self.encoder, method=self.method, seed=self.seed, settings=self.settings)
+        if self.corpus == UFET:
+            return model.fit(self.typed_items(corpora))
         parts = [self._single_items(corpora)] if self.single else []
         parts += [self.multi_items(corpora)] if self.multi else []
-        model = uneven.Classifier(encoder=self.encoder, method=self.method, seed=self.seed, settings=self.settings)
         if self._tunes_smoothing:
             return model.fit(parts[0], dev=parts[1])
         return model.fit(parts[0].joined(parts[1]) if len(parts) > 1 else parts[0])
@@ -87,9 +90,13 @@ class Run:
             drawn = uneven.split(pool, test=0, multi=self.multi, votes_per_item=self.votes, seed=self.seed).train
         return drawn[drawn.labelled]
 
+    def typed_items(self, corpora: Corpora) -> Annotations:
+        data, sizes = corpora.original(UFET), {"single": self.single, "multi": self.multi}
+        return uneven.split(data, test=0, seed=self.seed, **sizes).train if self.single else data
+
     def forward_passes(self, corpora: Corpora) -> float:
         """The run's work, in items encoded without gradients."""
-        passes = float(TEST_ITEMS + self.multi * bool(self.correction))
+        passes = float(len(corpora.test(self.corpus)) + self.multi * bool(self.correction))
         if self.method and (settings := self.settings):
             sizes = {"single": self.single, "multi": self.multi}
             phases = METHODS[self.method].phases

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from uneven.atomic import new_file
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import Predictions, TagSets
 from uneven.errors import UnevenError
 from uneven.studies.corpora import Corpora
 from uneven.studies.runs import Run
@@ -29,6 +29,7 @@ class Store:
             "classes": predictions.classes,
             "ids": predictions.ids,
             "probabilities": predictions.probabilities.tolist(),
+            "tags": predictions.tags and [np.asarray(part).tolist() for part in astuple(predictions.tags)],
         }
         with new_file(self._path(run, test)) as scratch:
             scratch.write_text(json.dumps(record))
@@ -39,7 +40,12 @@ class Store:
         try:
             record = json.loads(path.read_bytes())
             probabilities = np.array(record["probabilities"], dtype=float)
-            return Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities), record["seconds"]
+            tags = None
+            if record.get("tags"):
+                candidates, sizes, reciprocal_ranks, compete = record["tags"]
+                tags = TagSets(np.array(candidates), np.array(sizes), np.array(reciprocal_ranks), compete)
+            predictions = Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities, tags=tags)
+            return predictions, record["seconds"]
         except (ValueError, LookupError, TypeError) as error:
             raise UnevenError(f"{path} is damaged. Delete it, and that run will be done again.") from error
 
