@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from uneven.errors import UnevenError
     from uneven.evaluation import evaluate
     from uneven.io.reading import read
+    from uneven.planning.planner import plan
     from uneven.training.settings import Settings
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "evaluate",
     "inspect",
     "load",
+    "plan",
     "read",
     "split",
 ]
@@ -39,6 +41,7 @@ _HOMES = {
     "evaluate": "evaluation",
     "inspect": "data.inspection",
     "load": "classifier",
+    "plan": "planning.planner",
     "read": "io.reading",
     "split": "data.splits",
 }

@@ -1,5 +1,7 @@
 """Outputs that appear whole or not at all."""
 
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -28,6 +30,7 @@ def new_file(target: Path) -> Iterator[Path]:
     check_file_target(target)
     with _scratch_beside(target) as scratch:
         yield scratch / target.name
+        _flush(scratch / target.name)
         (scratch / target.name).replace(target.resolve())
 
 
@@ -39,6 +42,8 @@ def new_folder(target: Path, *, marker: str, kind: str) -> Iterator[Path]:
         target, fresh, previous = target.resolve(), scratch / "new", scratch / "previous"
         fresh.mkdir()
         yield fresh
+        for file in filter(Path.is_file, fresh.rglob("*")):
+            _flush(file)
         if target.exists():
             for entry in target.iterdir():
                 if not (fresh / entry.name).exists():
@@ -50,6 +55,12 @@ def new_folder(target: Path, *, marker: str, kind: str) -> Iterator[Path]:
             if previous.exists():
                 previous.rename(target)
             raise
+
+
+def _flush(file: Path) -> None:
+    """A full disk may show only now, and a power cut must not leave an empty file under the target's name."""
+    with file.open("rb+") as stream:
+        os.fsync(stream.fileno())
 
 
 def _check_parents(target: Path) -> None:
@@ -67,3 +78,11 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
             yield Path(scratch)
     except OSError as error:
         raise UnevenError(f"Cannot write {target}: {error.strerror or error}. Nothing was replaced.") from error
+    _sweep(target.name, parent)
+
+
+def _sweep(name: str, parent: Path) -> None:
+    """Remove what killed processes left of this output, unless it holds the one that they were replacing."""
+    for entry in parent.iterdir():
+        if re.fullmatch(rf"\.{re.escape(name)}\.\w{{8}}\.partial", entry.name) and not (entry / "previous").exists():
+            shutil.rmtree(entry, ignore_errors=True)

@@ -16,12 +16,13 @@ from sklearn.exceptions import NotFittedError
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
-from uneven.data.types import Floats, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Floats
 from uneven.errors import UnevenError, counted
 from uneven.models import building, folder
 from uneven.models.hardware import choose_device
 from uneven.models.model import Model, report_cut
-from uneven.scoring import metrics, tagging
+from uneven.scoring import metrics, posterior, tagging
 from uneven.scoring.calibration import check_correction, fit_calibration
 from uneven.training import fitting
 from uneven.training.settings import Settings
@@ -43,7 +44,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     Args:
         encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
             The default may improve from release to release, and so may what the method `auto` does.
-        method: `auto`, or one of the methods of Zhang et al.
+        method: `auto`, `frozen` for a first look in seconds, or one of the methods of Zhang et al.
         task: Needed only to read `y` as sets of labels (`tag`); `Annotations` know their task.
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
@@ -73,8 +74,20 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     def classes_(self) -> NDArray[np.str_]:
         return np.array(fitted_model(self).classes)
 
-    def fit(self, X: Items, y: Iterable[Any] | None = None, *, dev: Annotations | None = None) -> Classifier:
-        """`dev` serves for calibration or the tag threshold, in place of items held out of training."""
+    def fit(
+        self,
+        X: Items,
+        y: Iterable[Any] | None = None,
+        *,
+        dev: Annotations | None = None,
+        checkpoints: str | os.PathLike[str] | None = None,
+    ) -> Classifier:
+        """Train.
+
+        Args:
+            dev: Serves for calibration or the tag threshold, in place of items held out of training.
+            checkpoints: A folder to keep the run's progress in. If it holds this run already, that goes on.
+        """
         if not 0 <= self.seed < 2**63:
             raise UnevenError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
         self.model_ = fitting.fit(
@@ -85,15 +98,16 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             settings=self.settings or Settings(),
             seed=int(self.seed),
             start=getattr(self, "model_", None) if self.warm_start else None,
+            checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
         return self
 
-    def predictions(self, X: Items) -> Predictions:
-        """Ids, labels and probabilities together."""
+    def predictions(self, X: Items, *, with_votes: bool = False) -> Predictions:
+        """Ids, labels and probabilities together. `with_votes` takes each item's own votes in, and adds intervals."""
         model, data = fitted_model(self), _annotations(X)
         fitting.check_has_texts(data)
         report_cut(model.count_cut(data))
-        return model.predict(data)
+        return _with_own_votes(model, data) if with_votes else model.predict(data)
 
     def predict(self, X: Items) -> NDArray[np.str_] | list[list[str]]:
         """Each item's likeliest class, or for the task `tag` its list of classes."""
@@ -134,12 +148,10 @@ def fitted_model(classifier: Classifier) -> Model:
 
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
-    """Open a saved model, or take a transformers classifier (by hub name or folder) as it is."""
+    """Open a saved model, or take a transformers classifier as it is; either by hub name or folder."""
     name = os.fspath(name)
-    if folder.is_model_folder(name):
-        model = folder.load_model(Path(name))
-    else:
-        model = building.hub_classifier(name, max_length=512)
+    saved = folder.find_model(name)
+    model = folder.load_model(saved) if saved else building.hub_classifier(name, max_length=512)
     model.network.to(choose_device(device))
     return _holding(model)
 
@@ -171,11 +183,33 @@ def calibrate(
     report_cut(original.count_cut(data))
     logits, human = original.logits(data), data.distributions()
     corrected = replace(original, calibration=fit_calibration(logits, data, correction=correction, goal=goal))
+    corrected.concentration = posterior.fit_concentration(corrected.calibration.apply(logits), data.counts.toarray())
+    corrected.card = original.card | {"held_out": None}
     corrected.remember(data)
     before, after = (metrics.kl(human, each.calibration.apply(logits)).mean() for each in (original, corrected))
     fitted = corrected.calibration.describe()
     log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
     return _holding(corrected)
+
+
+def _with_own_votes(model: Model, data: Annotations) -> Predictions:
+    if model.task == "tag":
+        raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
+    if data.soft.any():
+        raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
+    data = data.with_classes(model.classes_for(data), owner="the model's classes")
+    predictions, counts, seen = model.predict(data), data.counts.toarray(), model.has_seen(data) & data.labelled
+    concentration = model.concentration or posterior.fit_concentration(predictions.probabilities[~seen], counts[~seen])
+    if concentration is None:
+        concentration = posterior.USUAL_CONCENTRATION
+        log.warning("The model has been tried on no multi items, so its weight against votes is a guess.")
+    log.info("The model counts as %.1f votes on each item.", concentration)
+    if seen.any():
+        log.warning(
+            "The model was trained on %s of these. It echoes their votes, so their intervals are too narrow.",
+            counted(int(seen.sum()), "item"),
+        )
+    return posterior.with_votes(predictions, counts, concentration)
 
 
 def _holding(model: Model) -> Classifier:

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from uneven.data.types import Item
 from uneven.models import hardware
-from uneven.models.transformer import TransformerEncoder
+from uneven.models.transformer import Reading, TransformerEncoder
 
 ITEMS = [Item("the film was " * (n % 4 + 1), "good " * (n % 3 + 1)) for n in range(9)]
 HEADS = {"first": "ForMaskedLM", "mean": "", "mask": "ForMaskedLM", "classifier": "ForSequenceClassification"}
@@ -25,7 +25,7 @@ def vectors_and_gradients(encoder, *, packs):
 def test_outputs_and_gradients_equal_the_stock_models(make_checkpoint, architecture, readout):
     folder = make_checkpoint(architecture, HEADS[readout], ["a", "b", "c"])
     prompt = "{text} is {mask} ." if readout == "mask" else None
-    encoder = TransformerEncoder(folder, readout, max_length=64, prompt=prompt).eval()
+    encoder = TransformerEncoder(folder, Reading(readout=readout, max_length=64, prompt=prompt)).eval()
     assert encoder.packs
     fast, stock = (vectors_and_gradients(encoder, packs=packs) for packs in (True, False))
     torch.testing.assert_close(fast, stock, atol=1e-4, rtol=1e-3)
@@ -33,7 +33,7 @@ def test_outputs_and_gradients_equal_the_stock_models(make_checkpoint, architect
 
 def test_bf16_differs_only_by_rounding(encoder):
     coarse, exact = (
-        TransformerEncoder(encoder, None, max_length=64, precision=kind).eval()(ITEMS) for kind in ("bf16", "fp32")
+        TransformerEncoder(encoder, Reading(max_length=64, precision=kind)).eval()(ITEMS) for kind in ("bf16", "fp32")
     )
     assert 0 < (coarse - exact).abs().max() < 0.05
 

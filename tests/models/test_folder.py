@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -20,15 +21,38 @@ def test_the_folder_holds_no_training_text_and_no_pickle(saved, reviews):
     assert not any(text.encode() in file.read_bytes() for file in files for text in reviews.items["text"])
 
 
-@pytest.mark.parametrize("name", ["head.safetensors", "encoder/model.safetensors"])
-def test_a_cut_or_missing_file_is_named(model_copy, name):
+@pytest.mark.parametrize("name", ["head.safetensors", "encoder/model.safetensors", "encoder/tokenizer.json"])
+def test_a_cut_changed_or_missing_file_is_named(model_copy, name):
     file = model_copy / name
-    file.write_bytes(file.read_bytes()[:-4])
-    with pytest.raises(UnevenError, match=f"{name} has .* bytes"):
-        uneven.load(model_copy)
+    for content in (file.read_bytes()[:-4] + b"1234", file.read_bytes()[:-4]):
+        file.write_bytes(content)
+        with pytest.raises(UnevenError, match=f"{name} is cut short, changed"):
+            uneven.load(model_copy)
     file.unlink()
     with pytest.raises(UnevenError, match=f"{name} is missing"):
         uneven.load(model_copy)
+
+
+def test_changed_line_endings_do_no_harm(model_copy):
+    for file in model_copy.rglob("*.json"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert uneven.load(model_copy).predict(TEXTS).tolist() == ["pos", "neg"]
+
+
+def test_the_card_has_the_facts_and_keeps_class_names_as_text(saved, encoder, tmp_path):
+    assert all(fact in (saved / "README.md").read_text() for fact in ("`pos`: 50.0%", "440 votes", "auto", "KL"))
+    uneven.Classifier(encoder=encoder).fit(TEXTS, ["`<b>", "x"]).save(tmp_path / "model")
+    assert "- `` `<b> ``" in (tmp_path / "model/README.md").read_text()
+
+
+def test_a_model_loads_by_its_hub_name(saved, tmp_path, monkeypatch):
+    repository, commit = tmp_path / "models--team--votes", "a" * 40
+    shutil.copytree(saved, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert uneven.load("team/votes").predict(TEXTS).tolist() == ["pos", "neg"]
 
 
 def test_a_newer_format_asks_for_an_upgrade(model_copy):

@@ -44,7 +44,7 @@ class Quarter:
 def test_each_phase_has_the_papers_loss(method, expected):
     def loss(phase):
         options = {"ramped_weight": 1.5, "beta": 1, "rng": Quarter()}
-        return float(losses.sum_of_terms(phase.terms, BATCHES, lambda batch: losses.cross_entropy(*batch), **options))
+        return float(losses.sum_of_terms(phase.terms, BATCHES, torch.nn.Identity(), losses.cross_entropy, **options))
 
     assert [loss(phase) for phase in METHODS[method].phases] == pytest.approx(expected)
 

@@ -6,11 +6,12 @@ import torch
 
 import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
-from uneven.training import fitting
+from uneven.training import finishing, fitting
 from uneven.training.methods import METHODS
 from uneven.training.objective import Objective
 from uneven.training.sampling import Sampler, pools_of
 
+FINE_TUNING = [name for name, method in METHODS.items() if method.phases]
 NEW = ["this day was great", "this day was awful"]
 
 
@@ -22,13 +23,13 @@ def questions():
     return Annotations.from_votes([{"text": "the film was", "options": own} for own in options], votes)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", FINE_TUNING)
 def test_every_method_learns_to_classify(reviews, encoder, quick, method):
     model = Classifier(encoder=encoder, method=method, settings=replace(quick, steps=60)).fit(reviews)
     assert model.predict(NEW).tolist() == ["pos", "neg"]
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", FINE_TUNING)
 def test_every_method_learns_to_choose(questions, encoder, quick, method):
     model = Classifier(encoder=encoder, method=method, settings=replace(quick, steps=25, finetune_steps=10)).fit(
         questions
@@ -112,10 +113,10 @@ def test_auto_works_with_one_kind_of_item_and_says_what_drops_out(reviews, encod
 def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, monkeypatch):
     data = uneven.read([{"text": f"t{n}", "votes": ["a", "b"], "story": n // 3} for n in range(90)], group="story")
     met = {}
-    calibrate = fitting.fit_calibration
+    calibrate = finishing.fit_calibration
     monkeypatch.setattr(fitting, "train", lambda model, data, *_: met.update(trained=data))
     monkeypatch.setattr(
-        fitting, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
+        finishing, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
     )
     Classifier(encoder=encoder).fit(data)
     assert (len(met["trained"]), len(met["held"])) == (78, 12)

@@ -9,7 +9,15 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven.cli import data_commands, demo, evaluate_command, model_commands, study_commands
+from uneven.cli import (
+    data_commands,
+    demo,
+    evaluate_command,
+    model_commands,
+    plan_command,
+    predict_command,
+    study_commands,
+)
 from uneven.console import log, printable
 from uneven.errors import UnevenError
 
@@ -19,9 +27,10 @@ for command in (
     data_commands.inspect,
     data_commands.split,
     model_commands.train,
-    model_commands.predict,
+    predict_command.predict,
     evaluate_command.evaluate,
     model_commands.calibrate,
+    plan_command.plan,
     study_commands.reproduce,
     study_commands.download,
 ):
@@ -52,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 for a user's mistake."""
     handler, level = _Notices(), log.level
     log.addHandler(handler)
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process reports
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

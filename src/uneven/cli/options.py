@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from uneven.training.settings import Settings
 Command = Callable[..., None]
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="One or more files, in any layouts.")]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model, or a transformers classifier.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
@@ -48,13 +49,13 @@ _ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet")
 
 
 def with_reading(command: Command) -> Command:
-    """Gives the command's parameter `reading` from the options for files with votes."""
-    return _with_read_options(command, _READING)
+    """Gives the command's parameter `reading` from the options for files."""
+    return _gathering(command, "reading", [_flag(name, *_READING[name]) for name in _READING], _read_options)
 
 
-def with_item_reading(command: Command) -> Command:
-    """The same for files whose votes are not read."""
-    return _with_read_options(command, _ITEM_OPTIONS)
+def flags_about_votes(reading: ReadOptions) -> list[str]:
+    given = (name for name in _READING if getattr(reading, name) != getattr(ReadOptions(), name))
+    return [f"--{name.replace('_', '-')}" for name in given if name not in _ITEM_OPTIONS]
 
 
 def with_settings(command: Command) -> Command:
@@ -67,10 +68,6 @@ def with_settings(command: Command) -> Command:
         metavar = {int: "N", float: "X", str: "TEXT"}.get(kind)
         flags.append(_flag(field.name, kind, metavar, described.get(field.name, "").replace("`", "'") + default))
     return _gathering(command, "settings", flags, _settings)
-
-
-def _with_read_options(command: Command, names: Collection[str]) -> Command:
-    return _gathering(command, "reading", [_flag(name, *_READING[name]) for name in names], _read_options)
 
 
 def _flag(name: str, kind: Any, metavar: str | None, description: str) -> inspect.Parameter:

@@ -22,7 +22,8 @@ from uneven.data.classes import (
     option_classes,
     positions_in,
 )
-from uneven.data.types import SUM_TOLERANCE, TASKS, Bools, Floats, Ints, Item, Level, Task
+from uneven.data.tasks import TASKS, Task
+from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:

@@ -16,12 +16,14 @@ class TagSets:
     """For the task `tag`: each item's likeliest classes, best first, of which the first `sizes` are predicted.
 
     `reciprocal_ranks` is each item's mean of 1/rank over its recorded labels, noted while the scores
-    of all classes were at hand.
+    of all classes were at hand. Where the probabilities `compete`, summing to 1, an item with more labels
+    has less for each, so a threshold applies to their ratio to the best.
     """
 
     candidates: Ints
     sizes: Ints
     reciprocal_ranks: Floats | None = None
+    compete: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +32,7 @@ class Predictions:
 
     For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
     no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
+    Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
     """
 
     ids: tuple[str, ...]
@@ -37,6 +40,7 @@ class Predictions:
     probabilities: Floats
     choices: Ints | None = None
     tags: TagSets | None = None
+    intervals: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -50,6 +54,7 @@ class Predictions:
             self.tags.candidates[chosen],
             self.tags.sizes[chosen],
             None if self.tags.reciprocal_ranks is None else self.tags.reciprocal_ranks[chosen],
+            self.tags.compete,
         )
         return replace(
             self,
@@ -57,6 +62,7 @@ class Predictions:
             probabilities=self.probabilities[chosen],
             choices=None if self.choices is None else self.choices[chosen],
             tags=tags,
+            intervals=None if self.intervals is None else self.intervals[chosen],
         )
 
     @property
@@ -72,9 +78,18 @@ class Predictions:
         rows = zip(self.tags.candidates, self.tags.sizes, strict=True)
         return [[self.classes[position] for position in row[:size]] for row, size in rows]
 
+    @property
+    def _strengths(self) -> Floats:
+        return self.probabilities / self.probabilities[:, :1] if self.tags and self.tags.compete else self.probabilities
+
+    def threshold_for(self, labels_per_item: float) -> float:
+        """For the task `tag`: the threshold at which items get so many labels on average."""
+        runners_up = np.r_[np.sort(self._strengths[:, 1:], axis=None)[::-1], 0.0]
+        return float(runners_up[min(round((labels_per_item - 1) * len(self)), len(runners_up) - 1)])
+
     def above(self, threshold: float) -> Predictions:
-        """For the task `tag`: predict each item's best class, and all others above this probability."""
-        sizes = np.maximum(1, (self.probabilities > threshold).sum(axis=1))
+        """For the task `tag`: predict each item's best class, and all others above the threshold."""
+        sizes = np.maximum(1, (self._strengths > threshold).sum(axis=1))
         return replace(self, tags=self.tags and replace(self.tags, sizes=sizes))
 
     def records(self) -> Iterator[dict[str, Any]]:
@@ -82,4 +97,7 @@ class Predictions:
         for row, (item_id, label) in enumerate(zip(self.ids, self.labels, strict=True)):
             names = [self.classes[at] for at in self.tags.candidates[row]] if self.tags else self.classes
             probabilities = dict(zip(names, self.probabilities[row].tolist(), strict=True))
-            yield {"id": item_id, "labels" if self.tags else "label": label, "probabilities": probabilities}
+            record = {"id": item_id, "labels" if self.tags else "label": label, "probabilities": probabilities}
+            if self.intervals is not None:
+                record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
+            yield record

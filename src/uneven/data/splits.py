@@ -77,6 +77,15 @@ def hold_out(data: Annotations, size: int, rng: np.random.Generator) -> Bools:
     return np.isin(groups, chosen)
 
 
+def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
+    """A fold for each item, with groups kept whole and multi items spread evenly."""
+    groups = _groups(data)
+    order = rng.permutation(groups.max() + 1)
+    order = order[np.argsort(np.bincount(groups, data.multi)[order] == 0, kind="stable")]
+    folds: Ints = order.argsort()[groups] % count
+    return folds
+
+
 def cut_to_budget(
     data: Annotations, single: int, multi: int, votes_per_item: int, rng: np.random.Generator
 ) -> Annotations:
@@ -111,6 +120,16 @@ def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Ann
     # A stored majority would give away the votes that were cut.
     items = data.items.with_columns(majority=pl.lit(None, pl.String), soft=False)
     return replace(data, items=items, votes=drawn)
+
+
+def draw_votes(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    """So many votes from each row of counts, without replacement."""
+    drawn, later = np.zeros_like(counts), counts.sum(axis=1)
+    for label in range(counts.shape[1]):
+        later = later - counts[:, label]
+        drawn[:, label] = rng.hypergeometric(counts[:, label], later, sizes)
+        sizes = sizes - drawn[:, label]
+    return drawn
 
 
 def _allocation(budget: int | None, single: int | None, multi: int | None, each: int) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Small types shared by everything."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 SUM_TOLERANCE = 0.02  # how far from 1 rounded probabilities may sum
-
-Task = Literal["classify", "choose", "tag"]
-TASKS: tuple[Task, ...] = ("classify", "choose", "tag")
 
 
 class Item(NamedTuple):

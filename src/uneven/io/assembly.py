@@ -11,7 +11,8 @@ from uneven.console import log
 from uneven.data.annotations import VOTE_SCHEMA, Annotations
 from uneven.data.classes import class_key, option_classes
 from uneven.data.items import LABELS, completed
-from uneven.data.types import Level, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Level
 from uneven.errors import UnevenError, counted, listing, quoted
 from uneven.io import vocabulary
 from uneven.io.layout import Layout

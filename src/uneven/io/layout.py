@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from uneven.data.types import Level, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Level
 from uneven.errors import listing
 from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS, Roles
 

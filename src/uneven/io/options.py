@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from uneven.data.types import TASKS, Task
+from uneven.data.tasks import TASKS, Task
 from uneven.errors import UnevenError, require_choice
 
 SEVERAL_COLUMNS = ("text", "label", "counts", "option")

@@ -9,7 +9,9 @@ from typing import IO, Any
 import polars as pl
 
 from uneven.atomic import check_file_target, new_file
+from uneven.data.annotations import Annotations
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
+from uneven.data.items import USER_PREFIX
 from uneven.data.predictions import Predictions
 from uneven.errors import UnevenError, listing
 from uneven.io.prediction_reading import PROBABILITY_PREFIX
@@ -22,7 +24,8 @@ ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 # Predictions for some rows, with the user's columns for the same rows.
 Chunks = Iterable[tuple[Predictions, Table]]
 
-_OWN_KEYS = ("id", "label", "labels", "probabilities")
+_OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals")
+_INTERVAL_PREFIXES = ("low_", "high_")
 
 
 def check_target(path: Path) -> None:
@@ -47,6 +50,14 @@ def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
                 _write_chaosnli(chunks, file, model_name)
             else:
                 _write_delimited(_spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ",")
+
+
+def carried_columns(data: Annotations) -> Table:
+    """What goes beside predictions that are made per item, not per row."""
+    own = {name.removeprefix(USER_PREFIX): name for name in data.items.columns if name.startswith(USER_PREFIX)}
+    own |= {key: name for key, name in (("text", "text"), ("text_pair", "pair")) if data.items[name].count()}
+    columns = {key: data.items[name].to_list() for key, name in own.items()}
+    return Table.from_columns("the items", columns | {"own_votes": data.votes_per_item.tolist()}, range(len(data)))
 
 
 def json_lines(chunks: Chunks) -> Iterator[str]:
@@ -91,6 +102,9 @@ def _frame(predictions: Predictions) -> pl.DataFrame:
         return pl.DataFrame({"id": list(predictions.ids)} | nested)
     names = (PROBABILITY_PREFIX + name for name in predictions.classes)
     probabilities = dict(zip(names, predictions.probabilities.T, strict=True))
+    if predictions.intervals is not None:
+        for prefix, ends in zip(_INTERVAL_PREFIXES, predictions.intervals.T, strict=True):
+            probabilities |= {prefix + name: end for name, end in zip(predictions.classes, ends, strict=True)}
     return pl.DataFrame({"id": list(predictions.ids), "label": predictions.labels} | probabilities)
 
 

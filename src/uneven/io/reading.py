@@ -15,7 +15,8 @@ from uneven.data.annotations import VOTE_SCHEMA, Annotations, distinct_classes
 from uneven.data.annotators import without_annotators
 from uneven.data.classes import class_key, class_name
 from uneven.data.items import USER_PREFIX, completed
-from uneven.data.types import Level, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Level
 from uneven.errors import UnevenError, listing
 from uneven.io import columns, tools, vocabulary, vote_columns
 from uneven.io.assembly import Assembly, Sheet

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from uneven.console import log
 from uneven.data.classes import as_number, class_key, class_name, is_missing, natural_order, nli_names, positions_in
-from uneven.data.types import Level, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Level
 from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io import limits
 from uneven.io.options import ReadOptions

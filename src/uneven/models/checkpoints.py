@@ -19,10 +19,14 @@ Readout = Literal["classifier", "mask", "first", "mean"]
 _MODEL_CLASSES = {"classifier": "AutoModelForSequenceClassification", "mask": "AutoModelForMaskedLM"}
 
 
+def is_hub_name(name: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name))
+
+
 def read_config(name: str) -> Any:
-    if not Path(name).is_dir() and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
+    if not Path(name).is_dir() and not is_hub_name(name):
         raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
-    with _opening(name):
+    with opening(name):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
@@ -43,8 +47,12 @@ def plain_readout(config: Any, tokenizer: Any) -> Readout:
     return "first" if has_head and tokenizer.cls_token and not config.is_encoder_decoder else "mean"
 
 
+def embeds_sentences(config: Any) -> bool:
+    return _was_saved_as(config, "Model") and not _was_saved_as(config, "HeadModel") and not config.is_encoder_decoder
+
+
 def read_tokenizer(name: str) -> Any:
-    with _opening(name):
+    with opening(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UnevenError(f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights.")
@@ -53,7 +61,7 @@ def read_tokenizer(name: str) -> Any:
 
 def read_network(name: str, readout: Readout) -> Any:
     model_class = getattr(transformers, _MODEL_CLASSES.get(readout, "AutoModel"))
-    with _opening(name):
+    with opening(name):
         network, report = model_class.from_pretrained(
             name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
@@ -90,7 +98,7 @@ def _was_saved_as(config: Any, ending: str) -> bool:
 
 
 @contextmanager
-def _opening(name: str) -> Iterator[None]:
+def opening(name: str) -> Iterator[None]:
     try:
         with quietly():
             yield

@@ -1,10 +1,12 @@
-"""The model folder: `uneven.json`, the encoder, the head, and hashes of the training texts."""
+"""The model folder: `uneven.json`, the encoder, the head, a card, and hashes of the training texts."""
 
+import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub
 import torch
 from safetensors import SafetensorError
 from safetensors import numpy as safe_numpy
@@ -14,22 +16,32 @@ from torch import nn
 from uneven.atomic import new_folder
 from uneven.data.types import Level
 from uneven.errors import UnevenError
+from uneven.markers import MODEL as MANIFEST
+from uneven.models import checkpoints
 from uneven.models.bilstm import BiLstmEncoder
+from uneven.models.card import card_text
 from uneven.models.encoder import Encoder
 from uneven.models.heads import LinearHead, NameHead
 from uneven.models.model import Model
 from uneven.models.network import Network
-from uneven.models.transformer import TransformerEncoder
+from uneven.models.transformer import Reading, TransformerEncoder
 from uneven.scoring.calibration import Calibration
 
 FORMAT_VERSION = 1
-MANIFEST = "uneven.json"
 
-_ENCODER, _HEAD, _HASHES = "encoder", "head.safetensors", "text-hashes.safetensors"
+_ENCODER, _HEAD, _HASHES, _CARD = "encoder", "head.safetensors", "text-hashes.safetensors", "README.md"
 
 
-def is_model_folder(path: str | Path) -> bool:
-    return (Path(path) / MANIFEST).is_file()
+def find_model(name: str) -> Path | None:
+    """The folder of the model that uneven saved under this path or hub name, if it did."""
+    if Path(name).exists() or not checkpoints.is_hub_name(name):
+        return Path(name) if (Path(name) / MANIFEST).is_file() else None
+    try:
+        huggingface_hub.hf_hub_download(name, MANIFEST)
+    except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
+        return None  # it may be a transformers model; if not, opening it as one names the trouble
+    with checkpoints.opening(name):
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=[MANIFEST, _HEAD, _HASHES, f"{_ENCODER}/*"]))
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -48,14 +60,16 @@ def save_model(model: Model, path: Path) -> None:
             "encoder": encoder,
             "link": model.link,
             "calibration": asdict(model.calibration),
+            "concentration": model.concentration,
             "threshold": model.threshold,
             "card": model.card,
-            "files": {file.relative_to(folder).as_posix(): file.stat().st_size for file in files},
+            "files": {file.relative_to(folder).as_posix(): _digest(file) for file in files},
             "ordinal": model.ordinal,
             "levels": model.levels,
             "classes": model.classes,
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+        (folder / _CARD).write_text(card_text(model), encoding="utf-8")
 
 
 def load_model(folder: Path) -> Model:
@@ -76,6 +90,7 @@ def load_model(folder: Path) -> Model:
             ordinal=manifest["ordinal"],
             levels=tuple(Level(*level) for level in manifest["levels"]),
             calibration=Calibration(**{**calibration, "bias": tuple(calibration["bias"])}),
+            concentration=manifest["concentration"],
             threshold=manifest["threshold"],
             text_hashes=safe_numpy.load_file(folder / _HASHES)["hashes"],
             card=manifest["card"],
@@ -86,21 +101,26 @@ def load_model(folder: Path) -> Model:
         raise UnevenError(f"The model {folder} is damaged, or its {MANIFEST} is: {error!r}. Copy it again.") from error
 
 
-def _check_files(folder: Path, sizes: dict[str, int]) -> None:
-    for name, size in sizes.items():
+def _digest(file: Path) -> str:
+    if file.suffix != ".safetensors":  # version control may change a text file's line endings
+        return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _check_files(folder: Path, digests: dict[str, str]) -> None:
+    for name, digest in digests.items():
         file = folder / name
         if not file.is_file():
             raise UnevenError(f"{file} is missing. Copy the whole model folder again.")
-        # Only weights have a fixed size: version control may change a text file's line endings.
-        if file.suffix == ".safetensors" and file.stat().st_size != size:
-            raise UnevenError(f"{file} has {file.stat().st_size:,} bytes, not {size:,}. Copy it again.")
+        if _digest(file) != digest:
+            raise UnevenError(f"{file} is cut short, changed or from another model. Copy it again.")
 
 
 def _load_encoder(folder: Path, description: dict[str, Any]) -> Encoder:
     if description["kind"] == "bilstm":
         return BiLstmEncoder.load(folder)
-    options = {name: description[name] for name in ("max_length", "prompt", "precision")}
-    return TransformerEncoder(str(folder), description["readout"], **options)
+    return TransformerEncoder(str(folder), Reading(**{key: description[key] for key in description if key != "kind"}))
 
 
 def _load_head(file: Path, encoder: Encoder) -> nn.Module:
@@ -109,7 +129,7 @@ def _load_head(file: Path, encoder: Encoder) -> nn.Module:
     if "names" in weights:
         head = NameHead(weights["names"], weights["lengths"])
     elif isinstance(encoder, TransformerEncoder) and encoder.readout == "classifier":
-        head = LinearHead(encoder.last_layer.weight, encoder.last_layer.bias)
+        head = LinearHead.own(encoder)
     else:
         head = LinearHead(weights["weight"], weights.get("bias"))
     head.load_state_dict(weights)

@@ -1,7 +1,7 @@
 """A trained network with all that is needed to predict with it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,8 +13,10 @@ from uneven.console import log, progress
 from uneven.data.annotations import Annotations
 from uneven.data.classes import option_classes
 from uneven.data.predictions import Predictions, TagSets
-from uneven.data.types import Floats, Ints, Level, Task
+from uneven.data.tasks import Task
+from uneven.data.types import Bools, Floats, Ints, Item, Level
 from uneven.errors import UnevenError, counted
+from uneven.models import processes
 from uneven.models.network import Network, as_encoded
 from uneven.scoring.calibration import Calibration
 
@@ -26,7 +28,10 @@ Shape = Literal["texts", "text pairs", "mentions"]
 
 @dataclass
 class Model:
-    """`threshold` is the probability above which a tag is predicted. `card` records how the model was made."""
+    """A tag is predicted above `threshold`, as `Predictions.above` reads it.
+
+    `concentration` is how many of an item's own votes a prediction is worth. `card` records how the model was made.
+    """
 
     network: Network
     task: Task
@@ -36,6 +41,7 @@ class Model:
     ordinal: bool = False
     levels: tuple[Level, ...] = ()
     calibration: Calibration = field(default_factory=Calibration)
+    concentration: float | None = None
     threshold: float = 0.5
     text_hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
     card: dict[str, Any] = field(default_factory=dict)
@@ -56,6 +62,12 @@ class Model:
             logits[positions] = chunk.numpy()
         return logits
 
+    def vectors(self, data: Annotations) -> NDArray[np.float32]:
+        vectors = np.empty((len(data), self.network.encoder.width), np.float32)
+        for positions, chunk in self._chunks(data, "Encoding", self.network.encoder):
+            vectors[positions] = chunk.numpy()
+        return vectors
+
     def probabilities(self, logits: torch.Tensor) -> torch.Tensor:
         return logits.sigmoid() if self.link == "sigmoid" else logits.softmax(-1)
 
@@ -63,9 +75,12 @@ class Model:
         chunks = (np.arange(start, min(start + 4096, len(data))) for start in range(0, len(data), 4096))
         return sum(self.network.encoder.count_cut(as_encoded(data.to_items(chunk))) for chunk in chunks)
 
+    def has_seen(self, data: Annotations) -> Bools:
+        """Which of the items the model was trained or calibrated on."""
+        return np.isin(hash_texts(data), self.text_hashes)
+
     def count_seen(self, data: Annotations) -> int:
-        """How many of the items the model was trained or calibrated on."""
-        return int(np.isin(hash_texts(data), self.text_hashes).sum())
+        return int(self.has_seen(data).sum())
 
     def remember(self, data: Annotations) -> None:
         self.text_hashes = np.union1d(self.text_hashes, hash_texts(data))
@@ -84,18 +99,25 @@ class Model:
             )
 
     def _logit_chunks(self, data: Annotations) -> Iterator[tuple[Ints, torch.Tensor]]:
-        """Chunks of similar length, so that they pack tightly."""
+        network, classes = self.network, len(self.classes_for(data))
+        return self._chunks(data, "Predicting", lambda items: network.logits(network.vectors(items, classes)))
+
+    def _chunks(
+        self, data: Annotations, doing: str, compute: Callable[[list[Item]], torch.Tensor]
+    ) -> Iterator[tuple[Ints, torch.Tensor]]:
+        """Chunks of similar length, so that they pack tightly. Processes take one each, and all get every result."""
         self.check_fits(data)
         self.network.eval()
         lengths = data.items["text"].str.len_bytes() + data.items["pair"].str.len_bytes().fill_null(0)
-        order, classes = np.argsort(lengths.to_numpy(), kind="stable"), len(self.classes_for(data))
-        with progress("Predicting", len(data)) as advance:
-            for start in range(0, len(data), _ITEMS_PER_CHUNK):
-                positions = order[start : start + _ITEMS_PER_CHUNK]
+        order, at_once = np.argsort(lengths.to_numpy(), kind="stable"), _ITEMS_PER_CHUNK * processes.count()
+        with progress(doing, len(data)) as advance:
+            for start in range(0, len(data), at_once):
+                chunks = np.array_split(order[start : start + at_once], processes.count())
+                own = data.to_items(chunks[processes.rank()])
                 with torch.no_grad():
-                    logits = self.network.logits(self.network.vectors(data.to_items(positions), classes))
-                yield positions, logits.cpu()
-                advance(len(positions))
+                    results = processes.gathered(compute(own).cpu() if own else None)
+                yield from ((chunk, each) for chunk, each in zip(chunks, results, strict=True) if each is not None)
+                advance(sum(map(len, chunks)))
 
     def _predict_tags(self, data: Annotations) -> Predictions:
         shape = (len(data), min(_LIKELIEST_TAGS, len(self.classes)))
@@ -111,7 +133,7 @@ class Model:
             ):
                 if labels:
                     reciprocal_ranks[position] = np.mean(1 / (scores >= scores[labels, None]).sum(1))
-        tags = TagSets(candidates, np.ones(len(data), np.int64), reciprocal_ranks)
+        tags = TagSets(candidates, np.ones(len(data), np.int64), reciprocal_ranks, compete=self.link == "softmax")
         return Predictions(tuple(data.ids), self.classes, probabilities, tags=tags).above(self.threshold)
 
 

@@ -1,5 +1,6 @@
 """The fast path: a BERT-shaped model's own weights, run over rows that hold several items each."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,8 +18,8 @@ def can_run(config: Any) -> bool:
     return config.model_type in _FAMILY and absolute and not getattr(config, "is_decoder", False)
 
 
-def hidden_states(trunk: Any, rows: Rows, dtype: torch.dtype, *, everywhere: bool) -> Tensor:
-    """The last layer at every slot, or if not `everywhere`, only at each item's read position."""
+def hidden_states(trunk: Any, rows: Rows, dtype: torch.dtype, *, everywhere: bool) -> Iterator[Tensor]:
+    """Each layer's output at every slot; if not `everywhere`, the last one's is only at each item's read position."""
     config = trunk.config
     hidden_dropout = config.hidden_dropout_prob if trunk.training else 0.0
     attention_dropout = config.attention_probs_dropout_prob if trunk.training else 0.0
@@ -41,7 +42,7 @@ def hidden_states(trunk: Any, rows: Rows, dtype: torch.dtype, *, everywhere: boo
         hidden = _add_and_norm(layer.attention.output, context, hidden, hidden_dropout)
         inner = layer.intermediate.intermediate_act_fn(_apply(layer.intermediate.dense, hidden.to(dtype)))
         hidden = _add_and_norm(layer.output, inner, hidden, hidden_dropout)
-    return hidden if everywhere else hidden[:, 0]
+        yield hidden
 
 
 def _embed(embeddings: Any, rows: Rows) -> Tensor:

@@ -9,7 +9,7 @@ from uneven.data.types import Item
 from uneven.errors import UnevenError, quoted
 from uneven.models.batching import Tokens
 
-_FIELD = re.compile(r"\{(text|mention|mask)\}")
+_FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
 _CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 
 
@@ -50,18 +50,21 @@ class Tokeniser:
     def _prompted(self, item: Item) -> tuple[Tokens, bool]:
         """The item's tokens, and whether its text had to be cut."""
         mask = self.tokenizer.mask_token
-        whole = item.text if item.pair is None else f"{item.text} {item.pair}"
+        has_place = "{pair}" in (self.prompt or "")
+        whole = item.text if item.pair is None or has_place else f"{item.text} {item.pair}"
+        pair = (item.pair or "") if has_place else ""
         start, stop = item.mention or (0, 0)
         reach, longest_mention = (self.max_length * _CHARACTERS_PER_TOKEN,) * 2
         while True:
             text = whole[max(0, start - reach) : min(stop, start + longest_mention) + reach]
-            fields = {"text": text, "mention": _mention(item)[:longest_mention]}
+            fields = {"text": text, "pair": pair[:reach], "mention": _mention(item)[:longest_mention]}
             fields = {name: value.replace(mask, "mask") for name, value in fields.items()} | {"mask": mask}
             ids = self.tokenizer(_filled(self.prompt or "", fields), verbose=False)["input_ids"]
             if len(ids) <= self.max_length:
-                return Tokens(ids, [0] * len(ids), ids.index(self.tokenizer.mask_token_id)), text != whole
+                was_cut = text != whole or len(pair) > reach
+                return Tokens(ids, [0] * len(ids), ids.index(self.tokenizer.mask_token_id)), was_cut
             if reach:
-                reach = min(reach, len(text)) * 3 // 4
+                reach = min(reach, max(len(text), len(pair))) * 3 // 4
             elif longest_mention > 1:
                 longest_mention = min(longest_mention, stop - start) // 2
             else:
@@ -69,7 +72,8 @@ class Tokeniser:
 
 
 def _filled(prompt: str, fields: dict[str, str]) -> str:
-    return _FIELD.sub(lambda field: fields[field[1]], prompt)
+    """The prompt's own question mark or comma takes the place of a full stop before it."""
+    return _FIELD.sub(lambda field: fields[field[1]].rstrip(". " if field[2] else "") + field[2], prompt)
 
 
 def _mention(item: Item) -> str:

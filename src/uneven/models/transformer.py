@@ -1,6 +1,8 @@
 """Any transformers model as an encoder."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from uneven.data.types import Item
+from uneven.errors import UnevenError
 from uneven.models import batching, checkpoints, packed
 from uneven.models.batching import Tokens
 from uneven.models.checkpoints import Readout
@@ -20,23 +23,41 @@ _TOKENS_PER_PASS_ELSEWHERE = 32768
 _PADDED_SPREAD = 1.6
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How a checkpoint turns an item into a vector.
+
+    Attributes:
+        readout: None lets the checkpoint decide.
+        apart: A pair's texts are encoded one by one and then compared, as sentence embedding models are trained.
+        layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
+    """
+
+    readout: Readout | None = None
+    max_length: int
+    prompt: str | None = None
+    precision: str = "auto"
+    apart: bool = False
+    layers: Sequence[int] = ()
+
+
 class TransformerEncoder(Encoder):
     """Runs the packed fast path where the architecture allows, and the stock model on padded rows otherwise."""
 
-    def __init__(
-        self, name: str, readout: Readout | None, *, max_length: int, prompt: str | None = None, precision: str = "auto"
-    ) -> None:
+    def __init__(self, name: str, reading: Reading) -> None:
         super().__init__()
         config, tokenizer = checkpoints.read_config(name), checkpoints.read_tokenizer(name)
-        self.readout = readout or checkpoints.plain_readout(config, tokenizer)
+        self.readout = reading.readout or checkpoints.plain_readout(config, tokenizer)
+        max_length = min(reading.max_length, checkpoints.longest_input(config, tokenizer))
+        self.reading = replace(reading, readout=self.readout, max_length=max_length)
         self.network = checkpoints.read_network(name, self.readout)
-        self.tokeniser = Tokeniser(tokenizer, min(max_length, checkpoints.longest_input(config, tokenizer)), prompt)
-        self.precision = precision
+        self.tokeniser = Tokeniser(tokenizer, max_length, reading.prompt)
         self.packs = packed.can_run(config)
         self._last_layer_name = self._find_last_layer()
         if self._last_layer_name:
             self.network.set_submodule(self._last_layer_name, _BypassedLinear(self.last_layer))
-        self.width = self.last_layer.in_features if self._last_layer_name else config.hidden_size
+        self.hidden_size = self.last_layer.in_features if self._last_layer_name else config.hidden_size
+        self.width = (self.hidden_size + len(reading.layers) * config.hidden_size) * (4 if reading.apart else 1)
 
     @property
     def last_layer(self) -> nn.Linear:
@@ -45,30 +66,36 @@ class TransformerEncoder(Encoder):
         return layer
 
     def forward(self, items: Sequence[Item]) -> Tensor:
-        tokens = self.tokeniser(items)
-        device = self.network.device
-        dtype = choose_dtype(self.precision, device, self.width)
-        most_tokens = _TOKENS_PER_PASS.get(device.type, _TOKENS_PER_PASS_ELSEWHERE)
-        run, spread = (self._run_packed, torch.inf) if self.packs else (self._run_padded, _PADDED_SPREAD)
-        batches = list(batching.by_length(tokens, most_tokens, spread=spread))
-        vectors = torch.cat([run([tokens[position] for position in batch], dtype) for batch in batches])
-        order = torch.tensor([position for batch in batches for position in batch], device=device)
-        return vectors[order.argsort()].float()
+        if not self.reading.apart:
+            return self._encode(items)
+        first, second = self._encode(_one_by_one(items)).chunk(2)
+        return torch.cat([first, second, (first - second).abs(), first * second], 1)
 
     def count_cut(self, items: Sequence[Item]) -> int:
-        return self.tokeniser.count_cut(items)
+        return self.tokeniser.count_cut(_one_by_one(items) if self.reading.apart else items)
 
     def save(self, folder: Path) -> dict[str, Any]:
         with checkpoints.quietly():
             self.network.save_pretrained(folder)
             self.tokeniser.tokenizer.save_pretrained(folder)
-        return {
-            "kind": "transformer",
-            "readout": self.readout,
-            "max_length": self.tokeniser.max_length,
-            "prompt": self.tokeniser.prompt,
-            "precision": self.precision,
-        }
+        return {"kind": "transformer"} | asdict(self.reading)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        stacks = (module for module in self.network.modules() if isinstance(module, nn.ModuleList))
+        return next(stacks, nn.ModuleList())
+
+    def freeze(self, layers: int, *, word_embeddings: bool) -> None:
+        """Leave the lowest layers as they are, with all that comes before them, so that gradients stop there."""
+        if layers > len(self.layers):
+            raise UnevenError(f"--frozen-layers is {layers}, but the encoder has only {len(self.layers)}.")
+        self.network.requires_grad_(True)
+        if layers:
+            frozen = set(self.layers[:layers].parameters())
+            for parameter in takewhile(lambda each: each not in frozen, self.network.base_model.parameters()):
+                parameter.requires_grad_(False)
+            self.layers[:layers].requires_grad_(False)
+        self.network.get_input_embeddings().requires_grad_(not word_embeddings)
 
     def reorder_classes(self, classes: Sequence[str], rows: list[int]) -> None:
         """Make row `rows[i]` of the checkpoint's own classifier its i-th class, named `classes[i]`."""
@@ -78,18 +105,34 @@ class TransformerEncoder(Encoder):
         self.network.config.id2label = dict(enumerate(classes))
         self.network.config.label2id = {name: position for position, name in enumerate(classes)}
 
+    def _encode(self, items: Sequence[Item]) -> Tensor:
+        tokens = self.tokeniser(items)
+        device = self.network.device
+        dtype = choose_dtype(self.reading.precision, device, self.hidden_size)
+        most_tokens = _TOKENS_PER_PASS.get(device.type, _TOKENS_PER_PASS_ELSEWHERE)
+        run, spread = (self._run_packed, torch.inf) if self.packs else (self._run_padded, _PADDED_SPREAD)
+        batches = list(batching.by_length(tokens, most_tokens, spread=spread))
+        vectors = torch.cat([run([tokens[position] for position in batch], dtype) for batch in batches])
+        order = torch.tensor([position for batch in batches for position in batch], device=device)
+        return vectors[order.argsort()].float()
+
     def _run_packed(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
         network, trunk = self.network, self.network.base_model
         rows = batching.packed(tokens, self._pad_id, network.device)
-        hidden = packed.hidden_states(trunk, rows, dtype, everywhere=self.readout == "mean")
-        is_bert = network.config.model_type == "bert"
+        everywhere, means = self.readout == "mean" or bool(self.reading.layers), []
+        for layer, hidden in enumerate(packed.hidden_states(trunk, rows, dtype, everywhere=everywhere)):
+            if layer in self.reading.layers:
+                means.append(rows.mean_per_item(hidden))
         if self.readout == "mean":
             hidden = rows.mean_per_item(hidden)
-        elif self.readout == "mask":
+        else:
+            hidden = rows.at_read_positions(hidden) if everywhere else hidden[:, 0]
+        is_bert = network.config.model_type == "bert"
+        if self.readout == "mask":
             hidden = (network.cls if is_bert else network.lm_head)(hidden)
         elif self.readout == "classifier":
             hidden = network.dropout(trunk.pooler(hidden[:, None])) if is_bert else network.classifier(hidden[:, None])
-        return hidden
+        return torch.cat([hidden, *means], 1)
 
     def _run_padded(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
         network = self.network
@@ -100,10 +143,12 @@ class TransformerEncoder(Encoder):
         if network.config.is_encoder_decoder and self.readout == "mean":
             network = network.get_encoder()
         with torch.autocast(rows.ids.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-            output: Tensor = network(**inputs)[0]
-        if self.readout == "classifier":
-            return output
-        return rows.mean_per_item(output) if self.readout == "mean" else rows.at_read_positions(output)
+            output = network(**inputs, output_hidden_states=bool(self.reading.layers))
+        vectors: Tensor = output[0]
+        if self.readout != "classifier":
+            vectors = rows.mean_per_item(vectors) if self.readout == "mean" else rows.at_read_positions(vectors)
+        states = output.get("decoder_hidden_states") or output.get("hidden_states")  # the embeddings come first
+        return torch.cat([vectors, *(rows.mean_per_item(states[layer + 1]) for layer in self.reading.layers)], 1)
 
     @property
     def _pad_id(self) -> int:
@@ -117,6 +162,10 @@ class TransformerEncoder(Encoder):
             classes = self.network.config.num_labels
             return str([name for layer, name in layers.items() if layer.out_features == classes][-1])
         return ""
+
+
+def _one_by_one(pairs: Sequence[Item]) -> list[Item]:
+    return [item._replace(pair=None) for item in pairs] + [Item(item.pair or "") for item in pairs]
 
 
 class _BypassedLinear(nn.Linear):

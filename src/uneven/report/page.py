@@ -16,7 +16,8 @@ from uneven.console import log, printable
 from uneven.data.annotations import Annotations
 from uneven.data.inspection import Inspection, item_entropies
 from uneven.errors import UnevenError
-from uneven.report import item_rows, tables
+from uneven.planning.results import Plan
+from uneven.report import item_rows, plan_tables, tables
 from uneven.scoring import baselines
 from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
 from uneven.scoring.results import Evaluation, Scores
@@ -68,6 +69,22 @@ def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None
         grids=[*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
         pictures={} if evaluation.task == "tag" else _pictures(scored),
         listing=item_rows.worst_misses_first(scored.data, scored.predictions),
+    )
+
+
+def write_plan(plan: Plan, sources: Sequence[str], path: Path) -> None:
+    from uneven.report import plots
+
+    score = tables.SCORE_NAMES[plan.score_name]
+    _write(
+        "plan.html",
+        path,
+        sources=sources,
+        advice=plan_tables.advice(plan),
+        remarks=plan_tables.remarks(plan),
+        options=plan_tables.option_grid(plan),
+        curves=plan.now and plan.budget and plots.as_data_url(lambda axes: plots.draw_plan(axes, plan, score)),
+        listing=None,
     )
 
 

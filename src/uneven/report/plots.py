@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from uneven.data.types import Floats
+from uneven.planning.results import Plan
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and then four of Paul Tol's.
 COLOURS: tuple[str, ...] = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
@@ -66,6 +67,16 @@ def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, F
     axes.set(xlabel="items kept by the model (%)", ylabel="accuracy on those items", xlim=(0, 102))
     axes.grid(alpha=0.25)
     axes.legend(lines, list(map(_short, curves)), loc="lower left")
+
+
+def draw_plan(axes: Axes, plan: Plan, score: str) -> None:
+    for option, dashes in zip(plan.options, ("-", "--", ":"), strict=True):
+        axes.plot(plan.curve_budgets, [each.expected for each in option.curve], dashes, label=option.name)
+    best = plan.options[0].curve
+    axes.fill_between(plan.curve_budgets, [each.low for each in best], [each.high for each in best], alpha=0.12)
+    axes.axvline(plan.budget, color=PEOPLE, linewidth=0.8)
+    axes.set(xlabel="budget (votes)", ylabel=f"expected {score}")
+    axes.legend()
 
 
 def _short(name: str) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.splits import draw_votes
 from uneven.data.types import Bools, Floats, Ints
 
 UNIFORM, PRIOR, CHANCE, HUMAN = BASELINES = ("uniform", "prior", "chance", "estimated_human")
@@ -22,18 +23,8 @@ def halves(data: Annotations, seed: int) -> tuple[Floats, Floats, Ints]:
     """Two disjoint halves of each item's votes, and their size. The first has half a vote added per class."""
     rng, sizes = np.random.default_rng(seed), data.votes_per_item // 2
     counts = np.rint(data.counts.toarray()).astype(np.int64)
-    first = _draw(counts, sizes, rng)
-    return _shares(first + 0.5 * _available(data)), _shares(_draw(counts - first, sizes, rng)), sizes
-
-
-def _draw(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
-    """So many votes from each row, without replacement."""
-    drawn, later = np.zeros_like(counts), counts.sum(axis=1)
-    for label in range(counts.shape[1]):
-        later = later - counts[:, label]
-        drawn[:, label] = rng.hypergeometric(counts[:, label], later, sizes)
-        sizes = sizes - drawn[:, label]
-    return drawn
+    first = draw_votes(counts, sizes, rng)
+    return _shares(first + 0.5 * _available(data)), _shares(draw_votes(counts - first, sizes, rng)), sizes
 
 
 def _available(data: Annotations) -> Bools:

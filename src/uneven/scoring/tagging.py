@@ -48,13 +48,7 @@ def best_threshold(predictions: Predictions, data: Annotations) -> float:
         return float(f1(np.mean(right / sizes), np.mean(right / labels)))
 
     sizes = np.geomspace(1, predictions.probabilities.shape[1], 120)
-    return max((threshold_for_size(predictions, size) for size in sizes), key=score)
-
-
-def threshold_for_size(predictions: Predictions, labels_per_item: float) -> float:
-    """The threshold at which items get so many labels on average."""
-    runners_up = np.r_[np.sort(predictions.probabilities[:, 1:], axis=None)[::-1], 0.0]
-    return float(runners_up[min(round((labels_per_item - 1) * len(predictions)), len(runners_up) - 1)])
+    return max((predictions.threshold_for(size) for size in sizes), key=score)
 
 
 def _hits(tags: TagSets, data: Annotations) -> Bools:

@@ -9,38 +9,59 @@ from uneven.console import log, progress
 from uneven.data.annotations import Annotations
 from uneven.data.types import Ints
 from uneven.errors import UnevenError, counted
+from uneven.models import processes
 from uneven.models.hardware import seeded
 from uneven.models.model import Model
 from uneven.training.methods import Method, Phase, Pool, runnable_phases
 from uneven.training.objective import Objective
 from uneven.training.optimising import new_optimiser, set_learning_rate, steps_of
+from uneven.training.resuming import Checkpoint, Place
 from uneven.training.sampling import Sampler, pools_of
 from uneven.training.settings import Settings
 
 
-def train(model: Model, data: Annotations, method: Method, settings: Settings, seed: int) -> None:
-    pools = pools_of(data)
+def train(
+    model: Model, data: Annotations, method: Method, settings: Settings, seed: int, checkpoint: Checkpoint | None = None
+) -> None:
+    pools, network = pools_of(data), model.network
     phases = runnable_phases(method, set(pools))
     objective = Objective(model, data, settings)
-    lengths = [steps_of(phase, len(phases) == 1, pools, model.network, settings) for phase in phases]
-    with progress(
-        "Training", sum(steps * len(phase.pools) for phase, steps in zip(phases, lengths, strict=True))
-    ) as advance:
-        for number, (phase, steps) in enumerate(zip(phases, lengths, strict=True)):
+    lengths = [steps_of(phase, len(phases) == 1, pools, network, settings) for phase in phases]
+    start = first = Place(float(settings.label_smoothing))
+    if checkpoint and checkpoint.place and checkpoint.place.label_smoothing == start.label_smoothing:
+        start, checkpoint.place = checkpoint.place, None
+        log.info("Going on from step %d of phase %d.", start.step + 1, start.phase + 1)
+    todo = {
+        number: range(start.step * (number == start.phase), lengths[number])
+        for number in range(start.phase, len(phases))
+    }
+    with progress("Training", sum(len(steps) * len(phases[number].pools) for number, steps in todo.items())) as advance:
+        for number, steps in todo.items():
+            phase = phases[number]
             sizes = ", ".join(counted(len(pools[pool]), f"{pool} item") for pool in phase.pools)
-            log.info("Training for %s on %s.", counted(steps, "step"), sizes)
+            log.info("Training for %s on %s.", counted(len(steps), "step"), sizes)
             samplers = {
                 pool: Sampler(pools[pool], settings.batch_size, (seed, number, place))
                 for place, pool in enumerate(phase.pools)
             }
-            optimiser = new_optimiser(model.network, settings)
-            for step in range(steps):
-                set_learning_rate(optimiser, step, steps, settings.schedule)
-                drawn = {pool: sampler.batch(step) for pool, sampler in samplers.items()}
-                _accumulate_gradients(objective, phase, step, drawn, (seed, number, step))
+            optimiser = new_optimiser(network, settings)
+            if checkpoint and start != first and number == start.phase:
+                checkpoint.restore(network, optimiser)
+            for step in steps:
+                place = start._replace(phase=number, step=step)
+                try:
+                    if checkpoint and checkpoint.is_due and place != start:
+                        checkpoint.save(place, network, optimiser)
+                    drawn = {pool: sampler.batch(step) for pool, sampler in samplers.items()}
+                    _accumulate_gradients(objective, phase, step, drawn, (seed, number, step))
+                except KeyboardInterrupt:  # the weights are still those that the last step left
+                    if checkpoint:
+                        checkpoint.save(place, network, optimiser)
+                    raise
+                set_learning_rate(optimiser, step, steps.stop, settings.schedule)
                 _update(optimiser, settings, step)
                 advance(len(phase.pools))
-    model.network.eval()
+    network.eval()
 
 
 def _accumulate_gradients(
@@ -61,12 +82,15 @@ def _accumulate_gradients(
 
 
 def _micro_batches(settings: Settings) -> Iterator[slice]:
-    size = settings.micro_batch_size or settings.batch_size
-    return (slice(start, min(start + size, settings.batch_size)) for start in range(0, settings.batch_size, size))
+    """This process's share."""
+    size = settings.items_at_once(processes.count())
+    starts = range(0, settings.batch_size, size)[processes.rank() :: processes.count()]
+    return (slice(start, min(start + size, settings.batch_size)) for start in starts)
 
 
 def _update(optimiser: torch.optim.Optimizer, settings: Settings, step: int) -> None:
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    processes.sum_gradients(parameters)
     norm = torch.nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None], foreach=None)
     if not norm.isfinite():
         raise UnevenError(

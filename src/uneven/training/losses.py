@@ -58,14 +58,15 @@ def ramp(step: int, ramp_steps: int, final_weight: float) -> float:
 def sum_of_terms(
     terms: Sequence[Term],
     batches: Mapping[Pool, Batch],
-    loss: Callable[[Batch], Tensor],
+    head: Callable[[Tensor], Tensor],
+    loss: Callable[[Tensor, Tensor], Tensor],
     *,
     ramped_weight: float,
     beta: float,
     rng: np.random.Generator,
 ) -> Tensor:
-    """A phase's loss. The batches are already encoded, so each term costs only the head."""
-    parts = []
+    """A phase's loss. The batches are already encoded, so all terms together cost one pass through the head."""
+    mixed = []
     for term in terms:
         batch = batches[term.pool]
         if term.mixed_with is not None:
@@ -73,5 +74,9 @@ def sum_of_terms(
             partners = torch.from_numpy(rng.permutation(size))
             shares = torch.from_numpy(rng.beta(beta, beta, size)).float().to(batch.targets.device)
             batch = mix(batch, Batch(*(part[partners] for part in batches[term.mixed_with])), shares)
-        parts.append(loss(batch) * (ramped_weight if term.is_ramped else 1.0))
-    return torch.stack(parts).sum()
+        mixed.append(batch)
+    logits = head(torch.cat([batch.vectors for batch in mixed])).chunk(len(terms))
+    parts = zip(terms, logits, mixed, strict=True)
+    return torch.stack(
+        [loss(own, batch.targets) * (ramped_weight if term.is_ramped else 1) for term, own, batch in parts]
+    ).sum()

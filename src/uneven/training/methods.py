@@ -41,8 +41,11 @@ class Phase:
 
 @dataclass(frozen=True)
 class Method:
+    """Without phases, only a head is fitted. One that `prompts` starts from the encoder's way of filling masks."""
+
     phases: tuple[Phase, ...]
     calibrates: bool = False
+    prompts: bool = False
 
     @property
     def uses_unlabelled(self) -> bool:
@@ -55,7 +58,8 @@ _THEN_MULTI = Phase((Term("multi"),), is_finetuning=True)
 _CURRICULUM = (Phase((Term("single"),)), _THEN_MULTI)
 
 METHODS = {
-    "auto": Method(_CURRICULUM, calibrates=True),
+    "auto": Method(_CURRICULUM, calibrates=True, prompts=True),
+    "frozen": Method((), calibrates=True, prompts=True),
     "plain": Method((Phase((Term("labelled"),)),)),
     "upsample": Method((Phase((Term("upsampled"),)),)),
     "curriculum": Method(_CURRICULUM),

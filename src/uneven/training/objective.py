@@ -35,6 +35,7 @@ class Objective:
         return losses.sum_of_terms(
             phase.terms,
             dict(zip(drawn, map(Batch, vectors, targets), strict=True)),
+            self.model.network.logits,
             self._batch_loss,
             ramped_weight=losses.ramp(step, self.settings.ramp_steps, self.settings.mixup_weight),
             beta=self.settings.mixup_beta,
@@ -44,11 +45,10 @@ class Objective:
     def _vectors(self, positions: Ints) -> Tensor:
         return self.model.network.vectors(self.data.to_items(positions), len(self.data.classes))
 
-    def _batch_loss(self, batch: Batch) -> Tensor:
-        logits = self.model.network.logits(batch.vectors)
+    def _batch_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         if self.model.link == "sigmoid":
-            return losses.binary_cross_entropy_by_level(logits, batch.targets, self.data.levels)
-        return losses.cross_entropy(logits, batch.targets, float(self.settings.label_smoothing))
+            return losses.binary_cross_entropy_by_level(logits, targets, self.data.levels)
+        return losses.cross_entropy(logits, targets, float(self.settings.label_smoothing))
 
     def _targets(self, positions: Ints) -> Tensor:
         if self._majorities is not None:

@@ -15,7 +15,7 @@ from uneven.training.settings import Settings
 
 _WARMUP = 0.1
 _EPOCHS = {"transformer": 2, "from scratch": 30}
-_FEWEST_STEPS = 30
+_FEWEST_STEPS, _FEWEST_STEPS_FOR_TAGS = 30, 60
 _SCRATCH_RATE = 1e-3
 _RATE_BY_WIDTH = ((384, 1e-4), (768, 3e-5), (math.inf, 1e-5))
 _MEAN_HEAD_FACTOR = 30  # a mean over tokens is a short vector, so the head over it must grow large
@@ -25,8 +25,10 @@ _NAME_BIAS_RATE = 1e-2  # a logit must move by whole units, which the encoder's 
 def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
     encoder, rate = network.encoder, _SCRATCH_RATE
     if isinstance(encoder, TransformerEncoder):
-        encoder.network.get_input_embeddings().requires_grad_(settings.train_word_embeddings)
-        rate = next(rate for width, rate in _RATE_BY_WIDTH if encoder.width <= width)
+        usual = len(encoder.layers) // 3 if isinstance(network.head, NameHead) else 0
+        layers = usual if settings.frozen_layers is None else settings.frozen_layers
+        encoder.freeze(layers, word_embeddings=not settings.train_word_embeddings)
+        rate = next(rate for width, rate in _RATE_BY_WIDTH if encoder.hidden_size <= width)
     rate = settings.learning_rate or rate
 
     head_rate = rate
@@ -47,6 +49,7 @@ def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer
         for in_head in (False, True)
         for is_matrix in (False, True)
     ]
+    network.zero_grad()  # an interrupted run may have left gradients behind
     return torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
 
 
@@ -66,5 +69,6 @@ def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: N
         return math.ceil(settings.epochs * steps_per_epoch)
     epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]
     # Small data still needs some steps for a new head to settle; a later phase finds it settled.
-    fewest = _FEWEST_STEPS if is_only or not phase.is_finetuning else 1
+    fewest = _FEWEST_STEPS_FOR_TAGS if isinstance(network.head, NameHead) else _FEWEST_STEPS
+    fewest = fewest if is_only or not phase.is_finetuning else 1
     return max(math.ceil(epochs * steps_per_epoch), fewest)

@@ -30,6 +30,7 @@ class Settings:
         weight_decay: AdamW's decay, on weight matrices only.
         max_gradient_norm: Gradients are clipped to this norm.
         train_word_embeddings: Whether a transformer's word embeddings are trained too.
+        frozen_layers: A transformer's lowest layers that are not trained: a third for the task `tag`, or else none.
         max_length: Tokens that a transformer reads of an item.
         targets: What a multi item teaches: its `distribution`, or its `majority`.
         label_smoothing: The share of each target spread over all classes; `entropy` tunes it on held-out items.
@@ -39,9 +40,11 @@ class Settings:
         pseudo_labels: What an unlabelled item teaches: the model's `argmax`, or its `soft` prediction.
         holdout: The share of multi items that `auto` calibrates on and does not train on.
         vectors: Word vectors in GloVe's text format, for the encoder `bilstm`.
-        prompt: For the task `tag`: wording with {text}, {mask} and perhaps {mention}.
+        prompt: Wording with {text}, {mask} and perhaps {pair} or {mention}; or `none`.
+        class_words: What fills the mask in place of a class's name, as CLASS=WORD,CLASS=WORD.
         labels_per_item: For the task `tag`: how many labels an item really has on average.
-        threshold: For the task `tag`: the probability above which a label is predicted.
+        threshold: For the task `tag`: predict labels above this share of the best one's probability (bilstm: above it).
+        checkpoint_seconds: The time between checkpoints.
         device: `auto`, `cpu`, `cuda`, `cuda:1` or `mps`.
         precision: `auto` is bf16 where the hardware has it, and otherwise fp32.
     """
@@ -56,6 +59,7 @@ class Settings:
     weight_decay: float = 0.01
     max_gradient_norm: float | None = 1.0
     train_word_embeddings: bool = False
+    frozen_layers: int | None = None
     max_length: int = 256
     targets: Literal["distribution", "majority"] = "distribution"
     label_smoothing: float | Literal["entropy"] = 0.0
@@ -66,8 +70,10 @@ class Settings:
     holdout: float = 0.15
     vectors: str | None = None
     prompt: str | None = None
+    class_words: str | None = None
     labels_per_item: float | None = None
     threshold: float | None = None
+    checkpoint_seconds: float = 120
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
 
@@ -76,6 +82,15 @@ class Settings:
         """Appendix A of Zhang et al.: `paper` for NLI and `paper-typing` for entity typing. Both want a GPU."""
         require_choice("preset", name, PRESETS)
         return cls(**PRESETS[name] | changes)
+
+    def items_at_once(self, processes: int) -> int:
+        """The size of a micro-batch: as stated, or each process's share of the batch."""
+        return self.micro_batch_size or math.ceil(self.batch_size / processes)
+
+    def fine_tuning_flags(self) -> list[str]:
+        """The settings that were changed and that mean something only if the encoder is trained."""
+        changed = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
+        return [f"--{name.replace('_', '-')}" for name in changed if name not in _FOR_ANY_METHOD]
 
     def __post_init__(self) -> None:
         if self.vectors is not None:
@@ -88,6 +103,7 @@ class Settings:
                 _check_number(field.name, value, whole=str(field.type).startswith("int"))
 
 
+_FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", "checkpoint_seconds", "device", "precision")
 _CHOICES = {
     "schedule": ("linear", "constant"),
     "targets": ("distribution", "majority"),
@@ -101,7 +117,9 @@ _SHARE = ("from 0 up to 1", lambda value: 0 <= value < 1)
 _RANGES: dict[str, tuple[str, Any]] = {
     **dict.fromkeys(("epochs", "steps", "finetune_steps", "batch_size", "micro_batch_size"), _POSITIVE),
     **dict.fromkeys(("learning_rate", "max_gradient_norm", "mixup_beta"), _POSITIVE),
-    **dict.fromkeys(("weight_decay", "mixup_weight", "ramp_steps"), _NOT_NEGATIVE),
+    **dict.fromkeys(
+        ("weight_decay", "mixup_weight", "ramp_steps", "checkpoint_seconds", "frozen_layers"), _NOT_NEGATIVE
+    ),
     **dict.fromkeys(("label_smoothing", "holdout", "threshold"), _SHARE),
     "max_length": ("of 8 or more", lambda value: value >= 8),
     "labels_per_item": ("of 1 or more", lambda value: value >= 1),

@@ -15,9 +15,11 @@ from uneven.io.tools import (
     split_files,
     toloka,
     ufet,
+    work_list,
 )
 
-_TOOLS = (split_files, chaosnli, alphanli, ufet, label_studio, prodigy, argilla, doccano, mturk, toloka, appen, lewidi)
+_OWN = (split_files, work_list)
+_TOOLS = (*_OWN, chaosnli, alphanli, ufet, label_studio, prodigy, argilla, doccano, mturk, toloka, appen, lewidi)
 
 
 def recognise(table: Table) -> tuple[Table, Layout]:

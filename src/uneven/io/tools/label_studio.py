@@ -7,6 +7,7 @@ from uneven.errors import UnevenError
 from uneven.io.cells import SPANS
 from uneven.io.layout import Layout
 from uneven.io.table import Table
+from uneven.io.tools.work_list import LABEL_STUDIO_ID, WANTED
 
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 _ANSWER_TYPES = ("choices", "rating", "taxonomy", "number")
@@ -14,7 +15,8 @@ _ANSWER_TYPES = ("choices", "rating", "taxonomy", "number")
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if table.has("annotation_id", "annotator", "lead_time"):
-        return table.without(*_BOOKKEEPING), Layout(tool="Label Studio", id=table.find("id"), annotator="annotator")
+        table, own_id = _with_id(table.without(*_BOOKKEEPING))
+        return table, Layout(tool="Label Studio", id=own_id, annotator="annotator")
     column = table.find("annotations") or table.find("completions")
     if not (
         column and "data" in table.typed and all(cell == "[]" or '"result"' in cell for cell in table.sample(column))
@@ -30,8 +32,16 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         left_out[reason] = sum(table.mapped(name, lambda entries: len(entries or ())))
     table, inputs = table.without(*(name for name in table.columns if name not in ("id", "data"))).unnested("data")
     table, answers = table.with_records(questions, "annotations")
-    own_id = None if "id" not in table.columns else "id"
+    table, own_id = _with_id(table)
+    inputs = tuple(name for name in inputs if table.has(name))
     return table, Layout(tool="Label Studio", id=own_id, inputs=inputs, answers=answers, left_out=left_out)
+
+
+def _with_id(table: Table) -> tuple[Table, str | None]:
+    """Tasks from a work list keep their items' ids, so that the new votes join the old ones."""
+    if table.has(LABEL_STUDIO_ID, WANTED):
+        return table.without("id", WANTED), LABEL_STUDIO_ID
+    return table, "id" if table.has("id") else None
 
 
 def _votes_by_question(annotations: list[dict[str, Any]], left_out: Counter[str]) -> dict[str, list[Any]]:

@@ -9,7 +9,8 @@ import polars as pl
 
 from uneven.data.annotations import Annotations, distinct_classes
 from uneven.data.items import USER_PREFIX
-from uneven.data.types import TASKS, Level
+from uneven.data.tasks import TASKS
+from uneven.data.types import Level
 from uneven.errors import UnevenError, require_choice
 from uneven.io.layout import Layout
 from uneven.io.table import Table

@@ -1,0 +1,73 @@
+"""Working as one of several processes, as `torchrun` and `accelerate launch` start them, or as the only one."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+T = TypeVar("T")
+
+_PATIENCE = timedelta(hours=1)  # the others wait while the first one writes
+# Not torch's own state: a program that has a process group for other work may call us from one process alone.
+_count = ContextVar("processes", default=1)
+
+
+def count() -> int:
+    return _count.get()
+
+
+def rank() -> int:
+    return distributed.get_rank() if count() > 1 else 0
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[None]:
+    """Join the other processes that a launcher started, if it started any."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or count() > 1:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    earlier = _count.set(distributed.get_world_size())
+    try:
+        yield
+    finally:
+        _count.reset(earlier)
+        distributed.destroy_process_group()
+
+
+def gathered(own: T) -> list[T]:
+    """Each process's value, in the order of their ranks."""
+    if count() == 1:
+        return [own]
+    values: list[Any] = [None] * count()
+    distributed.all_gather_object(values, own)
+    return values
+
+
+def from_first(own: T) -> T:
+    values = [own]
+    if count() > 1:
+        distributed.broadcast_object_list(values)
+    return values[0]
+
+
+def sum_gradients(parameters: Iterable[nn.Parameter]) -> None:
+    """A parameter that no process used stays without a gradient, so that it is not decayed, as with one process."""
+    if count() == 1:
+        return
+    parameters = list(parameters)
+    users = torch.tensor([float(each.grad is not None) for each in parameters], device=parameters[0].device)
+    distributed.all_reduce(users)
+    pending = []
+    for parameter in (parameter for parameter, used in zip(parameters, users.tolist(), strict=True) if used):
+        parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad.contiguous()
+        pending.append(distributed.all_reduce(parameter.grad, async_op=True))
+    for work in pending:
+        work.wait()

@@ -1,0 +1,103 @@
+"""How well a model will do with more votes: replay parts of the votes at hand, and extend the learning curve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uneven.data.splits import draw_votes, folds_of
+from uneven.data.types import Floats, Ints
+from uneven.planning.learner import FOLDS, Learner
+from uneven.scoring import metrics
+from uneven.training.ridge import worth
+
+# Each replay keeps this share of the training items, and at most so many votes of each. The first keeps all.
+_REPLAYS = ((1, None), (1, 3), (1, 1), (0.7, None), (0.5, None), (0.5, 1), (0.35, None), (0.25, None), (0.25, 1))
+_MOST_ROUNDS, _ITEMS_IN_ALL_ROUNDS = 4, 3000  # many items are less noisy, and slower
+_MOST_ITEMS = 10_000
+_DRAWS, _SHAPES = 400, 30
+_EXPONENTS, _KNEES = (0.1, 0.7), (10, 3000)
+_DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
+_MOST_TO_GAIN = 0.8  # of today's loss: the rest is noise in the votes that score it
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Plausible learning curves, one per entry: loss = floor + height * (1 + size / knee) ** -exponent.
+
+    A data set's size is the summed `worth` of its items' votes, which depends on the concentration.
+    `item_spread` is the standard deviation of the loss over items.
+    """
+
+    floor: Floats
+    height: Floats
+    knee: Floats
+    exponent: Floats
+    concentration: Floats
+    item_spread: float
+
+    @classmethod
+    def replayed(cls, learner: Learner, score_name: str, rng: np.random.Generator) -> Curves:
+        losses, histograms = _replay(learner, score_name, rng)
+        concentration = learner.concentration * np.exp(_DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS))
+        sizes = _sizes(histograms, concentration)[:, None]  # draw, shape, replay
+        items = losses.shape[1]
+        seen = (rng.dirichlet(np.ones(items), _DRAWS) @ losses.T)[:, None]
+        knee = np.exp(rng.uniform(np.log(_KNEES[0]), np.log(_KNEES[1]), (_DRAWS, _SHAPES, 1)))
+        exponent = rng.uniform(*_EXPONENTS, (_DRAWS, _SHAPES, 1))
+        shape = (1 + sizes / knee) ** -exponent
+
+        # Weighted least squares for each shape. Larger replays are steadier, and nearer to what is asked.
+        weights = sizes / sizes.sum(-1, keepdims=True)
+
+        def mean(values: Floats) -> Floats:
+            total: Floats = (weights * values).sum(-1, keepdims=True)
+            return total
+
+        slope = mean((shape - mean(shape)) * seen) / (mean((shape - mean(shape)) ** 2) + 1e-12)
+        height = np.clip(slope, 0, _MOST_TO_GAIN * seen[..., :1] / shape[..., :1])
+        floor = mean(seen - height * shape)
+        misfit = mean((seen - floor - height * shape) ** 2)[..., 0] + 1e-12
+        likelihood = -(len(_REPLAYS) - 3) / 2 * np.log(misfit)
+        chosen = np.arange(_DRAWS), (likelihood + rng.gumbel(size=likelihood.shape)).argmax(axis=1)
+        luck = np.sqrt(misfit[chosen]) * rng.standard_normal(_DRAWS)  # one model is as far off the curve as a replay
+        floor, height, knee, exponent = (each[chosen][:, 0] for each in (floor, height, knee, exponent))
+        return cls(floor + luck, height, knee, exponent, concentration, float(losses[0].std()))
+
+    def loss(self, votes: Ints) -> Floats:
+        """Draws of the loss of a model that is trained on items with so many votes."""
+        size = _sizes(np.bincount(votes)[None].astype(float), self.concentration)[:, 0]
+        return np.maximum(self.floor + self.height * (1 + size / self.knee) ** -self.exponent, 0)
+
+
+def _sizes(histograms: Floats, concentration: Floats) -> Floats:
+    """For each concentration, the size of each data set, given how many of its items have 0, 1, 2, ... votes."""
+    return worth(np.arange(histograms.shape[1]), concentration[:, None]) @ histograms.T
+
+
+def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Each replay's held-out loss on each multi item, and its histogram of votes per training item."""
+    data = learner.data
+    voted, have, human, majorities = (
+        np.flatnonzero(data.labelled),
+        data.votes_per_item,
+        data.distributions(),
+        data.majorities(),
+    )
+    rounds = int(np.clip(_ITEMS_IN_ALL_ROUNDS // len(voted), 1, _MOST_ROUNDS))
+    losses, histograms, tests = np.zeros((len(_REPLAYS), len(data))), np.zeros((len(_REPLAYS), have.max() + 1)), 0
+    for _ in range(rounds):
+        folds = folds_of(data[voted], FOLDS, rng)
+        for fold in np.unique(folds[data.multi[voted]]):
+            tested, others = voted[(folds == fold) & data.multi[voted]], rng.permutation(voted[folds != fold])
+            tests += len(tested)
+            for replay, (share, most_votes) in enumerate(_REPLAYS):
+                kept = others[: int(np.ceil(share * min(len(others), _MOST_ITEMS)))]
+                votes = np.minimum(have[kept], most_votes or have.max())
+                counts = draw_votes(np.rint(learner.counts[kept]).astype(np.int64), votes, rng).astype(float)
+                predicted = learner.replayed(kept, counts, tested)
+                wrong = predicted.argmax(axis=1) != majorities[tested]
+                losses[replay, tested] += metrics.kl(human[tested], predicted) if score_name == "kl" else wrong
+                histograms[replay] += np.bincount(votes, minlength=have.max() + 1) * len(tested)
+    return losses[:, data.multi] / rounds, histograms / tests

@@ -1,0 +1,250 @@
+"""`plan`: how to spend the next votes, and on which items."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from uneven.classifier import Classifier, fitted_model, load
+from uneven.data.annotations import Annotations
+from uneven.data.classes import positions_in
+from uneven.data.splits import folds_of
+from uneven.data.types import Floats, Ints
+from uneven.errors import UnevenError, counted, require_choice
+from uneven.models.folder import find_model
+from uneven.planning.curves import Curves
+from uneven.planning.item_estimates import ItemEstimates
+from uneven.planning.learner import FOLDS, Learner
+from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
+from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
+from uneven.planning.spending import Prices
+from uneven.scoring.posterior import INTERVAL
+from uneven.training import fitting, frozen
+from uneven.training.methods import METHODS
+from uneven.training.ridge import worth
+from uneven.training.settings import Settings
+
+SCORE_OF_GOAL = {"distribution": "kl", "accuracy": "accuracy", "items": "jsd"}
+
+_FEWEST_MULTI = 20
+_PAPER_VOTES = 10
+_CURVE_BUDGETS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2)
+_FAR_BEYOND = 4  # times what the votes at hand are worth
+_NEGLIGIBLE = 0.01  # of the loss
+
+
+def plan(
+    data: Annotations,
+    *,
+    budget: int,
+    goal: str = "distribution",
+    item_cost: float = 0,
+    strategy: str = "gain",
+    max_votes: int = 20,
+    model: Classifier | str | os.PathLike[str] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Plan:
+    """Recommend how to spend `budget` votes on the items of `data`, labelled or not.
+
+    Args:
+        goal: The best model of the `distribution`, the best majority `accuracy`, or the best estimates of the `items`.
+        item_cost: What a new item costs beyond its votes, in votes.
+        strategy: Which items come first: `gain`, `random` or `uncertainty`; or `easy`, `hard` or `ambiguous`,
+            which give labelled items ten votes each.
+        max_votes: No item is taken beyond so many.
+        model: A trained model, whose predictions choose the items.
+        encoder: For the frozen learner that measures what votes are worth.
+    """
+    question = Question(data, budget, goal, item_cost, strategy, max_votes, seed)
+    if question.needs_pilot:
+        return question.pilot()
+    fitting.check_has_texts(data)
+    name = fitting.DEFAULT_ENCODERS["frozen"] if encoder is None else os.fspath(encoder)
+    if find_model(name):
+        raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
+    beliefs = None if model is None else _beliefs(model, data, device)
+    start = fitting.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
+    learner = Learner.fitted(data, frozen.features_of(start, data)[0], np.random.default_rng(seed))
+    advised = learner if beliefs is None else replace(learner, **beliefs)
+    # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.
+    return Planner(question, advised, forecast_for(question, advised if goal == "items" else learner)).plan()
+
+
+@dataclass(frozen=True)
+class Question:
+    data: Annotations
+    budget: int
+    goal: str
+    item_cost: float
+    strategy: str
+    max_votes: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, Annotations):
+            raise UnevenError("Give the data as uneven.read returns it.")
+        require_choice("goal", self.goal, SCORE_OF_GOAL)
+        require_choice("strategy", self.strategy, STRATEGIES)
+        for flag, value, least in (
+            ("budget", self.budget, 0),
+            ("max-votes", self.max_votes, 2),
+            ("seed", self.seed, 0),
+        ):
+            if not hasattr(value, "__index__") or value < least:
+                raise UnevenError(f"--{flag} must be a whole number of {least} or more, not {value!r}.")
+        if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
+            raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
+        if self.data.task != "classify":
+            raise UnevenError(f"Planning is for the task 'classify', not '{self.data.task}'.")
+        if self.data.soft.any():
+            raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.data.votes_per_item, self.item_cost, self.max_votes)
+
+    @property
+    def needs_pilot(self) -> bool:
+        data = self.data
+        if data.multi.sum() < _FEWEST_MULTI or np.count_nonzero(data.class_totals()) < 2:
+            return True
+        return len(set(folds_of(data[data.labelled], FOLDS, np.random.default_rng(0)))) < 2
+
+    def pilot(self) -> Plan:
+        added = self.prices.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))
+        why = (
+            f"To measure what votes are worth takes {_FEWEST_MULTI} multi items, from several groups and with votes "
+            f"for several classes. The data has {counted(int(self.data.multi.sum()), 'multi item')}."
+        )
+        advice = (
+            "Collect this pilot, on items drawn at random, and plan again with the rest of the budget."
+            if added.any()
+            else "A pilot needs more items or a larger budget."
+        )
+        answer = self.answer(added, (self.option("pilot", added),), [why, advice])
+        return replace(answer, is_pilot=True, strategy="random")
+
+    def option(self, name: str, added: Ints) -> Option:
+        new = added[self.prices.have == 0]
+        sizes = ((new == 1).sum(), (new > 1).sum(), new[new > 1].sum(), added.sum() - new.sum())
+        new_single, new_multi, on_new_multi, on_labelled = map(int, sizes)
+        return Option(name, new_single, new_multi, on_new_multi, on_labelled, self.prices.cost(added))
+
+    def answer(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
+        ids = self.data.ids
+        return Plan(
+            goal=self.goal,
+            strategy=self.strategy,
+            budget=int(self.budget),
+            item_cost=float(self.item_cost),
+            score_name=SCORE_OF_GOAL[self.goal],
+            options=options,
+            multi_items=int((self.prices.have + added > 1).sum()),
+            notes=tuple(notes),
+            work=tuple(Request(int(at), ids[at], int(added[at])) for at in np.flatnonzero(added)),
+        )
+
+
+def forecast_for(question: Question, learner: Learner) -> Curves | ItemEstimates:
+    if question.goal == "items":
+        beliefs = learner.probabilities, learner.concentration, learner.counts
+        return ItemEstimates(*beliefs, question.max_votes, question.seed)
+    return Curves.replayed(learner, SCORE_OF_GOAL[question.goal], np.random.default_rng(question.seed))
+
+
+class Planner:
+    def __init__(self, question: Question, learner: Learner, forecast: Curves | ItemEstimates) -> None:
+        self.question, self.prices, self.learner, self.forecast = question, question.prices, learner, forecast
+        picks = 0 if question.goal == "items" else int(question.budget / (1 + question.item_cost))
+        self.shuffled = np.random.default_rng(question.seed).permutation(len(question.data))
+        self._concentration = float(np.median(forecast.concentration))
+        self.order = ranked(question.strategy, learner, self.shuffled, picks)
+
+    def plan(self) -> Plan:
+        question = self.question
+        budgets = tuple(round(share * question.budget) for share in _CURVE_BUDGETS)
+        spreads = {name: self._spread(name, question.budget) for name in (RECOMMENDED, ONE_EACH, THREE_EACH)}
+        options = tuple(
+            replace(
+                question.option(name, added),
+                score=self._estimate(added),
+                curve=tuple(self._estimate(self._spread(name, budget)) for budget in budgets),
+            )
+            for name, added in spreads.items()
+        )
+        answer = question.answer(spreads[RECOMMENDED], options, self._notes(spreads))
+        margin = (
+            1.96 * self.forecast.item_spread / answer.multi_items**0.5 if isinstance(self.forecast, Curves) else None
+        )
+        return replace(answer, now=options[0].curve[0], curve_budgets=budgets, margin=margin)
+
+    def recommended(self) -> Ints:
+        """The new votes of each item, without the forecasts."""
+        return self._spread(RECOMMENDED, self.question.budget)
+
+    def _spread(self, name: str, budget: int) -> Ints:
+        prices, forecast, strategy = self.prices, self.forecast, self.question.strategy
+        if name != RECOMMENDED:
+            return prices.each(1 if name == ONE_EACH else 3, budget, self.shuffled)
+        if strategy in AMONG_LABELLED:
+            return prices.levelled(prices.in_depth(_PAPER_VOTES, budget, self.order), budget, self.order)
+        if isinstance(forecast, Curves):
+            return max(prices.candidates(budget, self.order, keeps_multi=True), key=self._worth)
+        if strategy == "gain":
+            return prices.by_gain(forecast.gains, budget)
+        return max(prices.candidates(budget, self.order, keeps_multi=False), key=forecast.gain)
+
+    def _worth(self, added: Ints) -> float:
+        return float(worth(self.prices.have + added, self._concentration).sum())
+
+    def _loss(self, added: Ints) -> Floats:
+        return self.forecast.loss(self.prices.have + added if isinstance(self.forecast, Curves) else added)
+
+    def _estimate(self, added: Ints) -> Estimate:
+        scores = np.maximum(1 - self._loss(added), 0) if self.question.goal == "accuracy" else self._loss(added)
+        return Estimate(float(scores.mean()), *np.quantile(scores, INTERVAL).tolist())
+
+    def _notes(self, spreads: dict[str, Ints]) -> list[str]:
+        question, added = self.question, spreads[RECOMMENDED]
+        if not question.budget:
+            return ["The budget is zero, so there is nothing to buy. The score is today's."]
+        notes, loss = [], self._loss(added)
+        for name in (ONE_EACH, THREE_EACH):
+            gaps = self._loss(spreads[name]) - loss
+            low, high = np.quantile(gaps, INTERVAL)
+            if question.option(name, added) == question.option(name, spreads[name]):
+                notes.append(f"The recommended split is the same as {name}.")
+            elif low <= 0 <= high or abs(gaps.mean()) < _NEGLIGIBLE * loss.mean():
+                notes.append(f"The recommendation cannot be told apart from {name}.")
+        growth = self._worth(added) / self._worth(0 * added)
+        if question.goal != "items" and growth > _FAR_BEYOND:
+            notes.append(
+                f"This makes the data {growth:.0f} times what it is, far beyond what the votes at hand can foretell. "
+                "Spend a part of the budget, and plan again."
+            )
+        if question.data.labelled.all():
+            notes.append("There are no unlabelled items, so only more votes were weighed. Add a file of new texts.")
+        if (left := question.budget - self.prices.cost(added)) >= 1:
+            notes.append(
+                f"{left:,.0f} of the budget cannot be spent. Add items, or raise --max-votes ({question.max_votes})."
+            )
+        return notes
+
+
+def _beliefs(source: Classifier | str | os.PathLike[str], data: Annotations, device: str) -> dict[str, Any]:
+    model = fitted_model(source if isinstance(source, Classifier) else load(source, device=device))
+    if model.task != "classify":
+        raise UnevenError(f"Planning is for the task 'classify', but the model's task is '{model.task}'.")
+    data.with_classes(model.classes, owner="the model's classes")
+    columns = positions_in(model.classes, data.classes)
+    known = np.c_[model.predict(data).probabilities, np.zeros(len(data))]
+    shares = known[:, [-1 if column is None else column for column in columns]] + 1e-9
+    beliefs = {"probabilities": shares / shares.sum(axis=1, keepdims=True), "concentration": model.concentration}
+    return {name: value for name, value in beliefs.items() if value is not None}

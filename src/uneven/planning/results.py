@@ -1,0 +1,65 @@
+"""What `plan` returns. The fields are the JSON keys."""
+
+from dataclasses import dataclass
+
+RECOMMENDED, ONE_EACH, THREE_EACH = "recommended", "one vote each", "three votes each"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """An expected score with its 90% interval."""
+
+    expected: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to spend the budget. `curve` is what the same rule would score at each of the plan's `curve_budgets`."""
+
+    name: str
+    new_single: int
+    new_multi: int
+    votes_on_new_multi: int
+    votes_on_labelled: int
+    cost: float
+    score: Estimate | None = None
+    curve: tuple[Estimate, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    """So many new votes for the item at `position` in the data."""
+
+    position: int
+    id: str
+    votes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The first of the `options` is the recommendation, and `work` carries it out.
+
+    Attributes:
+        score_name: `kl`, `accuracy` or `jsd`, as the goal has it.
+        is_pilot: There were too few votes to measure anything, so the work is a pilot.
+        now: The score without any new vote.
+        multi_items: How many there will be to calibrate and evaluate on.
+        margin: Half the width of the 95% interval of a score on that many.
+        notes: What the figures cannot be trusted for, in words.
+    """
+
+    goal: str
+    strategy: str
+    budget: int
+    item_cost: float
+    score_name: str
+    is_pilot: bool = False
+    now: Estimate | None = None
+    options: tuple[Option, ...]
+    curve_budgets: tuple[int, ...] = ()
+    multi_items: int
+    margin: float | None = None
+    notes: tuple[str, ...] = ()
+    work: tuple[Request, ...]

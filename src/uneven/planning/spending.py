@@ -1,0 +1,105 @@
+"""Ways to turn a budget into new votes per item. Each takes the items in order of preference."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from uneven.data.types import Floats, Ints
+
+MULTI_VOTES = 5
+
+_ENOUGH_MULTI = 50
+_SHARE_FOR_MULTI = 0.3  # of the budget, at most
+_PILOT_MULTI, _PILOT_LABELLED = 100, 400
+
+
+@dataclass(frozen=True)
+class Prices:
+    """An item's first vote costs 1 + `item_cost`, any other costs 1, and none goes beyond `max_votes`."""
+
+    have: Ints
+    item_cost: float
+    max_votes: int
+
+    def cost(self, added: Ints) -> float:
+        return float(added.sum() + self.item_cost * ((self.have == 0) & (added > 0)).sum())
+
+    @property
+    def room(self) -> Ints:
+        return np.maximum(self.max_votes - self.have, 0)
+
+    def each(self, votes: int, budget: int, order: Ints) -> Ints:
+        """So many votes for each new item that the budget allows."""
+        added, votes = np.zeros_like(self.have), min(votes, self.max_votes)
+        added[self._unlabelled(order)[: int(budget / (votes + self.item_cost))]] = votes
+        return self.levelled(added, budget, order)
+
+    def in_depth(self, votes: int, budget: int, order: Ints) -> Ints:
+        """Brings one item after another up to so many votes."""
+        wanted = np.maximum(min(votes, self.max_votes) - self.have[order], 0)
+        costs = np.cumsum(wanted + self.item_cost * (self.have[order] == 0))
+        added = np.zeros_like(self.have)
+        added[order] = np.where(costs <= budget, wanted, 0)
+        return added
+
+    def candidates(self, budget: int, order: Ints, *, keeps_multi: bool) -> Iterator[Ints]:
+        """From no new items to as many as can be had. The other votes go where there are fewest."""
+        start = np.zeros_like(self.have)
+        if keeps_multi:
+            deepest = order[np.argsort(-self.have[order], kind="stable")][:_ENOUGH_MULTI]
+            start = self.in_depth(MULTI_VOTES, int(_SHARE_FOR_MULTI * budget), deepest)
+        free = self._unlabelled(order)
+        free = free[start[free] == 0]
+        most = min(len(free), int((budget - self.cost(start)) / (1 + self.item_cost)))
+        for new in np.unique(np.linspace(0, most, 41).round().astype(int)):
+            added = start.copy()
+            added[free[:new]] = 1
+            yield self.levelled(added, budget, order)
+
+    def pilot(self, budget: int, order: Ints) -> Ints:
+        added = self.in_depth(MULTI_VOTES, budget, order[np.argsort(-self.have[order], kind="stable")][:_PILOT_MULTI])
+        free = self._unlabelled(order)
+        wanted = max(0, _PILOT_LABELLED - int((self.have + added > 0).sum()))
+        affordable = int((budget - self.cost(added)) / (1 + self.item_cost))
+        added[free[added[free] == 0][: min(wanted, affordable)]] = 1
+        return added
+
+    def by_gain(self, gains: Floats, budget: int) -> Ints:
+        """`gains[i, k]` is what k new votes gain on item i. Buys all whose gain per cost passes a common bar."""
+        votes = np.arange(gains.shape[1])
+        costs = votes + self.item_cost * np.outer(self.have == 0, votes > 0)
+        gains = np.where(votes <= self.room[:, None], gains, -np.inf)
+        added, low, high = np.zeros_like(self.have), 0.0, float(gains.max()) + 1e-9
+        for _ in range(30):
+            bar = (low + high) / 2
+            if self.cost(bought := (gains - bar * costs).argmax(axis=1)) > budget:
+                low = bar
+            else:
+                added, high = bought, bar
+        # Items that tie at the bar cannot all be bought, so what is left goes to them one by one.
+        tied = (gains - low * costs).argmax(axis=1)
+        at = np.flatnonzero(tied > added)
+        at = at[np.cumsum(costs[at, tied[at]] - costs[at, added[at]]) <= budget - self.cost(added)]
+        added[at] = tied[at]
+        return self.levelled(added, budget, np.argsort(-gains[:, 1], kind="stable"))
+
+    def levelled(self, added: Ints, budget: int, order: Ints) -> Ints:
+        """Spends the rest of the budget on the items with fewest votes, and when all are full, on new items."""
+        added, left = added.copy(), int(budget - self.cost(added) + 1e-9)
+        totals = self.have + added
+        for level in range(1, self.max_votes):
+            lowest = order[totals[order] == level][:left]
+            added[lowest] += 1
+            totals[lowest] += 1
+            if not (left := left - len(lowest)):
+                return added
+        for position in order[totals[order] == 0]:
+            if left < 1 + self.item_cost:
+                break
+            added[position] = min(self.max_votes, int(left - self.item_cost))
+            left = int(left - self.item_cost - added[position] + 1e-9)
+        return added
+
+    def _unlabelled(self, order: Ints) -> Ints:
+        return np.extract(self.have[order] == 0, order)

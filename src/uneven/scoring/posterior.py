@@ -1,0 +1,45 @@
+"""An item's own votes combined with a model's prediction, which counts as `concentration` votes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from uneven.data.predictions import Predictions
+from uneven.data.types import Floats
+
+INTERVAL = (0.05, 0.95)
+USUAL_CONCENTRATION = 5.0
+
+_LOG_CONCENTRATIONS = (np.log(0.1), np.log(200))
+_DOUBT = 1.5  # a weak prior on the logarithm, so that a few items give no wild answer
+_LEAST = 1e-9
+
+
+def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
+    """The Dirichlet-multinomial's best fit to items that the model has not seen. One vote says nothing about it."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import gammaln
+
+    several = counts.sum(axis=1) > 1.5
+    if not several.any():
+        return None
+    shares, counts = np.maximum(probabilities[several], _LEAST), counts[several]
+
+    def loss(logarithm: float) -> float:
+        weight = np.exp(logarithm)
+        by_class = gammaln(counts + weight * shares) - gammaln(weight * shares)
+        by_item = gammaln(weight) - gammaln(counts.sum(axis=1) + weight)
+        return float(((logarithm - np.log(USUAL_CONCENTRATION)) / _DOUBT) ** 2 / 2 - by_class.sum() - by_item.sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=_LOG_CONCENTRATIONS).x))
+
+
+def with_votes(predictions: Predictions, counts: Floats, concentration: float) -> Predictions:
+    """The posterior mean, and a 90% interval for each class's share."""
+    from scipy.special import betaincinv
+
+    beliefs = concentration * predictions.probabilities + counts
+    totals = beliefs.sum(axis=1, keepdims=True)
+    own, others = np.maximum(beliefs, _LEAST), np.maximum(totals - beliefs, _LEAST)
+    intervals = np.stack([betaincinv(own, others, level) for level in INTERVAL], axis=-1)
+    return replace(predictions, probabilities=beliefs / totals, choices=None, intervals=intervals)

@@ -1,0 +1,69 @@
+"""What is fitted on items that training did not see: calibration, the model's weight against votes, a tag threshold."""
+
+import numpy as np
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.splits import hold_out
+from uneven.data.types import Bools, Floats
+from uneven.errors import counted
+from uneven.models.model import Model
+from uneven.scoring import metrics, tagging
+from uneven.scoring.calibration import fit_calibration
+from uneven.scoring.posterior import fit_concentration
+from uneven.training.settings import Settings
+
+FEWEST_HELD_OUT = 5
+
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 50, 1000
+_ITEMS_FOR_THRESHOLD = 300
+
+
+def held_out_part(data: Annotations, seen: Bools, share: float, seed: int) -> tuple[Annotations, Annotations | None]:
+    """A share of the multi items, but enough to calibrate on: where they are few, single items make up the number."""
+    candidates = np.flatnonzero(data.labelled & ~seen)
+    multi, labelled = int(data.multi[candidates].sum()), len(candidates)
+    size = max(round(share * (multi or labelled)), min(_ENOUGH_HELD_OUT, round(share * labelled)))
+    held = np.zeros(len(data), dtype=bool)
+    if size:
+        held[candidates] = hold_out(data[candidates], min(size, _MOST_HELD_OUT), np.random.default_rng(seed))
+    if held.sum() < FEWEST_HELD_OUT:
+        if share:
+            log.warning("There are too few labelled items or groups to hold any out, so nothing is calibrated.")
+        return data, None
+    return data[~held], data[held]
+
+
+def calibrate_and_score(model: Model, logits: Floats, held_out: Annotations, *, calibrates: bool) -> dict[str, float]:
+    if calibrates:
+        model.calibration = fit_calibration(logits, held_out)
+        log.info("Calibrated on %s: %s.", counted(len(held_out), "held-out item"), model.calibration.describe())
+    human, predicted = held_out.distributions(), model.calibration.apply(logits)
+    model.concentration = fit_concentration(predicted, held_out.counts.toarray())
+    kl, prior_kl = (float(metrics.kl(human, each).mean()) for each in (predicted, human.mean(axis=0)))
+    log.info("On the held-out items KL is %.3f, against %.3f for the prior, which ignores the text.", kl, prior_kl)
+    if kl >= prior_kl:
+        log.warning("The model does not beat the prior. It may need more items, more steps or another encoder.")
+    return {"items": len(held_out), "kl": kl, "prior_kl": prior_kl}
+
+
+def tag_threshold(model: Model, data: Annotations, dev: Annotations | None, settings: Settings) -> float:
+    if settings.threshold is not None:
+        return settings.threshold
+    if dev is not None and settings.labels_per_item is None:
+        threshold = tagging.best_threshold(model.predict(dev), dev)
+        log.info("The threshold %.4f has the best F1 on %s.", threshold, counted(len(dev), "dev item"))
+        return threshold
+    if settings.labels_per_item is None and model.link == "sigmoid":
+        return 0.5
+    size = settings.labels_per_item or float(data.totals[data.labelled].mean())
+    if settings.labels_per_item is None:
+        log.warning(
+            "Predicting %.1f labels per item, as many as were recorded. If items really have more, "
+            "say how many with --labels-per-item, or give fully labelled items with --dev.",
+            size,
+        )
+    # Unlabelled items come first: the model is surer of the labelled ones than it will be of new ones.
+    order = np.random.default_rng(0).permutation(len(data))
+    sample = order[np.argsort(data.labelled[order], kind="stable")][:_ITEMS_FOR_THRESHOLD]
+    return model.predict(data[sample]).threshold_for(size)

@@ -1,0 +1,137 @@
+"""A softmax head with a ridge penalty, fitted on vectors that are already encoded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
+
+from uneven.data.annotations import Annotations
+from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring.posterior import USUAL_CONCENTRATION
+
+Vectors = NDArray[np.float32]
+
+PENALTIES = tuple(np.geomspace(10, 0.003, 8).tolist())  # for vectors whose variances sum to 1
+USUAL_PENALTY = PENALTIES[3]
+
+_MOST_AXES = 512
+_VOTES_IN_PROBABILITIES = 10  # what a distribution without counts is taken to be worth
+_CURVATURE = 0.15  # about p(1 - p), for scaling the search
+_ROUGHNESS = 0.3  # how fast a pattern across ordinal classes loses its freedom as it gets more wiggly
+
+
+@dataclass(frozen=True)
+class Axes:
+    """The principal axes of standardised vectors, scaled so that the variances along them sum to 1."""
+
+    centre: Vectors
+    directions: Vectors
+
+    @classmethod
+    def of(cls, vectors: Vectors) -> Axes:
+        sample = vectors.astype(float)
+        centre, spread = sample.mean(axis=0), sample.std(axis=0)
+        spread += 0.1 * spread.mean() + 1e-9  # a dimension that barely varies is not blown up
+        standard = (sample - centre) / spread
+        is_wide = standard.shape[1] > len(standard)
+        variances, axes = np.linalg.eigh(standard @ standard.T if is_wide else standard.T @ standard)
+        kept = np.flatnonzero(variances > 1e-9 * variances[-1] + 1e-12)[::-1][:_MOST_AXES]
+        axes = standard.T @ axes[:, kept] / np.sqrt(variances[kept]) if is_wide else axes[:, kept]
+        directions = axes / spread[:, None] / np.sqrt(variances[kept].sum() / len(sample))
+        return cls(centre.astype(np.float32), directions.astype(np.float32))
+
+    def project(self, vectors: Vectors) -> Vectors:
+        return vectors @ self.directions - self.centre @ self.directions
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a head sees of each item: its place along the axes, and the logits that the head is to correct."""
+
+    places: Vectors
+    logits: Floats
+
+    def __getitem__(self, key: Ints | Bools) -> Features:
+        return Features(self.places[key], self.logits[key])
+
+    def matrix(self) -> Vectors:
+        centred = self.logits - self.logits.mean(axis=1, keepdims=True)
+        return np.hstack([self.places, centred, np.ones((len(centred), 1))], dtype=np.float32)
+
+    def corrected(self, weights: Floats) -> Floats:
+        return self.logits + self.matrix() @ weights.astype(np.float32)
+
+
+def worth(votes: Floats | Ints, concentration: float | Floats) -> Floats:
+    """What so many votes on one item teach, in votes on different items: they share the item's own quirks."""
+    value: Floats = votes * (1 + concentration) / (votes + concentration)
+    return value
+
+
+def counts_of(data: Annotations) -> Floats:
+    counts: Floats = data.counts.toarray() * np.where(data.soft, _VOTES_IN_PROBABILITIES, 1)[:, None]
+    return counts
+
+
+def fit_heads(features: Features, counts: Floats, penalties: Sequence[float], *, ordinal: bool) -> Iterator[Floats]:
+    """The weights for each penalty in turn, each search starting where the last one ended."""
+    matrix, classes = features.matrix(), counts.shape[1]
+    votes = counts.sum(axis=1, keepdims=True)
+    importance = worth(votes, USUAL_CONCENTRATION)
+    targets = importance * counts / np.maximum(votes, 1e-9)
+    patterns = _smooth_patterns(classes) if ordinal else np.eye(classes)
+    curvature = _CURVATURE * np.outer(importance.T @ matrix**2, (patterns**2).sum(axis=1))
+    found = np.zeros_like(curvature)
+
+    def loss(scaled: Floats, pulls: Floats, scale: Floats) -> tuple[float, Floats]:
+        numbers = scaled.reshape(scale.shape) * scale
+        logs = log_softmax(features.logits + (matrix @ numbers.astype(np.float32)) @ patterns, axis=1)
+        errors = ((importance * np.exp(logs) - targets) @ patterns.T).astype(np.float32)
+        slope = (errors.T @ matrix).T + pulls * numbers
+        return (pulls * numbers**2).sum() / 2 - (targets * logs).sum(), (slope * scale).ravel()
+
+    for penalty in penalties:
+        # The weights on the logits and the bias are few, so one item's pull holds them well enough.
+        pulls = np.r_[np.full(features.places.shape[1], penalty), np.ones(classes + 1)][:, None]
+        scale = 1 / np.sqrt(curvature + pulls)
+        with threadpool_limits(1, "blas"):  # numpy's and scipy's threads would wait on each other
+            result = minimize(
+                loss, (found / scale).ravel(), (pulls, scale), "L-BFGS-B", jac=True, options={"ftol": 1e-6}
+            )
+        found = result.x.reshape(scale.shape) * scale
+        yield found @ patterns
+
+
+def cross_validated(features: Features, counts: Floats, folds: Ints, *, ordinal: bool) -> tuple[float, Floats]:
+    """The best penalty, and at it each item's logits from a head that did not see it. Fold -1 is never left out."""
+    tested = folds >= 0
+    paths = {
+        fold: fit_heads(features[folds != fold], counts[folds != fold], PENALTIES, ordinal=ordinal)
+        for fold in np.unique(folds[tested])
+    }
+    votes = counts.sum(axis=1, keepdims=True)
+    targets = (worth(votes, USUAL_CONCENTRATION) * counts / votes)[tested]
+    best = (np.inf, USUAL_PENALTY, features.logits)
+    for penalty in PENALTIES if paths else ():
+        logits = features.logits.copy()
+        for fold, path in paths.items():
+            logits[folds == fold] = features[folds == fold].corrected(next(path))
+        loss = -(targets * log_softmax(logits[tested], axis=1)).sum()
+        if loss > best[0]:
+            break
+        best = (loss, penalty, logits)
+    return best[1:]
+
+
+def _smooth_patterns(classes: int) -> Floats:
+    """Cosines across the classes, the slow ones large and the fast ones small, so that neighbours learn together."""
+    frequencies = np.arange(1, classes)[:, None]
+    waves = np.cos(np.pi * frequencies * (np.arange(classes) + 0.5) / classes)
+    patterns: Floats = waves / (1 + _ROUGHNESS * (frequencies**2 - 1))
+    return patterns

@@ -1,0 +1,92 @@
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+
+import uneven
+from uneven import Classifier, Settings, UnevenError
+from uneven.io.split_folder import write_split
+from uneven.training.objective import Objective
+
+SHORT = Settings(steps=5, finetune_steps=3, batch_size=4, learning_rate=3e-3)
+
+
+@pytest.fixture
+def votes(reviews, tmp_path):
+    write_split(uneven.split(reviews, test=0), tmp_path / "all", {})
+    return tmp_path / "all/train.jsonl"
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Presses Ctrl-C once, in the step of this number, and returns the list of the steps begun."""
+
+    def interrupt(at):
+        begun, loss = [], Objective.loss
+
+        def counted(self, phase, step, *others):
+            begun.append(step)
+            if len(begun) == at:
+                raise KeyboardInterrupt
+            return loss(self, phase, step, *others)
+
+        monkeypatch.setattr(Objective, "loss", counted)
+        return begun
+
+    return interrupt
+
+
+@pytest.mark.parametrize(
+    ("method", "smoothing", "at"),
+    [("auto", 0, 1), ("auto", 0, 6), ("mixup-semi-curriculum", 0, 4), ("plain", "entropy", 3), ("auto", 0, 8)],
+)
+def test_an_interrupted_run_goes_on_to_the_same_model(reviews, encoder, tmp_path, interrupt, method, smoothing, at):
+    model = Classifier(encoder=encoder, method=method, settings=replace(SHORT, label_smoothing=smoothing))
+    begun = interrupt(0)
+    unbroken, steps = model.fit(reviews).predict_proba(reviews), len(begun)
+    begun = interrupt(at)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(reviews, checkpoints=tmp_path)
+    assert (model.fit(reviews, checkpoints=tmp_path).predict_proba(reviews) == unbroken).all()
+    assert len(begun) == steps + 1
+
+
+def test_a_changed_run_is_refused_and_the_change_named(reviews, encoder, tmp_path, interrupt):
+    model = Classifier(encoder=encoder, settings=SHORT)
+    interrupt(3)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(reviews, checkpoints=tmp_path)
+    with pytest.raises(UnevenError, match=r"changed: the data\."):
+        model.fit(reviews[1:], checkpoints=tmp_path)
+    with pytest.raises(UnevenError, match=r"changed: --seed, --steps\."):
+        model.set_params(seed=1, settings=replace(SHORT, steps=6)).fit(reviews, checkpoints=tmp_path)
+
+
+def test_a_full_disk_costs_only_the_checkpoint(reviews, encoder, tmp_path, monkeypatch, caplog):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    Classifier(encoder=encoder, settings=replace(SHORT, checkpoint_seconds=0)).fit(reviews, checkpoints=tmp_path)
+    assert "No space left" in caplog.text
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_killed_command_leaves_no_model_and_resumes_to_the_same_one(cli, votes, reviews, encoder, tmp_path):
+    command = ["train", votes, "--encoder", encoder, "--steps", "60", "--batch-size", "4", "-o"]
+    model, checkpoint = tmp_path / "model", tmp_path / "model.unfinished/checkpoint.safetensors"
+    process = subprocess.Popen([sys.executable, "-m", "uneven", *command, model, "--checkpoint-seconds", "0"])
+    while not checkpoint.exists() and process.poll() is None:
+        time.sleep(0.01)
+    time.sleep(0.05)
+    process.kill()
+    process.wait()
+    assert not model.exists()
+    assert "Add --resume" in cli(*command, model, code=2).err
+    assert "Going on from step" in cli(*command, model, "--resume").err
+    cli(*command, tmp_path / "unbroken")
+    resumed, unbroken = (uneven.load(tmp_path / name).predict_proba(reviews) for name in ("model", "unbroken"))
+    assert resumed == pytest.approx(unbroken, abs=1e-6)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["all", "model", "unbroken"]
