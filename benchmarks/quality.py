@@ -1,56 +1,109 @@
-"""Scores and times of `uneven train` with its default method, against their targets.
+"""Scores and times of `uneven train`, against their targets.
 
-    python benchmarks/quality.py DATA [tweets] [snli] [mnli]
+    python benchmarks/quality.py DATA [NAME...] [--seeds 3] [--dev] [--train "--method plain"]
 
-tweets uses no options at all. snli and mnli fine-tune an NLI checkpoint on 500 ChaosNLI items with ten votes.
+`--train` adds options to the command, to compare methods, encoders and ingredients. Make choices with `--dev`.
+Each run's scores are kept in `-o`, so a benchmark that was interrupted goes on.
 """
 
 import argparse
+import hashlib
+import json
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import protocol
 
 import uneven
+from uneven.data.splits import sample_votes
 from uneven.io.tools import split_files
-from uneven.studies.catalogue import CHECKPOINTS
-from uneven.studies.corpora import Corpora
-from uneven.studies.runs import Run
+from uneven.scoring import metrics
 
-# The highest KL, the lowest accuracy and the most seconds
-TARGETS = {"tweets": (0.18, 0.83, 600), "snli": (0.20, 0, 600), "mnli": (0.20, 0, 600)}
+ACCURACY_NOISE = 0.02
 
 
-def task(name, data, scratch):
-    """The arguments for `uneven train`, and the test items."""
-    if name == "tweets":
-        return [data / "vader/tweets-3class-train.csv"], uneven.read(data / "vader/tweets-3class-test.csv")
-    corpora, file = Corpora(data), scratch / "train.jsonl"
-    split_files.write(Run(corpus=name, encoder=CHECKPOINTS[0], multi=500).multi_items(corpora), file)
-    return [file, "--encoder", CHECKPOINTS[0]], corpora.test(name)
+class Setting(NamedTuple):
+    """`target` is the highest JSD, the highest KL and the lowest accuracy."""
+
+    data: str
+    single: int = 0
+    options: str = ""
+    target: tuple[float, float, float] = (np.inf, np.inf, 0)
+    seconds: int = 900
 
 
-def meets_targets(name, data, scratch):
-    arguments, test = task(name, data, scratch)
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "uneven", "train", *arguments, "-o", scratch / "model"], check=True)
-    seconds = time.perf_counter() - start
-    results = uneven.evaluate({"model": scratch / "model"}, test).results
-    scores, (kl, accuracy, limit) = results["model"], TARGETS[name]
-    print(
-        f"{name}: JSD {scores.jsd:.3f}, KL {scores.kl:.3f} (target {kl}, prior {results['prior'].kl:.3f}), "
-        f"accuracy {scores.accuracy:.3f}, trained in {seconds:.0f} s",
-        flush=True,
-    )
-    return scores.kl <= kl and scores.accuracy >= accuracy and seconds <= limit
+SETTINGS = {
+    "snli": Setting("snli", 1000, "--encoder FacebookAI/roberta-base", (0.245, 0.280, 0.67)),
+    "mnli": Setting("mnli", 1000, "--encoder FacebookAI/roberta-base", (0.240, 0.245, 0.55)),
+    "snli-checkpoint": Setting("snli", 0, "--encoder cross-encoder/nli-deberta-v3-xsmall", (0.180, 0.175, 0.77)),
+    "mnli-checkpoint": Setting("mnli", 0, "--encoder facebook/bart-large-mnli", (0.170, 0.145, 0.695)),
+    "tweets": Setting("tweets", target=(0.172, 0.160, 0.85), seconds=600),
+    "tweets-frozen": Setting("tweets", options="--method frozen", seconds=45),
+    "alphanli": Setting("alphanli", 1000),
+    "dynasent": Setting("dynasent"),
+    "movies": Setting("movies"),
+}
+
+
+def with_votes(model, items, seed):
+    """JSD of three votes with the model, and of ten raw votes, against the votes that are left."""
+    rng = np.random.default_rng(seed)
+    ten = sample_votes(items, np.full(len(items), 10), rng)
+    rest = (items.counts - ten.counts).toarray()
+    rest /= rest.sum(axis=1, keepdims=True)
+    combined = model.predictions(sample_votes(ten, np.full(len(items), 3), rng), with_votes=True)
+    estimates = {"3 votes and the model": combined.probabilities, "10 votes": ten.distributions()}
+    return {name: metrics.jsd(rest, each).mean() for name, each in estimates.items()}
+
+
+def run(setting, seed, options):
+    train, dev, test = protocol.budgeted(setting.data, options.data, seed, setting.single)
+    scored = dev if options.dev else test
+    with tempfile.TemporaryDirectory() as folder:
+        file, saved = Path(folder) / "train.jsonl", Path(folder) / "model"
+        split_files.write(train, file)
+        command = ["train", file, "-o", saved, "--seed", str(seed), *shlex.split(f"{setting.options} {options.train}")]
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "uneven", *command], check=True, stdout=sys.stderr)
+        seconds, model = time.perf_counter() - start, uneven.load(saved)
+        results = uneven.evaluate(model, scored).results
+        figures = {name: getattr(results["model"], name) for name in ("jsd", "kl", "accuracy")}
+        figures |= {"prior's kl": results["prior"].kl, "seconds": seconds}
+        return figures | (with_votes(model, scored, seed) if options.with_votes else {})
+
+
+def meets_targets(name, options):
+    setting, runs = SETTINGS[name], []
+    for seed in range(options.seeds):
+        described = repr((setting.options, options.train, options.dev, options.with_votes))
+        path = options.output / f"{name}-{seed}-{hashlib.sha256(described.encode()).hexdigest()[:8]}.json"
+        if not path.exists():
+            path.write_text(json.dumps(run(setting, seed, options)))
+        runs.append(json.loads(path.read_text()))
+    means, spreads = ({key: how([each[key] for each in runs]) for key in runs[0]} for how in (np.mean, np.ptp))
+    shown = ", ".join(f"{key} {mean:.3f} (range {spreads[key]:.3f})" for key, mean in means.items())
+    print(f"{name} {options.train}: {shown}; targets {setting.target}, {setting.seconds} s", flush=True)
+    jsd, kl, accuracy = setting.target
+    is_good = means["jsd"] <= jsd and means["kl"] <= kl and means["accuracy"] >= accuracy - ACCURACY_NOISE
+    return is_good and max(each["seconds"] for each in runs) <= setting.seconds
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=list(TARGETS))
+    parser.add_argument("names", nargs="*", default=list(SETTINGS))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--dev", action="store_true", help="score on dev items")
+    parser.add_argument("--train", default="", help="more options for uneven train")
+    parser.add_argument("--with-votes", action="store_true", help="also score the model with items' own votes")
+    parser.add_argument("-o", "--output", type=Path, default=Path("studies/quality"))
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        met = [meets_targets(name, options.data, Path(folder)) for name in options.names]
+    options.output.mkdir(parents=True, exist_ok=True)
+    met = [meets_targets(name, options) for name in options.names]
     sys.exit(not all(met))
