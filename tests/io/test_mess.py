@@ -135,6 +135,7 @@ def test_two_plausible_readings_stop_with_the_options(write, content, offers):
         ("v.csv", "text,n_yes,n_no\na,-1,2\n", {}, "line 2, column 'n_yes'"),
         ("v.csv", 'text,n_yes,n_no\na,"1,000",2\n', {}, "thousands separator"),
         ("v.csv", "text,mention,labels\nin Rome,Paris,city\n", {}, "line 2: the mention 'Paris'"),
+        ("v.csv", "text,labels\na,x;y\nb,x;z\n", {"task": "tag", "classes": ["x", "y"]}, "line 3: the label 'z'"),
         ("v.jsonl", '{"text": "a"}\n{"text": \n', {}, "line 2: this is not valid JSON"),
         ("v.jsonl", '{"text": "a", "x": ' + "[" * 60 + "]" * 60 + "}", {}, "nested over the limit"),
         ("v.jsonl", [{"text": ["a", "b"], "label": "x"}], {}, "holds lists or objects"),

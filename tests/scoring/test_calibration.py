@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 from uneven import Annotations, UnevenError
-from uneven.scoring.calibration import Calibration, fit_calibration, fit_label_smoothing, human_entropy
+from uneven.scoring.calibration import (
+    Calibration,
+    fit_calibration,
+    fit_label_smoothing,
+    human_entropy,
+    items_to_calibrate_on,
+)
 from uneven.scoring.metrics import entropy
 
 LOGITS = np.random.default_rng(0).normal(0, 4, (400, 3))
@@ -41,3 +47,9 @@ def test_single_items_cannot_show_human_entropy():
         fit_calibration(
             LOGITS[:2, :2], Annotations.from_votes(["a", "b"], ["x", "y"]), correction="temperature", goal="entropy"
         )
+
+
+@pytest.mark.parametrize(("multi", "votes", "chosen"), [(30, 5, 30), (29, 5, 129), (30, 2, 130)])
+def test_multi_items_alone_calibrate_only_if_they_are_many_and_deep(multi, votes, chosen):
+    data = Annotations.from_votes(map(str, range(multi + 101)), [["a"] * votes] * multi + ["b"] * 100 + [None])
+    assert items_to_calibrate_on(data).sum() == chosen

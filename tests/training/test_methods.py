@@ -150,6 +150,21 @@ def test_bad_input_is_named_before_the_encoder_is_opened(tmp_path, method, votes
         Classifier(encoder=tmp_path / "absent", method=method).fit(["a", "b"], votes)
 
 
+def test_running_out_of_memory_names_the_option_to_lower(reviews, encoder, monkeypatch):
+    monkeypatch.setattr(Objective, "loss", lambda *_: torch.empty(2**55))
+    with pytest.raises(UnevenError, match="Lower --micro-batch-size"):
+        Classifier(encoder=encoder).fit(reviews)
+
+
+def test_frozen_layers_stay_as_they_were(reviews, encoder):
+    def weights(**settings):
+        model = Classifier(encoder=encoder, settings=Settings(steps=1, frozen_layers=1, **settings)).fit(reviews[:10])
+        return model.model_.network.encoder.state_dict()
+
+    slow, fast = weights(learning_rate=1e-3), weights(learning_rate=1e-2)
+    assert {name.split(".")[3] for name in slow if not torch.equal(slow[name], fast[name])} == {"1"}
+
+
 def test_the_preset_has_the_appendixs_settings():
     paper = Settings.preset("paper", micro_batch_size=8)
     assert (paper.steps, paper.finetune_steps, paper.batch_size, paper.learning_rate) == (3500, 30, 128, 1e-5)

@@ -37,6 +37,9 @@ def find_model(name: str) -> Path | None:
     if Path(name).exists() or not checkpoints.is_hub_name(name):
         return Path(name) if (Path(name) / MANIFEST).is_file() else None
     try:
+        # The cache remembers that a model has no such file, which spares a request, and its retries when offline.
+        if not isinstance(huggingface_hub.try_to_load_from_cache(name, MANIFEST), str | None):
+            return None
         huggingface_hub.hf_hub_download(name, MANIFEST)
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None  # it may be a transformers model; if not, opening it as one names the trouble

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from uneven.data.annotations import Annotations
 from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
-from uneven.scoring.calibration import Calibration, fit_calibration
+from uneven.scoring.calibration import Calibration, fit_calibration, items_to_calibrate_on
 from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
 from uneven.training import ridge
 from uneven.training.ridge import Features
@@ -39,7 +39,8 @@ class Learner:
         (weights,) = ridge.fit_heads(features[voted], counts[voted], [penalty], ordinal=data.ordinal)
         logits = features.corrected(weights)
         logits[voted] = tested
-        calibration = fit_calibration(logits[data.multi], data[data.multi])
+        chosen = items_to_calibrate_on(data)
+        calibration = fit_calibration(logits[chosen], data[chosen])
         probabilities = calibration.apply(logits)
         concentration = fit_concentration(probabilities, counts) or USUAL_CONCENTRATION
         return cls(data, features, counts, penalty, weights, calibration, probabilities, concentration)

@@ -22,7 +22,7 @@ from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import FOLDS, Learner
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
-from uneven.planning.spending import Prices
+from uneven.planning.spending import MULTI_VOTES, Prices
 from uneven.scoring.posterior import INTERVAL
 from uneven.training import fitting, frozen
 from uneven.training.methods import METHODS
@@ -138,7 +138,8 @@ class Question:
         return Option(name, new_single, new_multi, on_new_multi, on_labelled, self.prices.cost(added))
 
     def answer(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
-        ids = self.data.ids
+        ids, have = self.data.ids, self.prices.have
+        enough = min(MULTI_VOTES, self.max_votes, np.median(have[have > 1]) if (have > 1).any() else MULTI_VOTES)
         return Plan(
             goal=self.goal,
             strategy=self.strategy,
@@ -146,7 +147,7 @@ class Question:
             item_cost=float(self.item_cost),
             score_name=SCORE_OF_GOAL[self.goal],
             options=options,
-            multi_items=int((self.prices.have + added > 1).sum()),
+            multi_items=int((have + added >= enough).sum()),
             notes=tuple(notes),
             work=tuple(Request(int(at), ids[at], int(added[at])) for at in np.flatnonzero(added)),
         )
@@ -215,14 +216,16 @@ class Planner:
         question, added = self.question, spreads[RECOMMENDED]
         if not question.budget:
             return ["The budget is zero, so there is nothing to buy. The score is today's."]
-        notes, loss = [], self._loss(added)
+        notes, alike, loss = [], [], self._loss(added)
         for name in (ONE_EACH, THREE_EACH):
             gaps = self._loss(spreads[name]) - loss
             low, high = np.quantile(gaps, INTERVAL)
             if question.option(name, added) == question.option(name, spreads[name]):
                 notes.append(f"The recommended split is the same as {name}.")
             elif low <= 0 <= high or abs(gaps.mean()) < _NEGLIGIBLE * loss.mean():
-                notes.append(f"The recommendation cannot be told apart from {name}.")
+                alike.append(name)
+        if alike:
+            notes.append(f"The recommendation cannot be told apart from {' or '.join(alike)}.")
         growth = self._worth(added) / self._worth(0 * added)
         if question.goal != "items" and growth > _FAR_BEYOND:
             notes.append(

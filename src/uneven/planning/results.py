@@ -45,7 +45,7 @@ class Plan:
         score_name: `kl`, `accuracy` or `jsd`, as the goal has it.
         is_pilot: There were too few votes to measure anything, so the work is a pilot.
         now: The score without any new vote.
-        multi_items: How many there will be to calibrate and evaluate on.
+        multi_items: How many there will be with five votes, or with as many as multi items usually have, if fewer.
         margin: Half the width of the 95% interval of a score on that many.
         notes: What the figures cannot be trusted for, in words.
     """

@@ -32,7 +32,7 @@ def remarks(plan: Plan) -> list[str]:
     lines = list(plan.notes)
     if plan.margin is not None:
         lines += [
-            f"There will be {counted(plan.multi_items, 'multi item')} to calibrate and evaluate on. "
+            f"There will be {counted(plan.multi_items, 'multi item')} with enough votes to evaluate on. "
             f"A score on that many has a 95% interval of about ±{figure(plan.margin)}.",
             "The scores are those of the method 'frozen' on multi items like yours. Fine-tuning often does better.",
         ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.types import Floats
+from uneven.data.types import Bools, Floats
 from uneven.errors import UnevenError, require_choice
 from uneven.scoring.metrics import corrected_entropy, entropy
 
@@ -15,6 +15,7 @@ CORRECTIONS = ("temperature-bias", "temperature", "smoothing")
 GOALS = ("kl", "entropy")
 
 _LOG_TEMPERATURES = (-3.0, 4.0)
+_ENOUGH_MULTI, _VOTES_TO_SPEAK_FOR_ALL = 30, 5
 _PULL_TO_IDENTITY = 1.0  # in items: keeps a handful of items from making a wild correction
 
 
@@ -64,6 +65,15 @@ def fit_calibration(
         return _fit_for_kl(logits, data.distributions(), correction != "temperature" and data.task != "choose")
     log_temperature = _fit_number(lambda x: Calibration(np.exp(x)).apply(logits), _LOG_TEMPERATURES, data, goal)
     return Calibration(float(np.exp(log_temperature)))
+
+
+def items_to_calibrate_on(data: Annotations) -> Bools:
+    """The multi items, whose crowd's habits the output should have, if they can speak for all.
+
+    Those with only a few votes cannot: they often got a second vote because the first was surprising.
+    """
+    votes = np.where(data.soft, _VOTES_TO_SPEAK_FOR_ALL, data.votes_per_item)[data.multi]
+    return data.multi if len(votes) >= _ENOUGH_MULTI and np.median(votes) >= _VOTES_TO_SPEAK_FOR_ALL else data.labelled
 
 
 def fit_label_smoothing(probabilities: Floats, data: Annotations) -> float:

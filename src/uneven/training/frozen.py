@@ -9,12 +9,12 @@ from uneven.data.splits import folds_of
 from uneven.data.types import Bools, Floats
 from uneven.models.heads import LinearHead
 from uneven.models.model import Model
+from uneven.scoring.calibration import items_to_calibrate_on
 from uneven.training import ridge
 from uneven.training.finishing import FEWEST_HELD_OUT
 from uneven.training.ridge import Axes, Features
 
 _FOLDS = 5
-_ENOUGH_MULTI = 30
 _ITEMS_PER_BLOCK = 5000
 
 
@@ -43,8 +43,7 @@ def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[F
     _add_to_head(model, axes, next(ridge.fit_heads(features, counts, [penalty], ordinal=data.ordinal)))
 
     tested = folds >= 0
-    if (tested & data.multi).sum() >= _ENOUGH_MULTI:  # their crowd's habits are those that the output should have
-        tested &= data.multi
+    tested[tested] = items_to_calibrate_on(data[tested])
     if tested.sum() < FEWEST_HELD_OUT:
         log.warning("There are too few labelled items or groups to cross-validate, so nothing is calibrated.")
         return None

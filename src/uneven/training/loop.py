@@ -1,5 +1,6 @@
 """The one loop that runs every method on every task and encoder."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -74,7 +75,9 @@ def _accumulate_gradients(
             with seeded(int(rng.integers(2**63)), objective.model.network.device):
                 loss = objective.loss(phase, step, {pool: at[part] for pool, at in drawn.items()}, rng)
                 (loss * (part.stop - part.start) / settings.batch_size).backward()
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not re.search("out of memory|can't allocate memory", str(error)):  # only CUDA has a class for it
+                raise
             raise UnevenError(
                 f"Out of memory with {part.stop - part.start} items of each kind at once. Lower --micro-batch-size, "
                 "which keeps the batch size, or --max-length."
