@@ -37,6 +37,7 @@ def joined(device: torch.device) -> Iterator[None]:
     earlier = _count.set(distributed.get_world_size())
     try:
         yield
+        distributed.barrier()  # no process may exit while another is still in their last exchange
     finally:
         _count.reset(earlier)
         distributed.destroy_process_group()
