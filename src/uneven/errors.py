@@ -31,5 +31,9 @@ def require_choice(what: str, value: str, choices: Collection[str]) -> None:
         raise UnevenError(f"Unknown {what} {quoted(value)}. Choose from {listing(choices)}.{hint}")
 
 
+def as_flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

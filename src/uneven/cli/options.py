@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uneven.errors import UnevenError, quoted
+from uneven.errors import UnevenError, as_flag, quoted
 from uneven.io.options import ReadOptions
 from uneven.training.settings import Settings
 
@@ -55,7 +55,7 @@ def with_reading(command: Command) -> Command:
 
 def flags_about_votes(reading: ReadOptions) -> list[str]:
     given = (name for name in _READING if getattr(reading, name) != getattr(ReadOptions(), name))
-    return [f"--{name.replace('_', '-')}" for name in given if name not in _ITEM_OPTIONS]
+    return [as_flag(name) for name in given if name not in _ITEM_OPTIONS]
 
 
 def with_settings(command: Command) -> Command:
@@ -71,7 +71,7 @@ def with_settings(command: Command) -> Command:
 
 
 def _flag(name: str, kind: Any, metavar: str | None, description: str) -> inspect.Parameter:
-    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=description, show_default=False)
+    option = typer.Option(as_flag(name), metavar=metavar, help=description, show_default=False)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

@@ -29,16 +29,15 @@ class LinearHead(nn.Module):
 
     @classmethod
     def own(cls, encoder: TransformerEncoder) -> "LinearHead":
-        """The checkpoint's own last layer. Where the vector is no longer than it takes, the two stay one."""
-        weight, bias = encoder.last_layer.weight, encoder.last_layer.bias
-        return cls(_widened(weight, encoder), bias.detach().clone()) if encoder.reading.layers else cls(weight, bias)
+        """The checkpoint's own last layer. The two share their weights."""
+        return cls(encoder.last_layer.weight, encoder.last_layer.bias)
 
     @classmethod
     @torch.no_grad()
     def reading(cls, words: Sequence[str], data: Annotations, encoder: TransformerEncoder) -> "LinearHead":
         """Starts by asking which word fills the mask, with a bias that undoes how common each word is."""
         vectors = _word_vectors(words, encoder)[0]
-        weight = _widened(vectors - vectors.mean(0), encoder)
+        weight = functional.pad(vectors - vectors.mean(0), (0, encoder.width - vectors.shape[1]))
         sample = np.random.default_rng(0).permutation(len(data))[:_ITEMS_FOR_BIAS]
         counts = torch.from_numpy(data.distributions().sum(axis=0)).to(weight)
         bias = counts.log1p() - weight @ encoder.eval()(data.to_items(sample)).mean(0)
@@ -92,7 +91,3 @@ def _word_vectors(words: Sequence[str], encoder: TransformerEncoder) -> tuple[Te
         vectors = encoder.eval()([Item(word) for word in words])
         vectors = (vectors - vectors.mean(0)) * _COSINE_SCALE / vectors.square().sum(1).mean()
     return vectors, torch.tensor([len(ids) for ids in pieces])
-
-
-def _widened(weight: Tensor, encoder: TransformerEncoder) -> Tensor:
-    return functional.pad(weight.detach(), (0, encoder.width - weight.shape[1]))

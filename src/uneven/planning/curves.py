@@ -8,9 +8,9 @@ import numpy as np
 
 from uneven.data.splits import draw_votes, folds_of
 from uneven.data.types import Floats, Ints
-from uneven.planning.learner import FOLDS, Learner
+from uneven.planning.learner import DOUBT_IN_CONCENTRATION, Learner
 from uneven.scoring import metrics
-from uneven.training.ridge import worth
+from uneven.training.ridge import FOLDS, worth
 
 # Each replay keeps this share of the training items, and at most so many votes of each. The first keeps all.
 _REPLAYS = ((1, None), (1, 3), (1, 1), (0.7, None), (0.5, None), (0.5, 1), (0.35, None), (0.25, None), (0.25, 1))
@@ -18,7 +18,6 @@ _MOST_ROUNDS, _ITEMS_IN_ALL_ROUNDS = 4, 3000  # many items are less noisy, and s
 _MOST_ITEMS = 10_000
 _DRAWS, _SHAPES = 400, 30
 _EXPONENTS, _KNEES = (0.1, 0.7), (10, 3000)
-_DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
 _MOST_TO_GAIN = 0.8  # of today's loss: the rest is noise in the votes that score it
 
 
@@ -40,7 +39,7 @@ class Curves:
     @classmethod
     def replayed(cls, learner: Learner, score_name: str, rng: np.random.Generator) -> Curves:
         losses, histograms = _replay(learner, score_name, rng)
-        concentration = learner.concentration * np.exp(_DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS))
+        concentration = learner.concentration * np.exp(DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS))
         sizes = _sizes(histograms, concentration)[:, None]  # draw, shape, replay
         items = losses.shape[1]
         seen = (rng.dirichlet(np.ones(items), _DRAWS) @ losses.T)[:, None]

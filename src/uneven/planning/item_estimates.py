@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import digamma
 
 from uneven.data.types import Floats, Ints
+from uneven.planning.learner import DOUBT_IN_CONCENTRATION
 from uneven.scoring import metrics
 
 _DRAWS, _ITEMS_PER_DRAW = 30, 1000
-_DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class ItemEstimates:
     def loss(self, added: Ints) -> Floats:
         """Draws of the mean JSD over all items, by simulating their true distributions and the new votes."""
         rng, vote_rng, draws = np.random.default_rng(self.seed), np.random.default_rng(self.seed + 1), []
-        for doubt in _DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS):
+        for doubt in DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS):
             items = rng.permutation(len(added))[:_ITEMS_PER_DRAW]
             model, counts = self.concentration * self.probabilities[items], self.counts[items]
             truth = rng.gamma(model * np.exp(doubt) + counts) + 1e-12

@@ -15,7 +15,7 @@ from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
 from uneven.training import ridge
 from uneven.training.ridge import Features
 
-FOLDS = 5
+DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Learner:
     @classmethod
     def fitted(cls, data: Annotations, features: Features, rng: np.random.Generator) -> Learner:
         counts, voted = ridge.counts_of(data), np.flatnonzero(data.labelled)
-        folds = folds_of(data[voted], FOLDS, rng)
+        folds = folds_of(data[voted], ridge.FOLDS, rng)
         penalty, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
         (weights,) = ridge.fit_heads(features[voted], counts[voted], [penalty], ordinal=data.ordinal)
         logits = features.corrected(weights)

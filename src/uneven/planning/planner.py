@@ -19,14 +19,14 @@ from uneven.errors import UnevenError, counted, require_choice
 from uneven.models.folder import find_model
 from uneven.planning.curves import Curves
 from uneven.planning.item_estimates import ItemEstimates
-from uneven.planning.learner import FOLDS, Learner
+from uneven.planning.learner import Learner
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Prices
 from uneven.scoring.posterior import INTERVAL
 from uneven.training import fitting, frozen
 from uneven.training.methods import METHODS
-from uneven.training.ridge import worth
+from uneven.training.ridge import FOLDS, worth
 from uneven.training.settings import Settings
 
 SCORE_OF_GOAL = {"distribution": "kl", "accuracy": "accuracy", "items": "jsd"}
@@ -162,7 +162,7 @@ def forecast_for(question: Question, learner: Learner) -> Curves | ItemEstimates
 
 class Planner:
     def __init__(self, question: Question, learner: Learner, forecast: Curves | ItemEstimates) -> None:
-        self.question, self.prices, self.learner, self.forecast = question, question.prices, learner, forecast
+        self.question, self.prices, self.forecast = question, question.prices, forecast
         picks = 0 if question.goal == "items" else int(question.budget / (1 + question.item_cost))
         self.shuffled = np.random.default_rng(question.seed).permutation(len(question.data))
         self._concentration = float(np.median(forecast.concentration))

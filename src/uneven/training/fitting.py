@@ -8,7 +8,7 @@ import numpy as np
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools
-from uneven.errors import UnevenError, counted, quoted, require_choice
+from uneven.errors import UnevenError, as_flag, counted, quoted, require_choice
 from uneven.models import building, checkpoints, processes
 from uneven.models.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
 from uneven.models.folder import find_model, load_model
@@ -212,9 +212,7 @@ def _should_freeze(data: Annotations, encoder: str, start: Model | None, setting
 def _decisive(settings: Settings) -> dict[str, object]:
     """The settings that decide the model, by their flags."""
     values = asdict(settings) | {"micro_batch_size": settings.items_at_once(processes.count())}
-    return {
-        f"--{name.replace('_', '-')}": values[name] for name in values if name not in ("device", "checkpoint_seconds")
-    }
+    return {as_flag(name): values[name] for name in values if name not in ("device", "checkpoint_seconds")}
 
 
 def _for_further_training(model: Model, data: Annotations, settings: Settings) -> Annotations:

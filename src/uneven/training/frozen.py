@@ -14,7 +14,6 @@ from uneven.training import ridge
 from uneven.training.finishing import FEWEST_HELD_OUT
 from uneven.training.ridge import Axes, Features
 
-_FOLDS = 5
 _ITEMS_PER_BLOCK = 5000
 
 
@@ -37,7 +36,7 @@ def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[F
     Returns items to calibrate on, with their logits from cross-validation, so that none is lost to training.
     """
     features, axes = features_of(model, data)
-    counts, folds = ridge.counts_of(data), folds_of(data, _FOLDS, np.random.default_rng(seed))
+    counts, folds = ridge.counts_of(data), folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
     folds[seen | (len(set(folds)) < 2)] = -1
     penalty, logits = ridge.cross_validated(features, counts, folds, ordinal=data.ordinal)
     _add_to_head(model, axes, next(ridge.fit_heads(features, counts, [penalty], ordinal=data.ordinal)))

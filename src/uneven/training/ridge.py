@@ -19,6 +19,7 @@ Vectors = NDArray[np.float32]
 
 PENALTIES = tuple(np.geomspace(10, 0.003, 8).tolist())  # for vectors whose variances sum to 1
 USUAL_PENALTY = PENALTIES[3]
+FOLDS = 5
 
 _MOST_AXES = 512
 _VOTES_IN_PROBABILITIES = 10  # what a distribution without counts is taken to be worth

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from uneven.errors import UnevenError, require_choice
+from uneven.errors import UnevenError, as_flag, require_choice
 
 _PAPER = {"steps": 3500, "finetune_steps": 30, "schedule": "constant", "weight_decay": 0.0, "max_gradient_norm": None}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -90,7 +90,7 @@ class Settings:
     def fine_tuning_flags(self) -> list[str]:
         """The settings that were changed and that mean something only if the encoder is trained."""
         changed = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
-        return [f"--{name.replace('_', '-')}" for name in changed if name not in _FOR_ANY_METHOD]
+        return [as_flag(name) for name in changed if name not in _FOR_ANY_METHOD]
 
     def __post_init__(self) -> None:
         if self.vectors is not None:
@@ -131,4 +131,4 @@ def _check_number(name: str, value: Any, *, whole: bool) -> None:
     is_number = hasattr(value, "__index__" if whole else "__float__") and math.isfinite(value)
     if not (is_number and holds(value)):
         number = "a whole number" if whole else "a number"
-        raise UnevenError(f"{name} (--{name.replace('_', '-')}) must be {number} {wanted}, not {value!r}.")
+        raise UnevenError(f"{name} ({as_flag(name)}) must be {number} {wanted}, not {value!r}.")
