@@ -3,7 +3,8 @@
     python benchmarks/quality.py DATA [NAME...] [--seeds 3] [--dev] [--train "--method plain"]
 
 `--train` adds options to the command, to compare methods, encoders and ingredients. Make choices with `--dev`.
-Each run's scores are kept in `-o`, so a benchmark that was interrupted goes on.
+Each run's model and scores are kept in `-o`, so an interrupted benchmark goes on, and dev and test share a model.
+Empty that folder when the code changes.
 """
 
 import argparse
@@ -12,7 +13,6 @@ import json
 import shlex
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -62,32 +62,44 @@ def with_votes(model, items, seed):
     return {name: metrics.jsd(rest, each).mean() for name, each in estimates.items()}
 
 
-def run(setting, seed, options):
-    train, dev, test = protocol.budgeted(setting.data, options.data, seed, setting.single)
-    scored = dev if options.dev else test
-    with tempfile.TemporaryDirectory() as folder:
-        file, saved = Path(folder) / "train.jsonl", Path(folder) / "model"
-        split_files.write(train, file)
-        command = ["train", file, "-o", saved, "--seed", str(seed), *shlex.split(f"{setting.options} {options.train}")]
+def trained(train, arguments, folder):
+    """The model, and the seconds that the command took."""
+    saved, timing = folder / "model", folder / "seconds.json"
+    if not timing.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        split_files.write(train, folder / "train.jsonl")
+        command = [sys.executable, "-m", "uneven", "train", folder / "train.jsonl", "-o", saved, *arguments]
         start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", "uneven", *command], check=True, stdout=sys.stderr)
-        seconds, model = time.perf_counter() - start, uneven.load(saved)
-        results = uneven.evaluate(model, scored).results
-        figures = {name: getattr(results["model"], name) for name in ("jsd", "kl", "accuracy")}
-        figures |= {"prior's kl": results["prior"].kl, "seconds": seconds}
-        return figures | (with_votes(model, scored, seed) if options.with_votes else {})
+        subprocess.run(command, check=True, stdout=sys.stderr)
+        timing.write_text(json.dumps(time.perf_counter() - start))
+    return uneven.load(saved), json.loads(timing.read_text())
+
+
+def scores(model, items, seed):
+    results = uneven.evaluate(model, items).results
+    figures = {name: getattr(results["model"], name) for name in ("jsd", "kl", "accuracy")}
+    return figures | {"prior's kl": results["prior"].kl}
+
+
+def run(name, seed, options, measure):
+    setting = SETTINGS[name]
+    arguments = ["--seed", str(seed), *shlex.split(f"{setting.options} {options.train}")]
+    folder = options.output / f"{name}-{seed}-{hashlib.sha256(repr(arguments).encode()).hexdigest()[:8]}"
+    path = folder / f"{'dev' if options.dev else 'test'}-{measure.__name__}.json"
+    if not path.exists():
+        train, dev, test = protocol.budgeted(setting.data, options.data, seed, setting.single)
+        model, seconds = trained(train, arguments, folder)
+        path.write_text(json.dumps(measure(model, dev if options.dev else test, seed) | {"seconds": seconds}))
+    return json.loads(path.read_text())
 
 
 def meets_targets(name, options):
     setting, runs = SETTINGS[name], []
     for seed in range(options.seeds):
-        described = repr((setting.options, options.train, options.dev, options.with_votes))
-        path = options.output / f"{name}-{seed}-{hashlib.sha256(described.encode()).hexdigest()[:8]}.json"
-        if not path.exists():
-            path.write_text(json.dumps(run(setting, seed, options)))
-        runs.append(json.loads(path.read_text()))
+        runs.append(run(name, seed, options, scores))
+        runs[-1] |= run(name, seed, options, with_votes) if options.with_votes else {}
     means, spreads = ({key: how([each[key] for each in runs]) for key in runs[0]} for how in (np.mean, np.ptp))
-    shown = ", ".join(f"{key} {mean:.3f} (range {spreads[key]:.3f})" for key, mean in means.items())
+    shown = ", ".join(f"{key} {mean:.4f} (range {spreads[key]:.3f})" for key, mean in means.items())
     print(f"{name} {options.train}: {shown}; targets {setting.target}, {setting.seconds} s", flush=True)
     jsd, kl, accuracy = setting.target
     is_good = means["jsd"] <= jsd and means["kl"] <= kl and means["accuracy"] >= accuracy - ACCURACY_NOISE

@@ -10,6 +10,7 @@ from hypothesis import settings
 
 import uneven
 from uneven.cli import main
+from uneven.io.tools import split_files
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -107,6 +108,13 @@ def reviews():
             votes.append([[likely], [likely] * 9 + [other], []][len(texts) // 40])
             texts.append(text)
     return uneven.Annotations.from_votes(texts, votes)
+
+
+@pytest.fixture(scope="session")
+def votes(reviews, tmp_path_factory):
+    """The reviews as a file."""
+    split_files.write(reviews, path := tmp_path_factory.mktemp("votes") / "reviews.jsonl")
+    return path
 
 
 @pytest.fixture(scope="session")

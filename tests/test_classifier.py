@@ -37,11 +37,20 @@ def test_scikit_learns_model_selection_works_on_lists_of_votes(reviews, encoder,
     assert search.best_params_ == {"settings": quick}
 
 
+def test_a_grid_search_can_vary_one_setting(reviews, encoder, quick):
+    model = Classifier(encoder=encoder, method="plain", settings=replace(quick, steps=15))
+    search = GridSearchCV(model, {"settings__learning_rate": [1e-9, 3e-3]}, cv=2).fit(reviews[:80])
+    assert search.best_estimator_.settings == replace(quick, steps=15)
+    assert search.predict(TEXTS).tolist() == ["pos", "neg"]
+    with pytest.raises(UnevenError, match="Did you mean 'epochs'"):
+        model.set_params(settings__epoch=1)
+
+
 def test_a_saved_model_can_go_on_training(saved, trained, reviews, quick):
     further = Classifier(encoder=saved, method="plain", settings=replace(quick, steps=1, learning_rate=1e-12)).fit(
         reviews
     )
-    assert further.model_.logits(reviews) == pytest.approx(trained.model_.logits(reviews), abs=1e-5)
+    assert further._model.logits(reviews) == pytest.approx(trained._model.logits(reviews), abs=1e-5)
 
 
 def test_calibrating_helps_a_hub_classifier_and_is_saved(nli_checkpoint, reviews, tmp_path):

@@ -3,9 +3,34 @@ from pathlib import Path
 
 import pytest
 
-import uneven
+import typer
 
-PAGE = (Path(__file__).parents[1] / "docs/inputs.md").read_text(encoding="utf-8")
+import uneven
+from uneven.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGE = (ROOT / "docs/inputs.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            titles = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_the_commands_in_the_docs_have_the_flags_that_they_are_given():
+    commands = typer.main.get_command(app).commands
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    mentions = re.findall(rf"uneven ({'|'.join(commands)}) ([^`\n]*)", text)
+    assert {name for name, _ in mentions} == set(commands)
+    for name, arguments in mentions:
+        flags = {"--help", *(flag for parameter in commands[name].params for flag in parameter.opts)}
+        assert set(re.findall(r"--[\w-]+", arguments)) <= flags
 
 
 @pytest.mark.parametrize(("ending", "content"), re.findall(r"```(csv|jsonl|txt)\n(.*?)```", PAGE, re.DOTALL))

@@ -76,9 +76,20 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
         parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{target.name}.", suffix=".partial", dir=parent) as scratch:
             yield Path(scratch)
-    except OSError as error:
-        raise UnevenError(f"Cannot write {target}: {error.strerror or error}. Nothing was replaced.") from error
+    except UnevenError:
+        raise
+    except Exception as error:
+        if (reason := _system_refusal(error)) is None:
+            raise
+        raise UnevenError(f"Cannot write {target}: {reason}. Nothing was replaced.") from error
     _sweep(target.name, parent)
+
+
+def _system_refusal(error: Exception) -> str | None:
+    """Libraries written in Rust have exceptions of their own, with the system's error number in the message."""
+    if number := re.search(r"\(os error (\d+)\)", str(error)):
+        return os.strerror(int(number[1]))
+    return error.strerror or str(error) if isinstance(error, OSError) else None
 
 
 def _sweep(name: str, parent: Path) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+from copy import deepcopy
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.tasks import Task
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, counted
+from uneven.errors import UnevenError, counted, require_choice
 from uneven.models import building, folder
 from uneven.models.hardware import choose_device
 from uneven.models.model import Model, report_cut
@@ -51,7 +52,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         warm_start: Whether fitting again goes on from the current weights.
     """
 
-    model_: Model
+    _model: Model
 
     def __init__(
         self,
@@ -74,6 +75,24 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     def classes_(self) -> NDArray[np.str_]:
         return np.array(fitted_model(self).classes)
 
+    @property
+    def card_(self) -> dict[str, Any]:
+        """How the model was made and how it did on held-out items, with the keys of `uneven train --json`."""
+        return deepcopy(fitted_model(self).card)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def set_params(self, **params: Any) -> Classifier:
+        """Also takes one setting at a time, as in `settings__epochs=3`, so that a grid search can vary it."""
+        changes = {key.removeprefix("settings__"): params.pop(key) for key in list(params) if "settings__" in key}
+        super().set_params(**params)
+        for name in changes:
+            require_choice("setting", name, [field.name for field in fields(Settings)])
+        if changes:
+            self.settings = replace(self.settings or Settings(), **changes)
+        return self
+
     def fit(
         self,
         X: Items,
@@ -90,14 +109,14 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         """
         if not 0 <= self.seed < 2**63:
             raise UnevenError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
-        self.model_ = fitting.fit(
+        self._model = fitting.fit(
             _annotations(X, y, self.task),
             dev,
             encoder=None if self.encoder is None else os.fspath(self.encoder),
             method_name=self.method,
             settings=self.settings or Settings(),
             seed=int(self.seed),
-            start=getattr(self, "model_", None) if self.warm_start else None,
+            start=getattr(self, "_model", None) if self.warm_start else None,
             checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
         return self
@@ -142,9 +161,9 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
 
 def fitted_model(classifier: Classifier) -> Model:
-    if not hasattr(classifier, "model_"):
+    if not hasattr(classifier, "_model"):
         raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
-    return classifier.model_
+    return classifier._model
 
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
@@ -221,7 +240,7 @@ def _holding(model: Model) -> Classifier:
         seed=card.get("seed", 0),
         settings=Settings(**card["settings"]) if "settings" in card else None,
     )
-    classifier.model_ = model
+    classifier._model = model
     return classifier
 
 

@@ -79,7 +79,7 @@ class Comparison:
         if not self._labelled.all():
             log.info("Not scoring %s.", counted(int((~self._labelled).sum()), "unlabelled item"))
             self.data = self.data[self._labelled]
-        for column in self.by:
+        for column in self.by:  # a wrong column is named now, not after the models have run
             slices.by_column(self.data, column)
 
     def add(self, model: Scorable, name: str | None = None) -> None:

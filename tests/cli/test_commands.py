@@ -5,16 +5,8 @@ import sys
 import pytest
 
 from uneven.cli import app
-from uneven.data.splits import split
-from uneven.io.split_folder import write_split
 
 QUICK = ("--steps", 120, "--finetune-steps", 20, "--learning-rate", 3e-3, "--batch-size", 8)
-
-
-@pytest.fixture
-def votes(reviews, tmp_path):
-    write_split(split(reviews, test=0), tmp_path / "all", {})
-    return tmp_path / "all/train.jsonl"
 
 
 def test_the_main_job(cli, votes, encoder, tmp_path):

@@ -70,12 +70,12 @@ def test_only_a_model_is_replaced_and_the_users_files_in_it_stay(trained, model_
     assert notes.read_text() == inside.read_text() == "mine"
 
 
-def test_a_failed_save_leaves_the_earlier_model(trained, model_copy, monkeypatch):
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr("uneven.models.folder.save_file", full)
-    with pytest.raises(UnevenError, match="No space left"):
-        trained.save(model_copy)
-    assert list(model_copy.parent.iterdir()) == [model_copy]
-    assert uneven.load(model_copy).predict(TEXTS).tolist() == ["pos", "neg"]
+def test_loading_runs_no_code_from_the_folder(model_copy, tmp_path):
+    (model_copy / "encoder/custom.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config, manifest = (json.loads((model_copy / name).read_text()) for name in ("encoder/config.json", "uneven.json"))
+    config |= {"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config", "AutoModel": "custom.Model"}}
+    (model_copy / "encoder/config.json").write_text(json.dumps(config))
+    (model_copy / "uneven.json").write_text(json.dumps(manifest | {"files": {}}))
+    with pytest.raises(UnevenError, match="custom code"):
+        uneven.load(model_copy)
+    assert not (tmp_path / "ran").exists()

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 import uneven
-from uneven.io.split_folder import write_split
 
 # One launch runs all the commands, because starting a process takes longer than any of them.
 SCRIPT = """
@@ -24,14 +23,13 @@ with processes.joined(torch.device("cpu")):
 METHODS = ("mixup-semi", "mixup-semi-curriculum", "frozen")
 
 
-def test_two_processes_train_and_predict_as_one_does(cli, reviews, encoder, saved, write, tmp_path):
-    write_split(uneven.split(reviews, test=0), tmp_path / "all", {})
+def test_two_processes_train_and_predict_as_one_does(cli, votes, reviews, encoder, saved, write, tmp_path):
     texts = write("texts.txt", "".join(f"{'a ' * (n % 7)}{'good' if n % 3 else 'bad'}\n" for n in range(513)))
     steps = ["--steps", "4", "--finetune-steps", "2", "--batch-size", "5", "--micro-batch-size", "2"]
     steps += ["--learning-rate", "0.003", "--ramp-steps", "1"]
 
     def commands(folder):
-        train = ["train", tmp_path / "all/train.jsonl", "--encoder", encoder, "--method"]
+        train = ["train", votes, "--encoder", encoder, "--method"]
         runs = [[*train, method, *steps * (method != "frozen"), "-o", folder / method] for method in METHODS]
         return [*runs, ["predict", saved, texts, "-o", folder / "p.jsonl"]]
 

@@ -50,12 +50,12 @@ def test_words_for_classes():
 )
 def test_auto_prompts_and_the_papers_methods_only_on_request(filler, reviews, method, stated, used):
     model = Classifier(encoder=filler, method=method, settings=Settings(steps=1, prompt=stated)).fit(reviews[:10])
-    assert model.model_.network.encoder.reading.prompt == used
+    assert model._model.network.encoder.reading.prompt == used
 
 
 def test_a_tag_that_was_never_recorded_can_be_predicted_from_its_name(filler):
     data = Annotations.from_votes(["good", "bad"], ["person", "place"], classes=["person", "place", "city"], task="tag")
-    model = Classifier(encoder=filler, settings=Settings(steps=1, labels_per_item=2)).fit(data).model_
+    model = Classifier(encoder=filler, settings=Settings(steps=1, labels_per_item=2)).fit(data)._model
     vector_of_city = model.network.encoder.last_layer.weight[model.network.encoder.tokeniser.tokenizer.vocab["city"]]
     assert model.network.logits(100 * vector_of_city[None]).argmax() == 2
 

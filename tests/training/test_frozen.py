@@ -42,16 +42,16 @@ def test_the_saved_head_gives_what_was_fitted(make_checkpoint, reviews, tmp_path
 
     monkeypatch.setattr(frozen, "_add_to_head", note)
     Classifier(encoder=checkpoint).fit(reviews).save(tmp_path / "model")
-    assert uneven.load(tmp_path / "model").model_.logits(reviews) == pytest.approx(met["logits"], abs=1e-3)
+    assert uneven.load(tmp_path / "model")._model.logits(reviews) == pytest.approx(met["logits"], abs=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ["bert", "deberta-v2"])
 def test_late_layers_are_read_on_either_path(make_checkpoint, reviews, tmp_path, architecture):
     model = Classifier(encoder=make_checkpoint(architecture), method="frozen").fit(reviews)
     model.save(tmp_path / "model")
-    assert model.model_.network.encoder.width == 2 * 32
+    assert model._model.network.encoder.width == 2 * 32
     assert uneven.load(tmp_path / "model").predict_proba(NEW) == pytest.approx(model.predict_proba(NEW))
-    assert model.model_.card["held_out"]["kl"] < model.model_.card["held_out"]["prior_kl"] / 2
+    assert model.card_["held_out"]["kl"] < model.card_["held_out"]["prior_kl"] / 2
 
 
 @pytest.mark.parametrize(
@@ -65,12 +65,12 @@ def test_scarce_and_lopsided_data_still_gives_a_usable_model(reviews, encoder, v
 
 def test_going_on_scores_only_items_that_the_model_has_not_seen(reviews, encoder, tmp_path):
     Classifier(encoder=encoder, method="frozen").fit(reviews[:70]).save(tmp_path / "first")
-    card = Classifier(encoder=tmp_path / "first").fit(reviews).model_.card
+    card = Classifier(encoder=tmp_path / "first").fit(reviews).card_
     assert (card["frozen"], card["held_out"]["items"]) == (True, 10)
 
 
 def test_settings_for_steps_make_auto_fine_tune_and_frozen_refuse(reviews, encoder):
-    assert not Classifier(encoder=encoder, settings=Settings(steps=1)).fit(reviews[:20]).model_.card["frozen"]
+    assert not Classifier(encoder=encoder, settings=Settings(steps=1)).fit(reviews[:20]).card_["frozen"]
     with pytest.raises(UnevenError, match="Leave out --steps"):
         Classifier(encoder=encoder, method="frozen", settings=Settings(steps=1)).fit(reviews)
 

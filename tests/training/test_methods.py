@@ -75,12 +75,12 @@ def test_targets_are_the_distribution_or_on_request_the_majority(reviews, encode
 
 
 def test_pseudo_labels_are_the_current_models_argmax_without_dropout(trained, reviews):
-    trained.model_.network.train()
+    trained._model.network.train()
     positions = np.flatnonzero(~reviews.labelled)
-    targets = Objective(trained.model_, reviews, Settings())._pseudo_labels(positions)
-    assert not trained.model_.network.training
+    targets = Objective(trained._model, reviews, Settings())._pseudo_labels(positions)
+    assert not trained._model.network.training
     assert not targets.requires_grad
-    assert torch.equal(targets, torch.eye(2)[trained.model_.logits(reviews[positions]).argmax(axis=1)])
+    assert torch.equal(targets, torch.eye(2)[trained._model.logits(reviews[positions]).argmax(axis=1)])
 
 
 def test_upsampling_matches_the_rarer_kind_to_the_other(reviews):
@@ -159,7 +159,7 @@ def test_running_out_of_memory_names_the_option_to_lower(reviews, encoder, monke
 def test_frozen_layers_stay_as_they_were(reviews, encoder):
     def weights(**settings):
         model = Classifier(encoder=encoder, settings=Settings(steps=1, frozen_layers=1, **settings)).fit(reviews[:10])
-        return model.model_.network.encoder.state_dict()
+        return model._model.network.encoder.state_dict()
 
     slow, fast = weights(learning_rate=1e-3), weights(learning_rate=1e-2)
     assert {name.split(".")[3] for name in slow if not torch.equal(slow[name], fast[name])} == {"1"}

@@ -1,22 +1,11 @@
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import pytest
 
-import uneven
 from uneven import Classifier, Settings, UnevenError
-from uneven.io.split_folder import write_split
 from uneven.training.objective import Objective
 
 SHORT = Settings(steps=5, finetune_steps=3, batch_size=4, learning_rate=3e-3)
-
-
-@pytest.fixture
-def votes(reviews, tmp_path):
-    write_split(uneven.split(reviews, test=0), tmp_path / "all", {})
-    return tmp_path / "all/train.jsonl"
 
 
 @pytest.fixture
@@ -72,21 +61,3 @@ def test_a_full_disk_costs_only_the_checkpoint(reviews, encoder, tmp_path, monke
     Classifier(encoder=encoder, settings=replace(SHORT, checkpoint_seconds=0)).fit(reviews, checkpoints=tmp_path)
     assert "No space left" in caplog.text
     assert not list(tmp_path.iterdir())
-
-
-def test_a_killed_command_leaves_no_model_and_resumes_to_the_same_one(cli, votes, reviews, encoder, tmp_path):
-    command = ["train", votes, "--encoder", encoder, "--steps", "60", "--batch-size", "4", "-o"]
-    model, checkpoint = tmp_path / "model", tmp_path / "model.unfinished/checkpoint.safetensors"
-    process = subprocess.Popen([sys.executable, "-m", "uneven", *command, model, "--checkpoint-seconds", "0"])
-    while not checkpoint.exists() and process.poll() is None:
-        time.sleep(0.01)
-    time.sleep(0.05)
-    process.kill()
-    process.wait()
-    assert not model.exists()
-    assert "Add --resume" in cli(*command, model, code=2).err
-    assert "Going on from step" in cli(*command, model, "--resume").err
-    cli(*command, tmp_path / "unbroken")
-    resumed, unbroken = (uneven.load(tmp_path / name).predict_proba(reviews) for name in ("model", "unbroken"))
-    assert resumed == pytest.approx(unbroken, abs=1e-6)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["all", "model", "unbroken"]

@@ -65,7 +65,7 @@ def train(
         raise
     shutil.rmtree(unfinished, ignore_errors=True)
     if as_json:
-        return print_json({"model": str(output), "classes": data.classes} | classifier.model_.card)
+        return print_json({"model": str(output), "classes": classifier.classes_.tolist()} | classifier.card_)
     return say(f"Saved the model in {output}.")
 
 
@@ -87,10 +87,13 @@ def calibrate(
     from uneven.io.reading import read_with
 
     _check_model_target(output)
-    calibrated = uneven.calibrate(model, read_with(files, reading), correction=correction, goal=goal, device=device)
+    data = read_with(files, reading)
+    from uneven.classifier import fitted_model
+
+    calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, device=device)
     calibrated.save(output)
     if as_json:
-        return print_json({"model": str(output)} | asdict(calibrated.model_.calibration))
+        return print_json({"model": str(output)} | asdict(fitted_model(calibrated).calibration))
     return say(f"Saved the calibrated model in {output}.")
 
 

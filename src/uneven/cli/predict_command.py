@@ -46,6 +46,7 @@ def predict(
         raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
     whole = read_with(files, reading) if with_votes else None
     chunks = read_row_by_row(files, reading) if whole is None else ()
+    from uneven.classifier import fitted_model
     from uneven.models import hardware, processes
     from uneven.models.model import report_cut
 
@@ -56,12 +57,12 @@ def predict(
         if whole is not None:
             items = len(whole)
             yield classifier.predictions(whole, with_votes=True), prediction_writing.carried_columns(whole)
-        cut = 0
+        trained, cut = fitted_model(classifier), 0
         for data, table in chunks:
             if items:
                 log.info("%s done.", counted(items, "item"))
-            yield classifier.model_.predict(data), table
-            items, cut = items + len(data), cut + classifier.model_.count_cut(data)
+            yield trained.predict(data), table
+            items, cut = items + len(data), cut + trained.count_cut(data)
         report_cut(cut)
 
     with processes.joined(hardware.choose_device(device)):

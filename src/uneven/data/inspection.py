@@ -9,6 +9,8 @@ from uneven.data.annotations import Annotations
 from uneven.data.annotators import Annotator, annotator_records
 from uneven.data.types import Floats
 
+_MOST_DISPUTED = 5
+
 
 @dataclass(frozen=True)
 class DisputedItem:
@@ -59,8 +61,8 @@ class Inspection:
     annotator_records: tuple[Annotator, ...]
 
 
-def inspect(data: Annotations, *, disputed: int = 5) -> Inspection:
-    """Count items and votes, measure agreement, and list so many of the most `disputed` items."""
+def inspect(data: Annotations) -> Inspection:
+    """Count items and votes, measure agreement, and list the most disputed items."""
     entropies = item_entropies(data)
     multi = data.multi & (data.task != "tag")
     per_class = np.rint(data.counts.T @ ~data.soft).astype(int).tolist()
@@ -70,7 +72,7 @@ def inspect(data: Annotations, *, disputed: int = 5) -> Inspection:
         quartiles = np.quantile(entropies[multi], np.linspace(0, 1, 5)).tolist()
         spread = EntropySpread(float(entropies[multi].mean()), *quartiles)
     # Among equally split items, the one with more votes is more surely disputed.
-    ranked = np.lexsort((-data.totals, -entropies.round(12)))[: max(0, disputed)]
+    ranked = np.lexsort((-data.totals, -entropies.round(12)))[:_MOST_DISPUTED]
     return Inspection(
         **data.sizes(),
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,

@@ -49,12 +49,9 @@ def find_model(name: str) -> Path | None:
 
 def save_model(model: Model, path: Path) -> None:
     with new_folder(path, marker=MANIFEST, kind="a model") as folder:
-        try:
-            encoder = model.network.encoder.save(folder / _ENCODER)
-            save_file(model.network.head.state_dict(), folder / _HEAD)
-            safe_numpy.save_file({"hashes": model.text_hashes}, folder / _HASHES)
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
+        encoder = model.network.encoder.save(folder / _ENCODER)
+        save_file(model.network.head.state_dict(), folder / _HEAD)
+        safe_numpy.save_file({"hashes": model.text_hashes}, folder / _HASHES)
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         manifest = {
             "format_version": FORMAT_VERSION,

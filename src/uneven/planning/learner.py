@@ -35,8 +35,7 @@ class Learner:
     def fitted(cls, data: Annotations, features: Features, rng: np.random.Generator) -> Learner:
         counts, voted = ridge.counts_of(data), np.flatnonzero(data.labelled)
         folds = folds_of(data[voted], ridge.FOLDS, rng)
-        penalty, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
-        (weights,) = ridge.fit_heads(features[voted], counts[voted], [penalty], ordinal=data.ordinal)
+        penalty, weights, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
         logits = features.corrected(weights)
         logits[voted] = tested
         chosen = items_to_calibrate_on(data)

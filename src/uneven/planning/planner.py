@@ -171,16 +171,12 @@ class Planner:
     def plan(self) -> Plan:
         question = self.question
         budgets = tuple(round(share * question.budget) for share in _CURVE_BUDGETS)
-        spreads = {name: self._spread(name, question.budget) for name in (RECOMMENDED, ONE_EACH, THREE_EACH)}
-        options = tuple(
-            replace(
-                question.option(name, added),
-                score=self._estimate(added),
-                curve=tuple(self._estimate(self._spread(name, budget)) for budget in budgets),
-            )
-            for name, added in spreads.items()
-        )
-        answer = question.answer(spreads[RECOMMENDED], options, self._notes(spreads))
+        spreads, options, stated = {}, [], _CURVE_BUDGETS.index(1)
+        for name in (RECOMMENDED, ONE_EACH, THREE_EACH):
+            along = [self._spread(name, budget) for budget in budgets]
+            spreads[name], curve = along[stated], tuple(map(self._estimate, along))
+            options.append(replace(question.option(name, spreads[name]), score=curve[stated], curve=curve))
+        answer = question.answer(spreads[RECOMMENDED], tuple(options), self._notes(spreads))
         margin = (
             1.96 * self.forecast.item_spread / answer.multi_items**0.5 if isinstance(self.forecast, Curves) else None
         )

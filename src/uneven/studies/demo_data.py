@@ -21,7 +21,7 @@ _TEST_ITEMS, _SINGLE_ITEMS, _MULTI_ITEMS = 600, 1200, 300
 
 
 def write_files(folder: Path) -> None:
-    votes = _read_lexicon()
+    votes = read_lexicon()
     mild_stems = {word[:_STEM_LETTERS] for word in MILD_WORDS}
     words = [word for word in votes if word[:_STEM_LETTERS] not in mild_stems]
     # Words with one stem stay on one side, or `abandoned` would give `abandon` away.
@@ -36,11 +36,11 @@ def write_files(folder: Path) -> None:
 
 def mild_votes() -> dict[str, list[str]]:
     """The votes for those of the mild words on which people split. None of them is in the other files."""
-    votes = _read_lexicon()
+    votes = read_lexicon()
     return {word: votes[word] for word in MILD_WORDS if len(set(votes.get(word, ()))) > 1}
 
 
-def _read_lexicon() -> dict[str, list[str]]:
+def read_lexicon() -> dict[str, list[str]]:
     package = find_spec("vaderSentiment")
     if package is None or package.origin is None:
         raise UnevenError("The demo takes its data from the package vaderSentiment. Run: pip install 'uneven[demo]'")

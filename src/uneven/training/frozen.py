@@ -38,8 +38,8 @@ def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[F
     features, axes = features_of(model, data)
     counts, folds = ridge.counts_of(data), folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
     folds[seen | (len(set(folds)) < 2)] = -1
-    penalty, logits = ridge.cross_validated(features, counts, folds, ordinal=data.ordinal)
-    _add_to_head(model, axes, next(ridge.fit_heads(features, counts, [penalty], ordinal=data.ordinal)))
+    _, weights, logits = ridge.cross_validated(features, counts, folds, ordinal=data.ordinal)
+    _add_to_head(model, axes, weights)
 
     tested = folds >= 0
     tested[tested] = items_to_calibrate_on(data[tested])

@@ -63,7 +63,7 @@ class Checkpoint:
             try:
                 with new_file(self._file) as scratch:
                     save_file(tensors, scratch, {"uneven": json.dumps({"run": self.run, "place": place})})
-            except (UnevenError, SafetensorError) as error:
+            except UnevenError as error:
                 log.warning("Going on without a new checkpoint in %s. %s", self.folder, error)
         self._saved_at = time.monotonic()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,8 +110,16 @@ def fit_heads(features: Features, counts: Floats, penalties: Sequence[float], *,
         yield found @ patterns
 
 
-def cross_validated(features: Features, counts: Floats, folds: Ints, *, ordinal: bool) -> tuple[float, Floats]:
-    """The best penalty, and at it each item's logits from a head that did not see it. Fold -1 is never left out."""
+class Fit(NamedTuple):
+    """`weights` come from all items, and each item's `logits` from a head that did not see it."""
+
+    penalty: float
+    weights: Floats
+    logits: Floats
+
+
+def cross_validated(features: Features, counts: Floats, folds: Ints, *, ordinal: bool) -> Fit:
+    """The head at the best penalty. Fold -1 is never left out."""
     tested = folds >= 0
     paths = {
         fold: fit_heads(features[folds != fold], counts[folds != fold], PENALTIES, ordinal=ordinal)
@@ -127,7 +136,8 @@ def cross_validated(features: Features, counts: Floats, folds: Ints, *, ordinal:
         if loss > best[0]:
             break
         best = (loss, penalty, logits)
-    return best[1:]
+    _, penalty, logits = best
+    return Fit(penalty, next(fit_heads(features, counts, [penalty], ordinal=ordinal)), logits)
 
 
 def _smooth_patterns(classes: int) -> Floats:
