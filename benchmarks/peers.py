@@ -3,8 +3,8 @@
     pip install setfit
     python benchmarks/peers.py DATA [tweets] [dynasent] [--dev] [--peer NAME]
 
-Each peer trains on the items that `auto` trains on. It is scored as it comes, and again after a temperature and a
-bias per class are fitted on the items that `auto` holds out.
+Each peer trains on all but 50 of the labelled items. It is scored as it comes, and again after a temperature and a
+bias per class are fitted on those 50, which are multi items.
 """
 
 import argparse
@@ -118,7 +118,7 @@ PEERS = {
 def run(name, peer, options):
     data, dev, test = protocol.budgeted(name, options.data, seed=0, single=0)
     data, scored = data[data.labelled], (dev if options.dev else test).with_classes(data.classes)
-    train, held_out = held_out_part(data, np.zeros(len(data), dtype=bool), uneven.Settings().holdout, seed=0)
+    train, held_out = held_out_part(data, np.zeros(len(data), dtype=bool), None, seed=0)
     start = time.perf_counter()
     logits_of = PEERS[peer](train, held_out, options)
     calibration = fit_calibration(logits_of(texts_of(held_out)).astype(float), held_out)

@@ -2,7 +2,7 @@ import pytest
 
 from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.types import Item
-from uneven.models import prompts
+from uneven.models import prompts, tokenising
 from uneven.models.transformer import Reading, TransformerEncoder
 
 
@@ -30,6 +30,15 @@ def test_cutting_keeps_the_mention_and_the_prompt(filler):
 def test_cutting_keeps_some_of_both_texts_of_a_pair(filler):
     words = read(filler, "{text} {mask} {pair}", Item("good " * 300, "bad " * 900))
     assert words.index("good") < words.index("<mask>") < words.index("bad")
+
+
+@pytest.mark.parametrize(
+    ("pair", "joined"), [("The end.", "the end."), ("A cat", "a cat"), ("I go", "I go"), ("NATO", "NATO")]
+)
+def test_a_pair_is_joined_as_one_sentence(pair, joined):
+    fields = {"text": "It ends.", "pair": pair, "mask": "_"}
+    assert tokenising._filled("{text}? {mask}, {pair}", fields) == f"It ends? _, {joined}"
+    assert tokenising._filled("{text} {mask}. {pair}", fields) == f"It ends. _. {pair}"
 
 
 def test_words_for_classes():

@@ -16,9 +16,25 @@ def test_the_head_is_ridge_logistic_regression():
     places = rng.normal(size=(300, 4)).astype(np.float32)
     labels = (places[:, :3] + rng.normal(size=(300, 3))).argmax(axis=1)
     features = Features(places, np.zeros((300, 3)))
-    (weights,) = ridge.fit_heads(features, np.eye(3)[labels], [1.0], ordinal=False)
+    (correction,) = ridge.fit_heads(features, np.eye(3)[labels], [1.0], ordinal=False)
     peer = LogisticRegression(fit_intercept=False, tol=1e-8).fit(with_bias := np.c_[places, np.ones(300)], labels)
-    assert softmax(features.corrected(weights), axis=1) == pytest.approx(peer.predict_proba(with_bias), abs=3e-3)
+    assert softmax(features.corrected(correction), axis=1) == pytest.approx(peer.predict_proba(with_bias), abs=3e-3)
+
+
+def test_overconfident_logits_are_scaled_down():
+    logits = np.random.default_rng(0).normal(size=(2000, 3))
+    features = Features(np.zeros((2000, 0), np.float32), 4 * logits)
+    (correction,) = ridge.fit_heads(features, 10 * softmax(logits, axis=1), [1.0], ordinal=False)
+    assert correction.scale == pytest.approx(0.25, abs=0.005)
+
+
+@pytest.mark.parametrize("architecture", ["bert", "bart"])
+def test_reading_more_layers_changes_no_prediction(make_checkpoint, architecture):
+    classifier = uneven.load(make_checkpoint(architecture, "ForSequenceClassification", ["pos", "neg"]))
+    before = classifier.predict_proba(NEW)
+    frozen.read_last_layers(classifier._model)
+    assert classifier._model.network.encoder.width == {"bert": 3, "bart": 2}[architecture] * 32
+    assert classifier.predict_proba(NEW) == pytest.approx(before, abs=1e-6)
 
 
 def test_an_ordinal_class_without_votes_learns_from_its_neighbours():
@@ -36,9 +52,9 @@ def test_the_saved_head_gives_what_was_fitted(make_checkpoint, reviews, tmp_path
     checkpoint = make_checkpoint(architecture, "ForSequenceClassification", ["pos", "neg"])
     met, add = {}, frozen._add_to_head
 
-    def note(model, axes, weights):
-        met["logits"] = frozen.features_of(model, reviews, axes)[0].corrected(weights)
-        add(model, axes, weights)
+    def note(model, axes, correction):
+        met["logits"] = frozen.features_of(model, reviews, axes)[0].corrected(correction)
+        add(model, axes, correction)
 
     monkeypatch.setattr(frozen, "_add_to_head", note)
     Classifier(encoder=checkpoint).fit(reviews).save(tmp_path / "model")

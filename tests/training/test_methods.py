@@ -104,10 +104,36 @@ def test_pools_of_one_item_work(encoder):
 
 
 @pytest.mark.parametrize(("kind", "absent"), [("single", "multi"), ("multi", "single")])
-def test_auto_works_with_one_kind_of_item_and_says_what_drops_out(reviews, encoder, quick, caplog, kind, absent):
-    model = Classifier(encoder=encoder, settings=replace(quick, finetune_steps=40)).fit(reviews[getattr(reviews, kind)])
-    assert model.predict(NEW).tolist() == ["pos", "neg"]
-    assert f"There are no {absent} items" in caplog.text
+def test_one_kind_of_item_is_enough_and_what_drops_out_is_named(reviews, encoder, quick, caplog, kind, absent):
+    for method in ("auto", "curriculum"):
+        model = Classifier(encoder=encoder, method=method, settings=replace(quick, finetune_steps=40))
+        assert model.fit(reviews[getattr(reviews, kind)]).predict(NEW).tolist() == ["pos", "neg"]
+    assert caplog.text.count(f"There are no {absent} items") == 1
+
+
+@pytest.mark.parametrize(
+    ("single", "multi", "share", "held_multi", "held_single"),
+    [
+        (600, 200, None, 200, 0),
+        (600, 900, None, 300, 0),
+        (0, 1000, None, 150, 0),
+        (900, 20, None, 20, 30),
+        (600, 400, 0.25, 100, 0),
+    ],
+)
+def test_the_head_gets_the_multi_items_that_the_encoder_can_spare(single, multi, share, held_multi, held_single):
+    data = Annotations.from_votes(map(str, range(single + multi)), ["a"] * single + [["a", "b"]] * multi)
+    _, held = finishing.held_out_part(data, np.zeros(len(data), dtype=bool), share, 0, for_head=True)
+    assert (held.multi.sum(), held.single.sum()) == (held_multi, held_single)
+
+
+def test_the_multi_items_define_the_output_where_the_two_crowds_differ(reviews, encoder, quick):
+    """Only the crowd behind the multi items says `mixed`, and only of good reviews."""
+    texts = reviews.items["text"].to_list()
+    habits = [["neg"] * 10, ["pos", "mixed"] * 5]
+    votes = [habits[n % 2][: 1 if n < 68 else 10] for n in range(100)]
+    model = Classifier(encoder=encoder, settings=quick).fit(texts, votes)
+    assert model.predict_proba(NEW) == pytest.approx(np.array([[0.5, 0, 0.5], [0, 1, 0]]), abs=0.1)
 
 
 def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, monkeypatch):

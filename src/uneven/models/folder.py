@@ -82,7 +82,7 @@ def load_model(folder: Path) -> Model:
             encoder = _load_encoder(folder / _ENCODER, manifest["encoder"])
         calibration = manifest["calibration"]
         return Model(
-            Network(encoder, _load_head(folder / _HEAD, encoder)).eval(),
+            Network(encoder, _load_head(folder / _HEAD)).eval(),
             manifest["task"],
             tuple(manifest["classes"]),
             shape=manifest["shape"],
@@ -123,13 +123,11 @@ def _load_encoder(folder: Path, description: dict[str, Any]) -> Encoder:
     return TransformerEncoder(str(folder), Reading(**{key: description[key] for key in description if key != "kind"}))
 
 
-def _load_head(file: Path, encoder: Encoder) -> nn.Module:
+def _load_head(file: Path) -> nn.Module:
     weights = load_file(file)
     head: nn.Module
     if "names" in weights:
         head = NameHead(weights["names"], weights["lengths"])
-    elif isinstance(encoder, TransformerEncoder) and encoder.readout == "classifier":
-        head = LinearHead.own(encoder)
     else:
         head = LinearHead(weights["weight"], weights.get("bias"))
     head.load_state_dict(weights)

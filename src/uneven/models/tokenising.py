@@ -10,6 +10,7 @@ from uneven.errors import UnevenError, quoted
 from uneven.models.batching import Tokens
 
 _FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
+_CAPITALISED = re.compile(r"A |[A-Z][a-z]")
 _CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 
 
@@ -72,8 +73,15 @@ class Tokeniser:
 
 
 def _filled(prompt: str, fields: dict[str, str]) -> str:
-    """The prompt's own question mark or comma takes the place of a full stop before it."""
-    return _FIELD.sub(lambda field: fields[field[1]].rstrip(". " if field[2] else "") + field[2], prompt)
+    """The prompt's own question mark or comma takes the place of a full stop, and its comma of a capital after it."""
+
+    def fill(field: re.Match[str]) -> str:
+        value = fields[field[1]].rstrip(". " if field[2] else "")
+        if prompt.endswith(", ", 0, field.start()) and _CAPITALISED.match(value):
+            value = value[0].lower() + value[1:]
+        return value + field[2]
+
+    return _FIELD.sub(fill, prompt)
 
 
 def _mention(item: Item) -> str:

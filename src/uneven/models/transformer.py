@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from uneven.data.types import Item
 from uneven.errors import UnevenError
 from uneven.models import batching, checkpoints, packed
-from uneven.models.batching import Tokens
+from uneven.models.batching import Rows, Tokens
 from uneven.models.checkpoints import Readout
 from uneven.models.encoder import Encoder
 from uneven.models.hardware import choose_dtype
@@ -57,7 +57,13 @@ class TransformerEncoder(Encoder):
         if self._last_layer_name:
             self.network.set_submodule(self._last_layer_name, _BypassedLinear(self.last_layer))
         self.hidden_size = self.last_layer.in_features if self._last_layer_name else config.hidden_size
-        self.width = (self.hidden_size + len(reading.layers) * config.hidden_size) * (4 if reading.apart else 1)
+        self.width = len(self.from_layers)
+
+    @property
+    def from_layers(self) -> Tensor:
+        """Which places of a vector hold the means of `reading.layers`."""
+        places = torch.arange(self.hidden_size + len(self.reading.layers) * self.network.config.hidden_size)
+        return (places >= self.hidden_size).repeat(4 if self.reading.apart else 1)
 
     @property
     def last_layer(self) -> nn.Linear:
@@ -97,6 +103,16 @@ class TransformerEncoder(Encoder):
             self.layers[:layers].requires_grad_(False)
         self.network.get_input_embeddings().requires_grad_(not word_embeddings)
 
+    @torch.no_grad()
+    def read_last_layers(self, count: int) -> None:
+        """Widen the vector by the means of the last layers that give a vector per token, which not all models' do."""
+        rows = batching.padded(self.tokeniser([Item("a b c")]), self._pad_id, self.network.device)
+        _, states = self._stock_pass(rows, with_states=True)
+        shape = (*rows.ids.shape, self.network.config.hidden_size)
+        usable = [layer for layer, state in enumerate(states) if state.shape == shape]
+        self.reading = replace(self.reading, layers=tuple(usable[-count:]))
+        self.width = len(self.from_layers)
+
     def reorder_classes(self, classes: Sequence[str], rows: list[int]) -> None:
         """Make row `rows[i]` of the checkpoint's own classifier its i-th class, named `classes[i]`."""
         with torch.no_grad():
@@ -135,20 +151,24 @@ class TransformerEncoder(Encoder):
         return torch.cat([hidden, *means], 1)
 
     def _run_padded(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
+        rows = batching.padded(tokens, self._pad_id, self.network.device)
+        with torch.autocast(rows.ids.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            vectors, states = self._stock_pass(rows, with_states=bool(self.reading.layers))
+        if self.readout != "classifier":
+            vectors = rows.mean_per_item(vectors) if self.readout == "mean" else rows.at_read_positions(vectors)
+        return torch.cat([vectors, *(rows.mean_per_item(states[layer]) for layer in self.reading.layers)], 1)
+
+    def _stock_pass(self, rows: Rows, *, with_states: bool) -> tuple[Tensor, Sequence[Tensor]]:
+        """The library's own output, and each layer's if it is asked for."""
         network = self.network
-        rows = batching.padded(tokens, self._pad_id, network.device)
         inputs = {"input_ids": rows.ids, "attention_mask": (rows.owners >= 0).long()}
         if "token_type_ids" in self.tokeniser.tokenizer.model_input_names:
             inputs["token_type_ids"] = rows.types
         if network.config.is_encoder_decoder and self.readout == "mean":
             network = network.get_encoder()
-        with torch.autocast(rows.ids.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-            output = network(**inputs, output_hidden_states=bool(self.reading.layers))
-        vectors: Tensor = output[0]
-        if self.readout != "classifier":
-            vectors = rows.mean_per_item(vectors) if self.readout == "mean" else rows.at_read_positions(vectors)
-        states = output.get("decoder_hidden_states") or output.get("hidden_states")  # the embeddings come first
-        return torch.cat([vectors, *(rows.mean_per_item(states[layer + 1]) for layer in self.reading.layers)], 1)
+        output = network(**inputs, output_hidden_states=with_states)
+        states = output.get("decoder_hidden_states") or output.get("hidden_states") or ()
+        return output[0], states[1:]  # the embeddings come first
 
     @property
     def _pad_id(self) -> int:

@@ -13,7 +13,7 @@ from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration, fit_calibration, items_to_calibrate_on
 from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
 from uneven.training import ridge
-from uneven.training.ridge import Features
+from uneven.training.ridge import Correction, Features
 
 DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
 
@@ -26,7 +26,7 @@ class Learner:
     features: Features
     counts: Floats
     penalty: float
-    weights: Floats
+    correction: Correction
     calibration: Calibration
     probabilities: Floats
     concentration: float
@@ -35,19 +35,19 @@ class Learner:
     def fitted(cls, data: Annotations, features: Features, rng: np.random.Generator) -> Learner:
         counts, voted = ridge.counts_of(data), np.flatnonzero(data.labelled)
         folds = folds_of(data[voted], ridge.FOLDS, rng)
-        penalty, weights, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
-        logits = features.corrected(weights)
+        penalty, correction, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
+        logits = features.corrected(correction)
         logits[voted] = tested
         chosen = items_to_calibrate_on(data)
         calibration = fit_calibration(logits[chosen], data[chosen])
         probabilities = calibration.apply(logits)
         concentration = fit_concentration(probabilities, counts) or USUAL_CONCENTRATION
-        return cls(data, features, counts, penalty, weights, calibration, probabilities, concentration)
+        return cls(data, features, counts, penalty, correction, calibration, probabilities, concentration)
 
     def replayed(self, trained_on: Ints, counts: Floats, tested_on: Ints) -> Floats:
         """What a head would predict that had only these counts for these items."""
-        (weights,) = ridge.fit_heads(self.features[trained_on], counts, [self.penalty], ordinal=self.data.ordinal)
-        probabilities: Floats = softmax(self.features[tested_on].corrected(weights), axis=1)
+        (correction,) = ridge.fit_heads(self.features[trained_on], counts, [self.penalty], ordinal=self.data.ordinal)
+        probabilities: Floats = softmax(self.features[tested_on].corrected(correction), axis=1)
         return probabilities
 
     def data_map(self) -> tuple[Floats, Floats]:

@@ -15,15 +15,25 @@ from uneven.training.settings import Settings
 
 FEWEST_HELD_OUT = 5
 
-_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 50, 1000
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 50, 2000
+_USUAL_SHARE = 0.15
+_SINGLE_PER_HELD_OUT = 2
 _ITEMS_FOR_THRESHOLD = 300
 
 
-def held_out_part(data: Annotations, seen: Bools, share: float, seed: int) -> tuple[Annotations, Annotations | None]:
-    """A share of the multi items, but enough to calibrate on: where they are few, single items make up the number."""
+def held_out_part(
+    data: Annotations, seen: Bools, share: float | None, seed: int, *, for_head: bool = False
+) -> tuple[Annotations, Annotations | None]:
+    """A share of the multi items, but enough to calibrate on: where they are few, single items make up the number.
+
+    Multi items teach more when a head is fitted to them than when the encoder learns them by heart. So `for_head`,
+    as many are held out as leaves the encoder enough single items.
+    """
     candidates = np.flatnonzero(data.labelled & ~seen)
     multi, labelled = int(data.multi[candidates].sum()), len(candidates)
-    size = max(round(share * (multi or labelled)), min(_ENOUGH_HELD_OUT, round(share * labelled)))
+    spare = min(multi, int(data.single.sum()) // _SINGLE_PER_HELD_OUT) if for_head and share is None else 0
+    share = _USUAL_SHARE if share is None else share
+    size = max(round(share * (multi or labelled)), min(_ENOUGH_HELD_OUT, round(share * labelled)), spare)
     held = np.zeros(len(data), dtype=bool)
     if size:
         held[candidates] = hold_out(data[candidates], min(size, _MOST_HELD_OUT), np.random.default_rng(seed))

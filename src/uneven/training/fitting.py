@@ -132,15 +132,20 @@ class _Run:
 
     def fine_tune(self) -> tuple[Model, Scores]:
         training, held_out, tunes = self.data, self.dev, self.settings.label_smoothing == "entropy"
+        fits_head = self.method.calibrates and self.data.task == "classify"
         if held_out is None and (self.method.calibrates or tunes):
             training, held_out = finishing.held_out_part(
-                training, self._seen(training), self.settings.holdout, self.seed
+                training, self._seen(training), self.settings.holdout, self.seed, for_head=fits_head
             )
         if tunes:
             self.settings = replace(self.settings, label_smoothing=self._tuned_smoothing(training, held_out))
         model = self._trained(training, held_out, self.settings)
         if self.data.task == "tag":
             model.threshold = finishing.tag_threshold(model, self.data, held_out, self.settings)
+        elif held_out is not None and fits_head:
+            log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held_out), "item"))
+            tested = frozen.fit_head(model, held_out, self._seen(held_out), self.seed)
+            return model, tested and finishing.calibrate_and_score(model, *tested, calibrates=True)
         elif held_out is not None:
             logits = model.logits(held_out)
             return model, finishing.calibrate_and_score(model, logits, held_out, calibrates=self.method.calibrates)

@@ -41,7 +41,10 @@ class Phase:
 
 @dataclass(frozen=True)
 class Method:
-    """Without phases, only a head is fitted. One that `prompts` starts from the encoder's way of filling masks."""
+    """One that `calibrates` ends by fitting the head on items that no phase saw; without phases, that is all items.
+
+    One that `prompts` starts from the encoder's way of filling masks.
+    """
 
     phases: tuple[Phase, ...]
     calibrates: bool = False
@@ -55,14 +58,14 @@ class Method:
 _SS, _MM, _SM = Term("single", "single"), Term("multi", "multi"), Term("single", "multi")
 _SU, _MU = Term("single", "unlabelled"), Term("multi", "unlabelled")
 _THEN_MULTI = Phase((Term("multi"),), is_finetuning=True)
-_CURRICULUM = (Phase((Term("single"),)), _THEN_MULTI)
+_TOGETHER = Phase((Term("labelled"),))
 
 METHODS = {
-    "auto": Method(_CURRICULUM, calibrates=True, prompts=True),
+    "auto": Method((_TOGETHER,), calibrates=True, prompts=True),
     "frozen": Method((), calibrates=True, prompts=True),
-    "plain": Method((Phase((Term("labelled"),)),)),
+    "plain": Method((_TOGETHER,)),
     "upsample": Method((Phase((Term("upsampled"),)),)),
-    "curriculum": Method(_CURRICULUM),
+    "curriculum": Method((Phase((Term("single"),)), _THEN_MULTI)),
     "mixup": Method((Phase((_SS, _MM, _SM)),)),
     "mixup-semi": Method((Phase((_SS, _MM, _SM, _SU, _MU)),)),
     "mixup-semi-curriculum": Method((Phase((_SS, _SU)), _THEN_MULTI)),
@@ -70,7 +73,7 @@ METHODS = {
 
 
 def method_for(name: str, task: str) -> Method:
-    # Two recorded labels of an item are no better evidence than one, so for tags there is nothing to save for last.
+    # Sets of labels have no distribution to fit on held-out items.
     return METHODS["plain" if (name, task) == ("auto", "tag") else name]
 
 

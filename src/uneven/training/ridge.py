@@ -23,6 +23,7 @@ USUAL_PENALTY = PENALTIES[3]
 FOLDS = 5
 
 _MOST_AXES = 512
+_STOP = {"ftol": 1e-6}
 _VOTES_IN_PROBABILITIES = 10  # what a distribution without counts is taken to be worth
 _CURVATURE = 0.15  # about p(1 - p), for scaling the search
 _ROUGHNESS = 0.3  # how fast a pattern across ordinal classes loses its freedom as it gets more wiggly
@@ -36,10 +37,11 @@ class Axes:
     directions: Vectors
 
     @classmethod
-    def of(cls, vectors: Vectors) -> Axes:
+    def of(cls, vectors: Vectors, emphasis: Floats | float = 1.0) -> Axes:
+        """`emphasis` is the spread that each dimension gets. The penalty weighs more on one with less."""
         sample = vectors.astype(float)
         centre, spread = sample.mean(axis=0), sample.std(axis=0)
-        spread += 0.1 * spread.mean() + 1e-9  # a dimension that barely varies is not blown up
+        spread = (spread + 0.1 * spread.mean() + 1e-9) / emphasis  # a dimension that barely varies is not blown up
         standard = (sample - centre) / spread
         is_wide = standard.shape[1] > len(standard)
         variances, axes = np.linalg.eigh(standard @ standard.T if is_wide else standard.T @ standard)
@@ -63,11 +65,17 @@ class Features:
         return Features(self.places[key], self.logits[key])
 
     def matrix(self) -> Vectors:
-        centred = self.logits - self.logits.mean(axis=1, keepdims=True)
-        return np.hstack([self.places, centred, np.ones((len(centred), 1))], dtype=np.float32)
+        return np.hstack([self.places, np.ones((len(self.places), 1))], dtype=np.float32)
 
-    def corrected(self, weights: Floats) -> Floats:
-        return self.logits + self.matrix() @ weights.astype(np.float32)
+    def corrected(self, correction: Correction) -> Floats:
+        return correction.scale * self.logits + self.matrix() @ correction.weights.astype(np.float32)
+
+
+class Correction(NamedTuple):
+    """A factor for the logits, and a row of `weights` for each axis and then for the bias."""
+
+    scale: float
+    weights: Floats
 
 
 def worth(votes: Floats | Ints, concentration: float | Floats) -> Floats:
@@ -81,40 +89,41 @@ def counts_of(data: Annotations) -> Floats:
     return counts
 
 
-def fit_heads(features: Features, counts: Floats, penalties: Sequence[float], *, ordinal: bool) -> Iterator[Floats]:
-    """The weights for each penalty in turn, each search starting where the last one ended."""
+def fit_heads(features: Features, counts: Floats, penalties: Sequence[float], *, ordinal: bool) -> Iterator[Correction]:
+    """The correction for each penalty in turn, each search starting where the last one ended."""
     matrix, classes = features.matrix(), counts.shape[1]
+    logits = features.logits - features.logits.mean(axis=1, keepdims=True)
     votes = counts.sum(axis=1, keepdims=True)
     importance = worth(votes, USUAL_CONCENTRATION)
     targets = importance * counts / np.maximum(votes, 1e-9)
     patterns = _smooth_patterns(classes) if ordinal else np.eye(classes)
-    curvature = _CURVATURE * np.outer(importance.T @ matrix**2, (patterns**2).sum(axis=1))
-    found = np.zeros_like(curvature)
+    shape = (matrix.shape[1], len(patterns))
+    of_weights = np.outer(importance.T @ matrix**2, (patterns**2).sum(axis=1))
+    curvature = _CURVATURE * np.r_[(importance * logits**2).sum(), of_weights.ravel()]
+    found = np.zeros_like(curvature)  # the change in scale, and then the weights
 
-    def loss(scaled: Floats, pulls: Floats, scale: Floats) -> tuple[float, Floats]:
-        numbers = scaled.reshape(scale.shape) * scale
-        logs = log_softmax(features.logits + (matrix @ numbers.astype(np.float32)) @ patterns, axis=1)
-        errors = ((importance * np.exp(logs) - targets) @ patterns.T).astype(np.float32)
-        slope = (errors.T @ matrix).T + pulls * numbers
-        return (pulls * numbers**2).sum() / 2 - (targets * logs).sum(), (slope * scale).ravel()
+    def loss(steps: Floats, pulls: Floats, units: Floats) -> tuple[float, Floats]:
+        numbers = steps * units
+        added = (matrix @ numbers[1:].reshape(shape).astype(np.float32)) @ patterns
+        logs = log_softmax((1 + numbers[0]) * logits + added, axis=1)
+        errors = importance * np.exp(logs) - targets
+        slope = np.r_[(errors * logits).sum(), ((errors @ patterns.T).astype(np.float32).T @ matrix).T.ravel()]
+        return (pulls * numbers**2).sum() / 2 - (targets * logs).sum(), (slope + pulls * numbers) * units
 
     for penalty in penalties:
-        # The weights on the logits and the bias are few, so one item's pull holds them well enough.
-        pulls = np.r_[np.full(features.places.shape[1], penalty), np.ones(classes + 1)][:, None]
-        scale = 1 / np.sqrt(curvature + pulls)
+        # The scale and the bias are few numbers, so one item's pull holds them well enough.
+        pulls = np.r_[1, np.full((shape[0] - 1) * shape[1], penalty), np.ones(shape[1])]
+        units = 1 / np.sqrt(curvature + pulls)
         with threadpool_limits(1, "blas"):  # numpy's and scipy's threads would wait on each other
-            result = minimize(
-                loss, (found / scale).ravel(), (pulls, scale), "L-BFGS-B", jac=True, options={"ftol": 1e-6}
-            )
-        found = result.x.reshape(scale.shape) * scale
-        yield found @ patterns
+            found = units * minimize(loss, found / units, (pulls, units), "L-BFGS-B", jac=True, options=_STOP).x
+        yield Correction(1 + found[0], found[1:].reshape(shape) @ patterns)
 
 
 class Fit(NamedTuple):
-    """`weights` come from all items, and each item's `logits` from a head that did not see it."""
+    """The `correction` comes from all items, and each item's `logits` from a head that did not see it."""
 
     penalty: float
-    weights: Floats
+    correction: Correction
     logits: Floats
 
 

@@ -38,7 +38,7 @@ class Settings:
         mixup_weight: The final weight of terms that mix two kinds of item.
         ramp_steps: Steps over which that weight rises from zero.
         pseudo_labels: What an unlabelled item teaches: the model's `argmax`, or its `soft` prediction.
-        holdout: The share of multi items that `auto` calibrates on and does not train on.
+        holdout: The share of multi items that `auto` keeps from the encoder, to fit the head and calibrate on.
         vectors: Word vectors in GloVe's text format, for the encoder `bilstm`.
         prompt: Wording with {text}, {mask} and perhaps {pair} or {mention}; or `none`.
         class_words: What fills the mask in place of a class's name, as CLASS=WORD,CLASS=WORD.
@@ -67,7 +67,7 @@ class Settings:
     mixup_weight: float = 2.0
     ramp_steps: int = 100
     pseudo_labels: Literal["argmax", "soft"] = "argmax"
-    holdout: float = 0.15
+    holdout: float | None = None
     vectors: str | None = None
     prompt: str | None = None
     class_words: str | None = None
