@@ -21,7 +21,7 @@ from scipy.special import log_softmax, softmax
 import uneven
 from uneven.scoring.calibration import fit_calibration
 from uneven.training.finishing import held_out_part
-from uneven.training.fitting import DEFAULT_ENCODERS
+from uneven.training.fitting import DEFAULT_ENCODER, DEFAULT_FROZEN_ENCODER
 
 BATCH = 16
 
@@ -49,7 +49,7 @@ def trainer(train, held_out, options, *, soft):
         per_device_train_batch_size=BATCH,
         per_device_eval_batch_size=BATCH,
         train_sampling_strategy="group_by_length",
-        learning_rate=3e-5,
+        learning_rate=1e-4 if model.config.hidden_size <= 384 else 3e-5,
         warmup_steps=0.1,
         weight_decay=0.01,
         optim="adamw_torch_fused",
@@ -136,8 +136,8 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=["tweets", "dynasent"])
     parser.add_argument("--peer", action="append", choices=PEERS)
     parser.add_argument("--dev", action="store_true", help="score on dev items")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODERS["classify"], help="for the Trainer")
-    parser.add_argument("--sentence-encoder", default=DEFAULT_ENCODERS["frozen"])
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="for the Trainer")
+    parser.add_argument("--sentence-encoder", default=DEFAULT_FROZEN_ENCODER)
     parser.add_argument("--setfit-steps", type=int, default=200)
     options = parser.parse_args()
     for name in options.names:

@@ -33,7 +33,7 @@ from uneven.training import fitting, frozen
 from uneven.training.methods import METHODS
 from uneven.training.ridge import Axes, Features
 
-ENCODERS = dict.fromkeys(("tweets", "movies"), fitting.DEFAULT_ENCODERS["frozen"]) | {"mnli": CHECKPOINTS[0]}
+ENCODERS = dict.fromkeys(("tweets", "movies"), fitting.DEFAULT_FROZEN_ENCODER) | {"mnli": CHECKPOINTS[0]}
 FOR_SALE, FEWEST_TO_SCORE, POOL_ITEMS = 10, 8, 2700
 BUDGETS, ITEM_COSTS, FIXED_VOTES = (500, 2000), (0, 5), (1, 2, 3, 5, 10)
 ESTIMATED_ITEMS, TOTAL_VOTES = 1000, (1200, 1600, 2000, 2500, 3000, 4000, 5000)

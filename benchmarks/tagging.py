@@ -17,7 +17,7 @@ from uneven.scoring.tagging import best_threshold
 from uneven.studies.corpora import UFET, UFET_DEV, Corpora
 from uneven.studies.runs import Run
 from uneven.studies.store import Store
-from uneven.training.fitting import DEFAULT_ENCODERS
+from uneven.training.fitting import DEFAULT_ENCODER
 
 LEAST_F1 = {"500": {"five per item": 0.40, "dev": 0.43}, "all": {"five per item": 0, "dev": 0.495}}
 MOST_SECONDS = 900
@@ -41,7 +41,7 @@ def meets_targets(labels, seeds, store):
     sizes = {"single": 100, "multi": 200} if labels == "500" else {}
     run = Run(
         corpus=UFET,
-        encoder=DEFAULT_ENCODERS["tag"],
+        encoder=DEFAULT_ENCODER,
         method="auto",
         settings=uneven.Settings(labels_per_item=5),
         **sizes,

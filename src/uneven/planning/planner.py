@@ -66,7 +66,7 @@ def plan(
     if question.needs_pilot:
         return question.pilot()
     fitting.check_has_texts(data)
-    name = fitting.DEFAULT_ENCODERS["frozen"] if encoder is None else os.fspath(encoder)
+    name = fitting.DEFAULT_FROZEN_ENCODER if encoder is None else os.fspath(encoder)
     if find_model(name):
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
     beliefs = None if model is None else _beliefs(model, data, device)

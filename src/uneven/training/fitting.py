@@ -22,12 +22,8 @@ from uneven.training.resuming import Checkpoint, fingerprint
 from uneven.training.sampling import pools_of
 from uneven.training.settings import Settings
 
-DEFAULT_ENCODERS = {
-    "classify": "distilbert/distilroberta-base",
-    "choose": "distilbert/distilroberta-base",
-    "tag": "FacebookAI/roberta-base",
-    "frozen": "sentence-transformers/all-MiniLM-L6-v2",
-}
+DEFAULT_ENCODER = "FacebookAI/roberta-base"
+DEFAULT_FROZEN_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 _FEWEST_TO_FINE_TUNE = 50  # with fewer, too few could be held out to calibrate on
 _MOST_FOR_A_KEPT_HEAD = 5000
@@ -48,7 +44,7 @@ def fit(
 ) -> Model:
     """Train a new model from `encoder`, or go on training `start`."""
     _check(data, dev, method_name, settings)
-    encoder = encoder or DEFAULT_ENCODERS.get(method_name, DEFAULT_ENCODERS[data.task])
+    encoder = encoder or (DEFAULT_FROZEN_ENCODER if method_name == "frozen" else DEFAULT_ENCODER)
     if start is None and encoder != building.BILSTM and (folder := find_model(encoder)):
         start = load_model(folder)
     if start is not None:
