@@ -36,7 +36,10 @@ HEAD = {
     "without the last layers": Variant(patches={"training.frozen.read_last_layers": lambda model: None}),
 }
 ENCODER = {
-    "without held-out items": Variant({"holdout": 0}),
+    "15% held out, for a temperature and bias": Variant(
+        {"holdout": 0.15}, {"training.frozen.fit_head": only_calibrated}
+    ),
+    "nothing held out": Variant({"holdout": 0}),
     "without the prompt": Variant({"prompt": "none"}),
     "with the prompt at full strength": Variant(patches={"models.heads._PROMPT_SCALE": 1}),
     "with meaningless class names": Variant(

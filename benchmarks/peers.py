@@ -65,6 +65,7 @@ def trainer(train, held_out, options, *, soft):
         compute_loss_func=lambda outputs, labels, **_: cross_entropy(outputs.logits, labels),
     )
     running.train()
+    running.args.train_sampling_strategy = "random"  # or predictions would come back grouped by length too
     return lambda texts: running.predict([tokenizer(text) for text in texts]).predictions
 
 

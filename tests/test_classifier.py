@@ -46,13 +46,6 @@ def test_a_grid_search_can_vary_one_setting(reviews, encoder, quick):
         model.set_params(settings__epoch=1)
 
 
-def test_a_saved_model_can_go_on_training(saved, trained, reviews, quick):
-    further = Classifier(encoder=saved, method="plain", settings=replace(quick, steps=1, learning_rate=1e-12)).fit(
-        reviews
-    )
-    assert further._model.logits(reviews) == pytest.approx(trained._model.logits(reviews), abs=1e-5)
-
-
 def test_calibrating_helps_a_hub_classifier_and_is_saved(nli_checkpoint, reviews, tmp_path):
     pairs = [(text, "a day") for text in reviews.items["text"]]
     original = uneven.load(nli_checkpoint)

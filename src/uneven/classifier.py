@@ -25,7 +25,7 @@ from uneven.models.hardware import choose_device
 from uneven.models.model import Model, report_cut
 from uneven.scoring import metrics, posterior, tagging
 from uneven.scoring.calibration import check_correction, fit_calibration
-from uneven.training import fitting
+from uneven.training import continuing, fitting
 from uneven.training.settings import Settings
 
 Items = Annotations | Iterable[Any]
@@ -104,7 +104,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         """Train.
 
         Args:
-            dev: Serves for calibration or the tag threshold, in place of items held out of training.
+            dev: Items to calibrate and score on, or to set the tag threshold on. They are never trained on.
             checkpoints: A folder to keep the run's progress in. If it holds this run already, that goes on.
         """
         if not 0 <= self.seed < 2**63:
@@ -116,7 +116,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             method_name=self.method,
             settings=self.settings or Settings(),
             seed=int(self.seed),
-            start=getattr(self, "_model", None) if self.warm_start else None,
+            # A copy, because a calibrated model shares its network, and a failed fit must leave this one as it was.
+            start=deepcopy(getattr(self, "_model", None)) if self.warm_start else None,
             checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
         return self
@@ -238,7 +239,7 @@ def _holding(model: Model) -> Classifier:
         method=card.get("method", "auto"),
         task="tag" if model.task == "tag" else None,
         seed=card.get("seed", 0),
-        settings=Settings(**card["settings"]) if "settings" in card else None,
+        settings=continuing.settings_of(model),
     )
     classifier._model = model
     return classifier

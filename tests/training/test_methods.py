@@ -117,14 +117,32 @@ def test_one_kind_of_item_is_enough_and_what_drops_out_is_named(reviews, encoder
         (600, 200, None, 200, 0),
         (600, 900, None, 300, 0),
         (0, 1000, None, 150, 0),
-        (900, 20, None, 20, 30),
+        (900, 40, None, 40, 10),
         (600, 400, 0.25, 100, 0),
     ],
 )
 def test_the_head_gets_the_multi_items_that_the_encoder_can_spare(single, multi, share, held_multi, held_single):
-    data = Annotations.from_votes(map(str, range(single + multi)), ["a"] * single + [["a", "b"]] * multi)
+    data = Annotations.from_votes(map(str, range(single + multi)), ["a"] * single + [["a", "b"] * 3] * multi)
     _, held = finishing.held_out_part(data, np.zeros(len(data), dtype=bool), share, 0, for_head=True)
     assert (held.multi.sum(), held.single.sum()) == (held_multi, held_single)
+
+
+def test_items_that_got_a_second_vote_do_not_speak_for_all():
+    data = Annotations.from_votes(map(str, range(2000)), ["a"] * 1900 + [["a", "b"]] * 100)
+    _, held = finishing.held_out_part(data, np.zeros(len(data), dtype=bool), None, 0, for_head=True)
+    assert len(held) == 300
+    assert held.multi.sum() < 30
+
+
+def test_one_held_out_group_is_still_calibrated_on(encoder):
+    data = uneven.read([{"text": f"t{n}", "label": "ab"[n % 2], "story": n // 10} for n in range(90)], group="story")
+    assert Classifier(encoder=encoder, settings=Settings(steps=1)).fit(data).card_["held_out"]["items"] == 10
+
+
+def test_dev_items_are_scored_and_an_overlap_is_named(reviews, encoder, caplog):
+    model = Classifier(encoder=encoder, settings=Settings(steps=1)).fit(reviews[:72], dev=reviews[70:])
+    assert model.card_["held_out"]["items"] == 10
+    assert "has 2 dev items too" in caplog.text
 
 
 def test_the_multi_items_define_the_output_where_the_two_crowds_differ(reviews, encoder, quick):

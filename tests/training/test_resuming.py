@@ -29,7 +29,13 @@ def interrupt(monkeypatch):
 
 @pytest.mark.parametrize(
     ("method", "smoothing", "at"),
-    [("auto", 0, 1), ("auto", 0, 6), ("mixup-semi-curriculum", 0, 4), ("plain", "entropy", 3), ("auto", 0, 8)],
+    [
+        ("auto", 0, 1),
+        ("curriculum", 0, 6),
+        ("mixup-semi-curriculum", 0, 4),
+        ("plain", "entropy", 3),
+        ("curriculum", 0, 8),
+    ],
 )
 def test_an_interrupted_run_goes_on_to_the_same_model(reviews, encoder, tmp_path, interrupt, method, smoothing, at):
     model = Classifier(encoder=encoder, method=method, settings=replace(SHORT, label_smoothing=smoothing))
@@ -40,6 +46,13 @@ def test_an_interrupted_run_goes_on_to_the_same_model(reviews, encoder, tmp_path
         model.fit(reviews, checkpoints=tmp_path)
     assert (model.fit(reviews, checkpoints=tmp_path).predict_proba(reviews) == unbroken).all()
     assert len(begun) == steps + 1
+
+
+def test_a_run_interrupted_after_its_last_step_takes_no_step_again(reviews, encoder, tmp_path, interrupt):
+    model = Classifier(encoder=encoder, settings=SHORT)
+    unbroken, begun = model.fit(reviews, checkpoints=tmp_path).predict_proba(reviews), interrupt(0)
+    assert (model.fit(reviews, checkpoints=tmp_path).predict_proba(reviews) == unbroken).all()
+    assert not begun
 
 
 def test_a_changed_run_is_refused_and_the_change_named(reviews, encoder, tmp_path, interrupt):

@@ -32,7 +32,7 @@ def train(
         str | None, typer.Option(metavar="NAME", help="A hub name or folder, a saved model to go on from, or bilstm.")
     ] = None,
     dev: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Items to calibrate on, in place of a hold-out.")
+        Path | None, typer.Option(metavar="FILE", help="Items to calibrate and score on, or for the tag threshold.")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
     seed: Seed = 0,

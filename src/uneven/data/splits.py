@@ -56,15 +56,16 @@ def split(
     return Split(train, data[held])
 
 
-def hold_out(data: Annotations, size: int, rng: np.random.Generator) -> Bools:
-    """Choose whole groups with about `size` labelled items between them, those with multi items first.
+def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_first: bool = True) -> Bools:
+    """Choose whole groups with about `size` labelled items between them.
 
     Some labelled item always stays behind.
     """
     groups = _groups(data)
     labelled, multi = (np.bincount(groups, kind) for kind in (data.labelled, data.multi))
     order = rng.permutation(np.flatnonzero(labelled))
-    order = order[np.argsort(multi[order] == 0, kind="stable")]
+    if multi_first:
+        order = order[np.argsort(multi[order] == 0, kind="stable")]
     chosen, room = [], min(size, labelled.sum() - 1)
     for group in order:
         if room <= 0:

@@ -15,7 +15,7 @@ def card_text(model: Model) -> str:
         "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
         "Encoder": _literal(card.get("encoder", "unknown")),
         "Method": card.get("method") and f"{card['method']}, with seed {card['seed']}" + _frozen(model),
-        "Training data": card.get("data"),
+        "Training data": "data" in card and ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items()),
         "Calibration": model.task != "tag" and model.calibration.describe(),
         "Threshold": model.task == "tag" and f"{model.threshold:.4f}",
         "Held-out KL": held_out

@@ -51,7 +51,7 @@ def save_model(model: Model, path: Path) -> None:
     with new_folder(path, marker=MANIFEST, kind="a model") as folder:
         encoder = model.network.encoder.save(folder / _ENCODER)
         save_file(model.network.head.state_dict(), folder / _HEAD)
-        safe_numpy.save_file({"hashes": model.text_hashes}, folder / _HASHES)
+        safe_numpy.save_file({"hashes": model.text_hashes, "encoder": model.encoder_hashes}, folder / _HASHES)
         files = sorted(file for file in folder.rglob("*") if file.is_file())
         manifest = {
             "format_version": FORMAT_VERSION,
@@ -80,7 +80,7 @@ def load_model(folder: Path) -> Model:
         _check_files(folder, manifest["files"])
         with torch.random.fork_rng(devices=[]):
             encoder = _load_encoder(folder / _ENCODER, manifest["encoder"])
-        calibration = manifest["calibration"]
+        calibration, hashes = manifest["calibration"], safe_numpy.load_file(folder / _HASHES)
         return Model(
             Network(encoder, _load_head(folder / _HEAD)).eval(),
             manifest["task"],
@@ -92,7 +92,8 @@ def load_model(folder: Path) -> Model:
             calibration=Calibration(**{**calibration, "bias": tuple(calibration["bias"])}),
             concentration=manifest["concentration"],
             threshold=manifest["threshold"],
-            text_hashes=safe_numpy.load_file(folder / _HASHES)["hashes"],
+            text_hashes=hashes["hashes"],
+            encoder_hashes=hashes["encoder"],
             card=manifest["card"],
         )
     except UnevenError:

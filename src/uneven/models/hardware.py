@@ -44,7 +44,8 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
     with torch.random.fork_rng(accelerators, device_type=device.type if accelerators else "cuda"):
         torch.default_generator.manual_seed(seed)
         if accelerators:
-            torch.get_device_module(device).manual_seed(seed)
+            with torch.accelerator.device_index(device.index):  # only the current device gets the seed
+                torch.get_device_module(device).manual_seed(seed)
         yield
 
 

@@ -31,6 +31,8 @@ class Model:
     """A tag is predicted above `threshold`, as `Predictions.above` reads it.
 
     `concentration` is how many of an item's own votes a prediction is worth. `card` records how the model was made.
+    `text_hashes` stand for all items that it was trained or calibrated on, and `encoder_hashes` for those of them
+    that the encoder was trained on.
     """
 
     network: Network
@@ -44,6 +46,7 @@ class Model:
     concentration: float | None = None
     threshold: float = 0.5
     text_hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    encoder_hashes: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
     card: dict[str, Any] = field(default_factory=dict)
 
     def predict(self, data: Annotations) -> Predictions:
@@ -82,8 +85,11 @@ class Model:
     def count_seen(self, data: Annotations) -> int:
         return int(self.has_seen(data).sum())
 
-    def remember(self, data: Annotations) -> None:
-        self.text_hashes = np.union1d(self.text_hashes, hash_texts(data))
+    def remember(self, data: Annotations, *, by_encoder: bool = False) -> None:
+        hashes = hash_texts(data)
+        self.text_hashes = np.union1d(self.text_hashes, hashes)
+        if by_encoder:
+            self.encoder_hashes = np.union1d(self.encoder_hashes, hashes)
 
     def check_fits(self, data: Annotations) -> None:
         if len(data) and (self.task == "choose") != (data.most_options > 0):

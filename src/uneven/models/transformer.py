@@ -48,10 +48,10 @@ class TransformerEncoder(Encoder):
         super().__init__()
         config, tokenizer = checkpoints.read_config(name), checkpoints.read_tokenizer(name)
         self.readout = reading.readout or checkpoints.plain_readout(config, tokenizer)
-        max_length = min(reading.max_length, checkpoints.longest_input(config, tokenizer))
-        self.reading = replace(reading, readout=self.readout, max_length=max_length)
+        self.reading = replace(reading, readout=self.readout)
         self.network = checkpoints.read_network(name, self.readout)
-        self.tokeniser = Tokeniser(tokenizer, max_length, reading.prompt)
+        self.tokeniser = Tokeniser(tokenizer, reading.max_length, reading.prompt)
+        self.set_limits(reading.max_length, reading.precision)
         self.packs = packed.can_run(config)
         self._last_layer_name = self._find_last_layer()
         if self._last_layer_name:
@@ -102,6 +102,11 @@ class TransformerEncoder(Encoder):
                 parameter.requires_grad_(False)
             self.layers[:layers].requires_grad_(False)
         self.network.get_input_embeddings().requires_grad_(not word_embeddings)
+
+    def set_limits(self, max_length: int, precision: str) -> None:
+        max_length = min(max_length, checkpoints.longest_input(self.network.config, self.tokeniser.tokenizer))
+        self.reading = replace(self.reading, max_length=max_length, precision=precision)
+        self.tokeniser = replace(self.tokeniser, max_length=max_length)
 
     @torch.no_grad()
     def read_last_layers(self, count: int) -> None:

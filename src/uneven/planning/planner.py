@@ -13,7 +13,6 @@ import numpy as np
 from uneven.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
-from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
 from uneven.errors import UnevenError, counted, require_choice
 from uneven.models.folder import find_model
@@ -26,7 +25,7 @@ from uneven.planning.spending import MULTI_VOTES, Prices
 from uneven.scoring.posterior import INTERVAL
 from uneven.training import fitting, frozen
 from uneven.training.methods import METHODS
-from uneven.training.ridge import FOLDS, worth
+from uneven.training.ridge import worth
 from uneven.training.settings import Settings
 
 SCORE_OF_GOAL = {"distribution": "kl", "accuracy": "accuracy", "items": "jsd"}
@@ -116,7 +115,7 @@ class Question:
         data = self.data
         if data.multi.sum() < _FEWEST_MULTI or np.count_nonzero(data.class_totals()) < 2:
             return True
-        return len(set(folds_of(data[data.labelled], FOLDS, np.random.default_rng(0)))) < 2
+        return not frozen.can_cross_validate(data[data.labelled])
 
     def pilot(self) -> Plan:
         added = self.prices.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))

@@ -68,12 +68,14 @@ def fit_calibration(
 
 
 def items_to_calibrate_on(data: Annotations) -> Bools:
-    """The multi items, whose crowd's habits the output should have, if they can speak for all.
+    """The multi items, whose crowd's habits the output should have, if they can speak for all."""
+    return data.multi if multi_speak_for_all(data) else data.labelled
 
-    Those with only a few votes cannot: they often got a second vote because the first was surprising.
-    """
+
+def multi_speak_for_all(data: Annotations) -> bool:
+    """Items with only a few votes do not: they often got a second vote because the first was surprising."""
     votes = np.where(data.soft, _VOTES_TO_SPEAK_FOR_ALL, data.votes_per_item)[data.multi]
-    return data.multi if len(votes) >= _ENOUGH_MULTI and np.median(votes) >= _VOTES_TO_SPEAK_FOR_ALL else data.labelled
+    return len(votes) >= _ENOUGH_MULTI and bool(np.median(votes) >= _VOTES_TO_SPEAK_FOR_ALL)
 
 
 def fit_label_smoothing(probabilities: Floats, data: Annotations) -> float:

@@ -9,7 +9,7 @@ from uneven.data.types import Bools, Floats
 from uneven.errors import counted
 from uneven.models.model import Model
 from uneven.scoring import metrics, tagging
-from uneven.scoring.calibration import fit_calibration
+from uneven.scoring.calibration import fit_calibration, multi_speak_for_all
 from uneven.scoring.posterior import fit_concentration
 from uneven.training.settings import Settings
 
@@ -27,16 +27,17 @@ def held_out_part(
     """A share of the multi items, but enough to calibrate on: where they are few, single items make up the number.
 
     Multi items teach more when a head is fitted to them than when the encoder learns them by heart. So `for_head`,
-    as many are held out as leaves the encoder enough single items.
+    as many are held out as leaves the encoder enough single items; but if they cannot speak for all, any items will do.
     """
-    candidates = np.flatnonzero(data.labelled & ~seen)
-    multi, labelled = int(data.multi[candidates].sum()), len(candidates)
+    multi_first = not for_head or multi_speak_for_all(data)
+    multi, labelled = int(data.multi.sum()) if multi_first else 0, int(data.labelled.sum())
     spare = min(multi, int(data.single.sum()) // _SINGLE_PER_HELD_OUT) if for_head and share is None else 0
     share = _USUAL_SHARE if share is None else share
     size = max(round(share * (multi or labelled)), min(_ENOUGH_HELD_OUT, round(share * labelled)), spare)
-    held = np.zeros(len(data), dtype=bool)
-    if size:
-        held[candidates] = hold_out(data[candidates], min(size, _MOST_HELD_OUT), np.random.default_rng(seed))
+    held, candidates = np.zeros(len(data), dtype=bool), np.flatnonzero(data.labelled & ~seen)
+    if size and len(candidates):
+        rng = np.random.default_rng(seed)
+        held[candidates] = hold_out(data[candidates], min(size, _MOST_HELD_OUT), rng, multi_first=multi_first)
     if held.sum() < FEWEST_HELD_OUT:
         if share:
             log.warning("There are too few labelled items or groups to hold any out, so nothing is calibrated.")

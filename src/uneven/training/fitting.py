@@ -7,15 +7,15 @@ import numpy as np
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.types import Bools
+from uneven.data.types import Floats
 from uneven.errors import UnevenError, as_flag, counted, quoted, require_choice
 from uneven.models import building, checkpoints, processes
 from uneven.models.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
 from uneven.models.folder import find_model, load_model
 from uneven.models.hardware import choose_device, seeded
-from uneven.models.model import Model, report_cut
+from uneven.models.model import Model, hash_texts, report_cut
 from uneven.scoring.calibration import Calibration, fit_label_smoothing
-from uneven.training import finishing, frozen
+from uneven.training import continuing, finishing, frozen
 from uneven.training.loop import train
 from uneven.training.methods import METHODS, Method, check_pools, method_for
 from uneven.training.resuming import Checkpoint, fingerprint
@@ -48,9 +48,11 @@ def fit(
     if start is None and encoder != building.BILSTM and (folder := find_model(encoder)):
         start = load_model(folder)
     if start is not None:
-        data = _for_further_training(start, data, settings)
+        data, settings = continuing.prepare(start, data, settings)
     if dev is not None:
         dev = dev[dev.labelled].with_classes(data.classes, owner="the training classes")
+        if shared := int(np.isin(hash_texts(dev), hash_texts(data[data.labelled])).sum()):
+            log.warning("The training data has %s too, which can mislead the calibration.", counted(shared, "dev item"))
     freezes = method_name == "frozen" or (method_name == "auto" and _should_freeze(data, encoder, start, settings))
     method = method_for("frozen" if freezes else method_name, data.task)
 
@@ -61,7 +63,7 @@ def fit(
         run.checkpoint = Checkpoint(checkpoints_in, described | _decisive(settings), settings.checkpoint_seconds)
     model, scores = run.fit_head() if freezes else run.fine_tune()
 
-    model.remember(data if method.uses_unlabelled else data[data.labelled])
+    model.remember(data[data.labelled])
     if dev is not None and (method.calibrates or settings.label_smoothing == "entropy" or data.task == "tag"):
         model.remember(dev)
     model.card = {
@@ -70,7 +72,7 @@ def fit(
         "frozen": freezes,
         "seed": seed,
         "settings": asdict(run.settings),
-        "data": data.summary(),
+        "data": data.sizes(),
         "class_shares": (data.class_totals() / data.class_totals().sum()).round(6).tolist(),
         "held_out": scores,
     }
@@ -120,50 +122,52 @@ class _Run:
     def fit_head(self) -> tuple[Model, Scores]:
         data = self.data[self.data.labelled]
         log.info("Keeping %s frozen, and fitting its head on %s.", self.encoder, counted(len(data), "item"))
-        model = self._starting_model(data, self.dev)
-        tested = frozen.fit_head(model, data, self._seen(data), self.seed)
-        if self.dev is not None:
-            tested = model.logits(self.dev), self.dev
-        return model, tested and finishing.calibrate_and_score(model, *tested, calibrates=True)
+        model = self._starting_model(data)
+        return model, self._scores(model, frozen.fit_head(model, data, model.has_seen(data), self.seed))
 
     def fine_tune(self) -> tuple[Model, Scores]:
-        training, held_out, tunes = self.data, self.dev, self.settings.label_smoothing == "entropy"
+        training, held_out, tunes = self.data, None, self.settings.label_smoothing == "entropy"
         fits_head = self.method.calibrates and self.data.task == "classify"
-        if held_out is None and (self.method.calibrates or tunes):
+        if fits_head or (self.dev is None and (self.method.calibrates or tunes)):
+            learned = np.isin(hash_texts(training), self.start.encoder_hashes if self.start else [])
             training, held_out = finishing.held_out_part(
-                training, self._seen(training), self.settings.holdout, self.seed, for_head=fits_head
+                training, learned, self.settings.holdout, self.seed, for_head=fits_head and not tunes
             )
         if tunes:
-            self.settings = replace(self.settings, label_smoothing=self._tuned_smoothing(training, held_out))
-        model = self._trained(training, held_out, self.settings)
+            smoothing = self._tuned_smoothing(training, held_out if self.dev is None else self.dev)
+            self.settings = replace(self.settings, label_smoothing=smoothing)
+        model = self._trained(training, self.settings)
+        model.remember(training if self.method.uses_unlabelled else training[training.labelled], by_encoder=True)
         if self.data.task == "tag":
-            model.threshold = finishing.tag_threshold(model, self.data, held_out, self.settings)
-        elif held_out is not None and fits_head:
+            model.threshold = finishing.tag_threshold(model, self.data, self.dev, self.settings)
+            return model, None
+        tested = None
+        if held_out is not None and fits_head and frozen.can_cross_validate(held_out):
             log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held_out), "item"))
-            tested = frozen.fit_head(model, held_out, self._seen(held_out), self.seed)
-            return model, tested and finishing.calibrate_and_score(model, *tested, calibrates=True)
+            tested = frozen.fit_head(model, held_out, np.zeros(len(held_out), dtype=bool), self.seed)
         elif held_out is not None:
-            logits = model.logits(held_out)
-            return model, finishing.calibrate_and_score(model, logits, held_out, calibrates=self.method.calibrates)
-        return model, None
+            tested = model.logits(held_out), held_out
+        return model, self._scores(model, tested)
 
-    def _trained(self, training: Annotations, held_out: Annotations | None, settings: Settings) -> Model:
-        model = self._starting_model(training, held_out)
+    def _scores(self, model: Model, tested: tuple[Floats, Annotations] | None) -> Scores:
+        """Calibrates, if the method does, on the dev items or else on those with these held-out logits."""
+        if self.dev is not None:
+            tested = model.logits(self.dev), self.dev
+        return tested and finishing.calibrate_and_score(model, *tested, calibrates=self.method.calibrates)
+
+    def _trained(self, training: Annotations, settings: Settings) -> Model:
+        model = self._starting_model(training)
         train(model, _without_long_mentions(model, training), self.method, settings, self.seed, self.checkpoint)
         return model
 
-    def _starting_model(self, training: Annotations, held_out: Annotations | None) -> Model:
+    def _starting_model(self, training: Annotations) -> Model:
         model = self.start or new_model(self.encoder, self.data, self.method, self.settings, self.seed)
         model.network.to(choose_device(self.settings.device))
         model.calibration, model.concentration = Calibration(), None
-        if held_out is not None:
-            model.check_fits(held_out)
+        if self.dev is not None:
+            model.check_fits(self.dev)
         report_cut(model.count_cut(training[training.labelled]))
         return model
-
-    def _seen(self, data: Annotations) -> Bools:
-        """What the model that training goes on from has seen cannot be held out."""
-        return self.start.has_seen(data) if self.start else np.zeros(len(data), dtype=bool)
 
     def _tuned_smoothing(self, training: Annotations, held_out: Annotations | None) -> float:
         if held_out is None:
@@ -171,7 +175,7 @@ class _Run:
         if self.checkpoint and self.checkpoint.place and self.checkpoint.place.label_smoothing:
             return self.checkpoint.place.label_smoothing
         log.info("Training once without label smoothing, to measure how much is needed.")
-        unsmoothed = self._trained(training, held_out, replace(self.settings, label_smoothing=0.0))
+        unsmoothed = self._trained(training, replace(self.settings, label_smoothing=0.0))
         smoothing = fit_label_smoothing(unsmoothed.predict(held_out).probabilities, held_out)
         log.info("Label smoothing of %.3f matches the entropy of the held-out votes.", smoothing)
         return smoothing
@@ -206,7 +210,7 @@ def _should_freeze(data: Annotations, encoder: str, start: Model | None, setting
         return False
     if data.labelled.sum() < _FEWEST_TO_FINE_TUNE:
         return True
-    has_head = start.card.get("frozen") if start else building.own_rows(checkpoints.read_config(encoder), data)
+    has_head = continuing.keeps_head(start) if start else building.own_rows(checkpoints.read_config(encoder), data)
     return bool(has_head and data.labelled.sum() <= _MOST_FOR_A_KEPT_HEAD)
 
 
@@ -214,15 +218,6 @@ def _decisive(settings: Settings) -> dict[str, object]:
     """The settings that decide the model, by their flags."""
     values = asdict(settings) | {"micro_batch_size": settings.items_at_once(processes.count())}
     return {as_flag(name): values[name] for name in values if name not in ("device", "checkpoint_seconds")}
-
-
-def _for_further_training(model: Model, data: Annotations, settings: Settings) -> Annotations:
-    model.check_fits(data)
-    if model.task != data.task:
-        raise UnevenError(f"The model's task is '{model.task}', but the data's is '{data.task}'. Set --task.")
-    if settings.label_smoothing == "entropy":
-        raise UnevenError("Tuning label smoothing trains twice, so it cannot go on from a model. Give it a number.")
-    return replace(data.with_classes(model.classes_for(data), owner="the model's classes"), levels=model.levels)
 
 
 def _without_long_mentions(model: Model, data: Annotations) -> Annotations:

@@ -47,6 +47,11 @@ def features_of(model: Model, data: Annotations, axes: Axes | None = None) -> tu
     return Features(np.concatenate(places), np.concatenate(logits))[order.argsort()], axes
 
 
+def can_cross_validate(data: Annotations) -> bool:
+    """Not if all the items are in one group."""
+    return len(set(folds_of(data, ridge.FOLDS, np.random.default_rng(0)))) > 1
+
+
 def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[Floats, Annotations] | None:
     """Corrects the model's head on these labelled items.
 
@@ -55,7 +60,7 @@ def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[F
     read_last_layers(model)
     features, axes = features_of(model, data)
     counts, folds = ridge.counts_of(data), folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
-    folds[seen | (len(set(folds)) < 2)] = -1
+    folds[seen | (not can_cross_validate(data))] = -1
     _, correction, logits = ridge.cross_validated(features, counts, folds, ordinal=data.ordinal)
     _add_to_head(model, axes, correction)
 

@@ -62,6 +62,9 @@ def train(
                 set_learning_rate(optimiser, step, steps.stop, settings.schedule)
                 _update(optimiser, settings, step)
                 advance(len(phase.pools))
+    if checkpoint:  # what follows can still be interrupted, or fail to save
+        optimiser.state.clear()
+        checkpoint.save(start._replace(phase=len(phases) - 1, step=lengths[-1]), network, optimiser)
     network.eval()
 
 
