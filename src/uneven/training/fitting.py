@@ -129,7 +129,9 @@ class _Run:
         training, held_out, tunes = self.data, None, self.settings.label_smoothing == "entropy"
         fits_head = self.method.calibrates and self.data.task == "classify"
         if fits_head or (self.dev is None and (self.method.calibrates or tunes)):
-            learned = np.isin(hash_texts(training), self.start.encoder_hashes if self.start else [])
+            learned = np.zeros(len(training), dtype=bool)
+            if self.start:
+                learned = np.isin(hash_texts(training), self.start.encoder_hashes)
             training, held_out = finishing.held_out_part(
                 training, learned, self.settings.holdout, self.seed, for_head=fits_head and not tunes
             )
