@@ -1,6 +1,6 @@
 """What each ingredient of `auto` adds: its scores on dev items with one taken out at a time.
 
-    python benchmarks/ablation.py DATA [NAME...] [--seeds 1]
+    python benchmarks/ablation.py DATA [NAME...] [--seeds 1] [--variant TITLE]
 
 Ingredients that have no option are taken out by patching the package. Variants that differ only in the head share
 one fine-tuned encoder.
@@ -9,6 +9,7 @@ one fine-tuned encoder.
 import argparse
 import copy
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -19,6 +20,9 @@ import protocol
 import uneven
 from uneven.models.transformer import TransformerEncoder
 from uneven.training import fitting
+
+POLES = ("negative", "positive")
+POLAR_CHECKPOINT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 class Variant(NamedTuple):
@@ -46,32 +50,51 @@ ENCODER = {
         patches={"models.prompts.words_for": lambda names, _: list("0123456789")[: len(names)]}
     ),
 }
-SCALE = {
+WEIGHTS = {
     "auto": Variant(),
-    "without ordinal smoothing": Variant(patches={"training.ridge._smooth_patterns": np.eye}),
     "with every item weighing the same": Variant(patches={"training.ridge.USUAL_CONCENTRATION": 0}),
+}
+SCALE = {"without ordinal smoothing": Variant(patches={"training.ridge._smooth_patterns": np.eye})}
+FREEZING = {
+    "frozen": Variant(patches={"training.fitting._should_freeze": lambda *_: True}),
+    "fine-tuned": Variant(patches={"training.fitting._should_freeze": lambda *_: False}),
 }
 
 
-def reviews(folder, seed):
-    """A small budget, where a run is short."""
+def budgeted(name, folder, seed, single=0):
+    return protocol.budgeted(name, folder, seed, single)[:2]
+
+
+def reviews(folder, seed, single, multi=0):
     pool, dev, _ = protocol.parts("dynasent", folder)
-    return uneven.split(pool, test=0, single=400, multi=200, votes_per_item=5, seed=seed).train, dev
+    return uneven.split(pool, test=0, single=single, multi=multi, votes_per_item=5, seed=seed).train, dev
+
+
+def polar_tweets(folder, seed, single):
+    """Without the neutral votes, so that a checkpoint trained on film reviews has just these classes."""
+
+    def polar(data):
+        counts = data.counts.toarray()[:, [data.classes.index(name) for name in POLES]]
+        data = uneven.Annotations.from_counts(data.items["text"].to_list(), counts, classes=POLES)
+        return data[data.votes_per_item >= 10]
+
+    pool, dev, _ = protocol.parts("tweets", folder)
+    return uneven.split(polar(pool), test=0, single=single, seed=seed).train, polar(dev)
 
 
 # Each has its items, the options of the classifier, and the variants that apply to it.
 CASES = {
-    "dynasent": (reviews, {}, HEAD | ENCODER),
-    "snli-checkpoint": (
-        lambda folder, seed: protocol.budgeted("snli", folder, seed, 0)[:2],
-        {"encoder": "cross-encoder/nli-deberta-v3-xsmall"},
-        HEAD,
-    ),
-    "movies-frozen": (
-        lambda folder, seed: protocol.budgeted("movies", folder, seed, 0)[:2],
-        {"method": "frozen"},
-        SCALE,
-    ),
+    "dynasent": (partial(reviews, single=400, multi=200), {}, HEAD | ENCODER),
+    "snli": (partial(budgeted, "snli", single=1000), {}, HEAD | ENCODER),
+    "snli-checkpoint": (partial(budgeted, "snli"), {"encoder": "cross-encoder/nli-deberta-v3-xsmall"}, HEAD),
+    "tweets-frozen": (partial(budgeted, "tweets"), {"method": "frozen"}, WEIGHTS),
+    "dynasent-frozen": (partial(budgeted, "dynasent"), {"method": "frozen"}, WEIGHTS),
+    "movies-frozen": (partial(budgeted, "movies"), {"method": "frozen"}, WEIGHTS | SCALE),
+    **{f"dynasent-{items}": (partial(reviews, single=items), {}, FREEZING) for items in (40, 150)},
+    **{
+        f"tweets-checkpoint-{items}": (partial(polar_tweets, single=items), {"encoder": POLAR_CHECKPOINT}, FREEZING)
+        for items in (500, 2000)
+    },
 }
 
 
@@ -106,13 +129,15 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--variant", action="append", help="only these")
     arguments = parser.parse_args()
     for name in arguments.names:
         items, options, variants = CASES[name]
         shared = [{} for _ in range(arguments.seeds)]
-        for title, variant in variants.items():
+        for title in arguments.variant or variants:
+            is_apart = title in ENCODER | FREEZING
             runs = [
-                scores(variant, *items(arguments.data, seed), options, seed, {} if title in ENCODER else tuned)
+                scores(variants[title], *items(arguments.data, seed), options, seed, {} if is_apart else tuned)
                 for seed, tuned in enumerate(shared)
             ]
             print(

@@ -49,7 +49,6 @@ def encoded(name, options):
         path = options.output / f"{name}-{part}.npz"
         if not path.exists():
             model = model or fitting.new_model(ENCODERS[name], pool, METHODS["frozen"], uneven.Settings(), 0)
-            frozen.read_last_layers(model)
             if part != "pool":
                 axes = Axes(*(np.load(options.output / f"{name}-pool.npz")[key] for key in ("centre", "directions")))
             features, axes = frozen.features_of(model, data, axes)

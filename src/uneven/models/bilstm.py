@@ -55,7 +55,10 @@ class BiLstmEncoder(Encoder):
         self.mention_attention = nn.Sequential(nn.Linear(vectors.shape[1], 1, bias=False), nn.ReLU())
         self.character_vectors = nn.Embedding(_SYMBOLS, _CHARACTER_WIDTH, padding_idx=0)
         self.character_filters = nn.Conv1d(_CHARACTER_WIDTH, _FILTERS, _FILTER_WIDTH)
-        self.width = 2 * _LSTM_WIDTH + vectors.shape[1] + _FILTERS
+
+    @property
+    def width(self) -> int:
+        return 2 * _LSTM_WIDTH + self.word_vectors.embedding_dim + _FILTERS
 
     @classmethod
     def load(cls, folder: Path) -> "BiLstmEncoder":

@@ -11,7 +11,10 @@ from uneven.data.types import Item
 
 
 class Encoder(nn.Module, ABC):
-    width: int
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The length of a vector."""
 
     @abstractmethod
     def forward(self, items: Sequence[Item]) -> Tensor:

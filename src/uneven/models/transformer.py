@@ -57,7 +57,10 @@ class TransformerEncoder(Encoder):
         if self._last_layer_name:
             self.network.set_submodule(self._last_layer_name, _BypassedLinear(self.last_layer))
         self.hidden_size = self.last_layer.in_features if self._last_layer_name else config.hidden_size
-        self.width = len(self.from_layers)
+
+    @property
+    def width(self) -> int:
+        return len(self.from_layers)
 
     @property
     def from_layers(self) -> Tensor:
@@ -116,7 +119,6 @@ class TransformerEncoder(Encoder):
         shape = (*rows.ids.shape, self.network.config.hidden_size)
         usable = [layer for layer, state in enumerate(states) if state.shape == shape]
         self.reading = replace(self.reading, layers=tuple(usable[-count:]))
-        self.width = len(self.from_layers)
 
     def reorder_classes(self, classes: Sequence[str], rows: list[int]) -> None:
         """Make row `rows[i]` of the checkpoint's own classifier its i-th class, named `classes[i]`."""

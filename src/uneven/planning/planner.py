@@ -70,7 +70,6 @@ def plan(
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
     beliefs = None if model is None else _beliefs(model, data, device)
     start = fitting.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
-    frozen.read_last_layers(start)
     learner = Learner.fitted(data, frozen.features_of(start, data)[0], np.random.default_rng(seed))
     advised = learner if beliefs is None else replace(learner, **beliefs)
     # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.

@@ -33,6 +33,7 @@ def read_last_layers(model: Model) -> None:
 
 def features_of(model: Model, data: Annotations, axes: Axes | None = None) -> tuple[Features, Axes]:
     """The first block of items, drawn at random, gives the axes, so the whole vectors of all are never held."""
+    read_last_layers(model)
     weight, bias = _head(model)
     encoder, emphasis = model.network.encoder, np.ones(weight.shape[1])
     if isinstance(encoder, TransformerEncoder) and weight.any():
@@ -57,10 +58,9 @@ def fit_head(model: Model, data: Annotations, seen: Bools, seed: int) -> tuple[F
 
     Returns items to calibrate on, with their logits from cross-validation, so that none is lost to training.
     """
-    read_last_layers(model)
     features, axes = features_of(model, data)
     counts, folds = ridge.counts_of(data), folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
-    folds[seen | (not can_cross_validate(data))] = -1
+    folds[seen | (folds == folds[0]).all()] = -1
     _, correction, logits = ridge.cross_validated(features, counts, folds, ordinal=data.ordinal)
     _add_to_head(model, axes, correction)
 
