@@ -10,6 +10,7 @@ import argparse
 import copy
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -65,8 +66,8 @@ def budgeted(name, folder, seed, single=0):
     return protocol.budgeted(name, folder, seed, single)[:2]
 
 
-def reviews(folder, seed, single, multi=0):
-    pool, dev, _ = protocol.parts("dynasent", folder)
+def small(name, folder, seed, single, multi=0):
+    pool, dev, _ = protocol.parts(name, folder)
     return uneven.split(pool, test=0, single=single, multi=multi, votes_per_item=5, seed=seed).train, dev
 
 
@@ -75,7 +76,7 @@ def polar_tweets(folder, seed, single):
 
     def polar(data):
         counts = data.counts.toarray()[:, [data.classes.index(name) for name in POLES]]
-        data = uneven.Annotations.from_counts(data.items["text"].to_list(), counts, classes=POLES)
+        data = uneven.Annotations.from_counts(data.texts, counts, classes=POLES)
         return data[data.votes_per_item >= 10]
 
     pool, dev, _ = protocol.parts("tweets", folder)
@@ -84,13 +85,16 @@ def polar_tweets(folder, seed, single):
 
 # Each has its items, the options of the classifier, and the variants that apply to it.
 CASES = {
-    "dynasent": (partial(reviews, single=400, multi=200), {}, HEAD | ENCODER),
+    "dynasent": (partial(small, "dynasent", single=400, multi=200), {}, HEAD | ENCODER),
     "snli": (partial(budgeted, "snli", single=1000), {}, HEAD | ENCODER),
     "snli-checkpoint": (partial(budgeted, "snli"), {"encoder": "cross-encoder/nli-deberta-v3-xsmall"}, HEAD),
     "tweets-frozen": (partial(budgeted, "tweets"), {"method": "frozen"}, WEIGHTS),
     "dynasent-frozen": (partial(budgeted, "dynasent"), {"method": "frozen"}, WEIGHTS),
     "movies-frozen": (partial(budgeted, "movies"), {"method": "frozen"}, WEIGHTS | SCALE),
-    **{f"dynasent-{items}": (partial(reviews, single=items), {}, FREEZING) for items in (40, 150)},
+    **{
+        f"{name}-{items}": (partial(small, name, single=items), {}, FREEZING)
+        for name, items in product(("dynasent", "tweets"), (40, 150, 400, 1000))
+    },
     **{
         f"tweets-checkpoint-{items}": (partial(polar_tweets, single=items), {"encoder": POLAR_CHECKPOINT}, FREEZING)
         for items in (500, 2000)

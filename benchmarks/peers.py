@@ -26,10 +26,6 @@ from uneven.training.fitting import DEFAULT_ENCODER, DEFAULT_FROZEN_ENCODER
 BATCH = 16
 
 
-def texts_of(data):
-    return data.items["text"].to_list()
-
-
 def trainer(train, held_out, options, *, soft):
     """With uneven's batch size, learning rate, schedule and number of epochs, and batches grouped by length."""
     import transformers
@@ -42,7 +38,7 @@ def trainer(train, held_out, options, *, soft):
     )
     model.get_input_embeddings().requires_grad_(False)
     labels = train.distributions() if soft else train.majorities()
-    rows = [{**tokenizer(text), "label": label} for text, label in zip(texts_of(train), labels.tolist(), strict=True)]
+    rows = [{**tokenizer(text), "label": label} for text, label in zip(train.texts, labels.tolist(), strict=True)]
     arguments = transformers.TrainingArguments(
         tempfile.gettempdir(),
         num_train_epochs=2,
@@ -73,7 +69,7 @@ def logistic_head(encode, train, held_out):
     """Every vote is a row, and the held-out items choose the penalty."""
     from sklearn.linear_model import LogisticRegression
 
-    votes, vectors, held_vectors = train.counts.tocoo(), encode(texts_of(train)), encode(texts_of(held_out))
+    votes, vectors, held_vectors = train.counts.tocoo(), encode(train.texts), encode(held_out.texts)
     weights = votes.data / np.sqrt(train.totals[votes.row])
     heads = [
         LogisticRegression(C=looseness, max_iter=1000).fit(vectors[votes.row], votes.col, weights)
@@ -104,7 +100,7 @@ def setfit(train, held_out, options):
         report_to="none",
         show_progress_bar=False,
     )
-    Trainer(model, arguments).train_embeddings(texts_of(train), train.majorities().tolist())
+    Trainer(model, arguments).train_embeddings(train.texts, train.majorities().tolist())
     return logistic_head(model.encode, train, held_out)
 
 
@@ -122,10 +118,10 @@ def run(name, peer, options):
     train, held_out = held_out_part(data, np.zeros(len(data), dtype=bool), None, seed=0)
     start = time.perf_counter()
     logits_of = PEERS[peer](train, held_out, options)
-    calibration = fit_calibration(logits_of(texts_of(held_out)).astype(float), held_out)
-    seconds, logits = time.perf_counter() - start, logits_of(texts_of(scored)).astype(float)
+    calibration = fit_calibration(logits_of(held_out.texts).astype(float), held_out)
+    seconds, logits = time.perf_counter() - start, logits_of(scored.texts).astype(float)
     shares = {"as it comes": softmax(logits, axis=1), "calibrated": calibration.apply(logits)}
-    both = {key: uneven.Predictions(tuple(scored.ids), data.classes, each) for key, each in shares.items()}
+    both = {key: uneven.Predictions(scored.ids, data.classes, each) for key, each in shares.items()}
     results = uneven.evaluate(both, scored).results
     figures = {key: [round(getattr(results[key], score), 3) for score in ("jsd", "kl", "accuracy")] for key in both}
     return figures | {"seconds": round(seconds)}

@@ -74,9 +74,8 @@ class Market:
         return np.stack([(sold & (self.queue == label)).sum(axis=1) for label in range(len(self.pool.classes))], 1)
 
     def data(self, votes):
-        texts = [item[:2] if item.pair else item.text for item in self.pool.to_items()]
         return uneven.Annotations.from_counts(
-            texts, self.counts(votes), classes=self.pool.classes, ordinal=self.pool.ordinal
+            self.pool.texts, self.counts(votes), classes=self.pool.classes, ordinal=self.pool.ordinal
         )
 
     def learner(self, votes):
@@ -174,7 +173,7 @@ def estimate_errors(market, strategy):
     votes = market.pilot
     for total in (*TOTAL_VOTES, None):
         learner = market.learner(votes)
-        model = uneven.Predictions((), market.pool.classes, predicted(learner, market.features))
+        model = uneven.Predictions(market.pool.ids, market.pool.classes, predicted(learner, market.features))
         yield metrics.jsd(
             market.truth, posterior.with_votes(model, learner.counts, learner.concentration).probabilities
         ).mean()

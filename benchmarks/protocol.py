@@ -36,14 +36,14 @@ def budgeted(name, folder, seed, single):
     pool, dev, test = parts(name, folder)
     if name == "tweets":  # the training file is given, so dev is its unlabelled items, with their votes
         train = uneven.read(folder / "vader/tweets-3class-train.csv")
-        everything = pool.joined(dev)
+        everything = pool.followed_by(dev)
         return Parts(train, everything[np.isin(everything.ids, train[~train.labelled].ids)], test)
     if name in ("movies", "dynasent"):
         return Parts(uneven.split(pool, test=0, single=1500, multi=300, votes_per_item=5, seed=seed).train, dev, test)
     train = uneven.split(pool, test=0, multi=500, seed=seed).train
-    dev, train = dev.joined(pool[~train.labelled]), train[train.labelled]
+    dev, train = dev.followed_by(pool[~train.labelled]), train[train.labelled]
     if single:
-        train = uneven.split(Corpora(folder).original(name), test=0, single=single, seed=seed).train.joined(train)
+        train = uneven.split(Corpora(folder).original(name), test=0, single=single, seed=seed).train.followed_by(train)
     return Parts(train, dev, test)
 
 

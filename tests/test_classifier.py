@@ -68,3 +68,14 @@ def test_misuse_is_named(trained):
         trained.predict([TEXTS])
     with pytest.raises(UnevenError, match="'meh', not among the model's classes"):
         trained.score(TEXTS, ["pos", "meh"])
+
+
+def test_a_model_with_settings_from_numpy_is_saved(encoder, reviews, tmp_path):
+    settings = Settings(steps=np.int64(1), batch_size=np.int64(16), learning_rate=np.float32(0.5))
+    Classifier(encoder=encoder, seed=np.int64(1), settings=settings).fit(reviews).save(tmp_path / "model")
+    assert uneven.load(tmp_path / "model").settings == Settings(steps=1, learning_rate=0.5)
+
+
+def test_stated_epochs_replace_the_steps_of_a_preset():
+    settings = Settings.preset("paper", epochs=1)
+    assert (settings.steps, settings.finetune_steps, settings.batch_size) == (None, None, 128)

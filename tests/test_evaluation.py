@@ -109,5 +109,26 @@ def test_empty_predicted_sets_score_zero(write):
 
 def test_seen_texts_are_counted_and_warned_of(trained, reviews, caplog):
     fresh = Annotations.from_votes(["good good"], ["pos"], classes=reviews.classes)
-    assert uneven.evaluate(trained, reviews[:3].joined(fresh)).results["model"].seen == 3
+    assert uneven.evaluate(trained, reviews[:3].followed_by(fresh)).results["model"].seen == 3
     assert "trained on 3 of the 4 items" in caplog.text
+
+
+def test_predictions_take_what_another_library_gives():
+    data = Annotations.from_votes(["a", "b"], [0, 1])
+    predictions = Predictions(np.arange(1, 3), np.array([1, 0]), [[0.5, 0.5], [0.5, 0.5]])
+    assert uneven.evaluate(predictions, data).results["model"].kl == pytest.approx(np.log(2))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([[60, 40]], "must sum to 1"),
+        ([[2, -1]], "apply a softmax"),
+        ([[np.nan, 1]], "of the id 'a'"),
+        ([0.5, 0.5], r"found the shape \(2,\)"),
+        ([["x", "y"]], "must be numbers"),
+    ],
+)
+def test_predictions_that_are_no_distributions_are_refused(rows, message):
+    with pytest.raises(UnevenError, match=message):
+        Predictions(["a"], ["x", "y"], rows)

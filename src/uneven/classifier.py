@@ -19,7 +19,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.tasks import Task
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, counted, require_choice
+from uneven.errors import UnevenError, counted, require_choice, require_whole
 from uneven.models import building, folder
 from uneven.models.hardware import choose_device
 from uneven.models.model import Model, report_cut
@@ -39,8 +39,8 @@ class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
 class Classifier(BaseEstimator):  # type: ignore[misc]
     """Predicts how people would split on a text. Follows scikit-learn's conventions.
 
-    `X` is `Annotations`, or a list of texts or of text pairs; then each entry of `y` is one label, a
-    list of votes, or `[]` for an unlabelled item.
+    `X` is `Annotations`, or a list of texts, of text pairs, or of dicts with `text` and `options` or `mention`. Then
+    each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item. Classes are always strings.
 
     Args:
         encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
@@ -107,8 +107,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             dev: Items to calibrate and score on, or to set the tag threshold on. They are never trained on.
             checkpoints: A folder to keep the run's progress in. If it holds this run already, that goes on.
         """
-        if not 0 <= self.seed < 2**63:
-            raise UnevenError(f"The seed must be a whole number of 0 or more, not {self.seed!r}.")
+        require_whole("seed", self.seed)
         self._model = fitting.fit(
             _annotations(X, y, self.task),
             dev,

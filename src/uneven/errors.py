@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class UnevenError(ValueError):
@@ -29,6 +30,11 @@ def require_choice(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         hint = did_you_mean(str(value), choices)
         raise UnevenError(f"Unknown {what} {quoted(value)}. Choose from {listing(choices)}.{hint}")
+
+
+def require_whole(name: str, value: Any, *, least: int = 0) -> None:
+    if not (hasattr(value, "__index__") and least <= value < 2**63):
+        raise UnevenError(f"{name} ({as_flag(name)}) must be a whole number of {least} or more, not {value!r}.")
 
 
 def as_flag(name: str) -> str:

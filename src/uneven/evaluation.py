@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
-from uneven.errors import UnevenError, counted
+from uneven.errors import UnevenError, counted, require_whole
 from uneven.io.prediction_reading import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
@@ -133,8 +133,7 @@ class Comparison:
         return distinct
 
     def score(self, seed: int = 0) -> Scored:
-        if seed < 0:
-            raise UnevenError(f"The seed must be a whole number of 0 or more, not {seed!r}.")
+        require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
         scorer = score_label_sets if data.task == "tag" else score_distributions
         evaluation = scorer(data, predictions, by=self.by, seed=seed)

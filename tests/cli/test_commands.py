@@ -33,8 +33,9 @@ def test_the_main_job(cli, votes, encoder, tmp_path):
     assert all(title in details for title in ("95% intervals", "By agreement", "By majority class", "5 against 5"))
     assert (
         cli("calibrate", model, parts / "test.jsonl", "-o", model, "--correction", "temperature", "--json").json["bias"]
-        == []
+        == {}
     )
+    assert list(cli("calibrate", model, parts / "test.jsonl", "-o", model, "--json").json["bias"]) == ["neg", "pos"]
 
 
 def test_inspect_has_the_fixed_keys(cli, write):
@@ -124,3 +125,8 @@ def test_reading_and_scoring_files_never_loads_torch(write, tmp_path):
         [sys.executable, "-c", script, json.dumps(commands, default=str)], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_working_folder_is_never_replaced(cli, votes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "while you are working in it" in cli("split", votes, "-o", ".", code=2).err

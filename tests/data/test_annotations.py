@@ -26,7 +26,7 @@ def test_a_tie_goes_to_the_earlier_class():
 def test_indexing_keeps_votes_with_their_items(tally):
     data = Annotations.from_counts(["a", "b", "c"], [[1, 0], [0, 0], [2, 3]], classes=["x", "y"])
     assert tally(data[[2, 0]]) == {"c": {"x": 2, "y": 3}, "a": {"x": 1}}
-    assert tally(data[:1].joined(data[2:])) == tally(data[data.labelled])
+    assert tally(data[:1].followed_by(data[2:])) == tally(data[data.labelled])
     assert len(data[[]]) == 0
 
 
@@ -53,3 +53,11 @@ def test_probabilities_are_multi_items_without_votes():
 def test_mistakes_are_named(make, message):
     with pytest.raises(UnevenError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "item",
+    ["a", ("a", "b"), {"text": "a b", "mention": "b"}, {"text": "a", "text_pair": "b", "options": ["c", "d"]}],
+)
+def test_texts_come_back_as_they_were_given(item):
+    assert Annotations.from_votes([item]).texts == [item]

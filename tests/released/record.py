@@ -32,8 +32,8 @@ HERE = Path(__file__).parent.resolve()
 
 # Members of these two that are not listed serve the package itself.
 MEMBERS = {
-    "Annotations": "from_votes from_counts from_probabilities ids classes task ordinal counts distributions "
-    "votes_per_item labelled single multi to_items column joined",
+    "Annotations": "from_votes from_counts from_probabilities ids texts classes task ordinal counts distributions "
+    "votes_per_item labelled single multi column",
     "Predictions": "ids classes probabilities labels intervals records",
     "Classifier": "fit predict predict_proba predictions score save classes_ card_",
     "Settings": "preset",

@@ -58,7 +58,7 @@ def test_a_stored_model_knows_its_training_texts(stored):
 def test_a_stored_split_has_all_that_went_into_it(stored):
     data = uneven.read(stored / "split/test.jsonl", stored / "split/train.jsonl")
     assert (data.ids, data.classes, data.ordinal) == (["007", "8", "9", "10"], ("low", "middle", "high"), True)
-    assert [item.text for item in data.to_items()] == ["=good", "bad", "fine", "é poor"]
+    assert data.texts == ["=good", "bad", "fine", "é poor"]
     assert data.counts.toarray().tolist() == [[1, 0, 2], [1, 0, 0], [0, 1, 0], [0, 0, 0]]
     assert (data.column("group"), data.column("source")) == (["g1", "g2", "g3", "g4"], ["news", "blog"] * 2)
     assert uneven.inspect(data).annotators == 3

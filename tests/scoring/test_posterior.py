@@ -22,7 +22,7 @@ def test_the_weight_is_recovered_and_the_intervals_hold(concentration):
     counts = rng.multinomial(8, truth).astype(float)
     fitted = fit_concentration(model, counts)
     assert fitted == pytest.approx(concentration, rel=0.15)
-    low, high = with_votes(Predictions((), tuple("abc"), model), counts, fitted).intervals.T
+    low, high = with_votes(Predictions(range(len(model)), tuple("abc"), model), counts, fitted).intervals.T
     assert ((low < truth.T) & (high > truth.T)).mean() == pytest.approx(0.9, abs=0.02)
 
 

@@ -52,3 +52,28 @@ def test_a_setting_of_a_later_release_does_not_stop_a_model_from_loading(model_c
     manifest["card"]["settings"]["later"] = 1
     (model_copy / "uneven.json").write_text(json.dumps(manifest))
     assert uneven.load(model_copy).settings == trained.settings
+
+
+def test_items_that_the_earlier_head_saw_do_not_score_the_new_one(saved, reviews, caplog):
+    new = Annotations.from_votes([f"day {text}" for text in reviews.texts[:35]], [["pos", "neg"] * 5] * 35)
+    model = Classifier(encoder=saved, settings=replace(STEP, holdout=0.99)).fit(reviews.followed_by(new))
+    assert 30 <= model.card_["held_out"]["items"] <= len(new)
+    assert "too good" not in caplog.text
+    Classifier(encoder=saved, settings=STEP).fit(reviews)
+    assert "their score is too good" in caplog.text
+
+
+def test_a_scale_stays_a_scale(encoder, reviews):
+    scale = replace(reviews, ordinal=True)
+    plain, restated = (
+        Classifier(encoder=encoder, method="frozen", warm_start=True).fit(scale[::2]).fit(data)
+        for data in (reviews, scale)
+    )
+    assert (plain.predict_proba(reviews) == restated.predict_proba(reviews)).all()
+
+
+def test_a_tagger_keeps_its_threshold_unless_told_otherwise(make_checkpoint):
+    items, tags = ["the singer", "the city"], [["person"], ["place"]]
+    model = Classifier(encoder=make_checkpoint(), task="tag", settings=replace(STEP, threshold=0.123), warm_start=True)
+    assert model.fit(items, tags).set_params(settings=STEP).fit(items, tags)._model.threshold == 0.123
+    assert model.set_params(settings__labels_per_item=2).fit(items, tags)._model.threshold == 0

@@ -81,7 +81,7 @@ def test_scarce_and_lopsided_data_still_gives_a_usable_model(reviews, encoder, v
 
 def test_going_on_scores_only_items_that_the_model_has_not_seen(reviews, encoder, tmp_path):
     Classifier(encoder=encoder, method="frozen").fit(reviews[:70]).save(tmp_path / "first")
-    card = Classifier(encoder=tmp_path / "first").fit(reviews).card_
+    card = Classifier(encoder=tmp_path / "first", method="frozen").fit(reviews).card_
     assert (card["frozen"], card["held_out"]["items"]) == (True, 10)
 
 

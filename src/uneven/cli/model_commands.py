@@ -93,7 +93,9 @@ def calibrate(
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, device=device)
     calibrated.save(output)
     if as_json:
-        return print_json({"model": str(output)} | asdict(fitted_model(calibrated).calibration))
+        calibration = fitted_model(calibrated).calibration
+        bias = dict(zip(calibrated.classes_.tolist(), calibration.bias, strict=False))
+        return print_json({"model": str(output)} | asdict(calibration) | {"bias": bias})
     return say(f"Saved the calibrated model in {output}.")
 
 

@@ -23,7 +23,7 @@ def plan(
         typer.Option("-o", "--output", metavar="FILE", help="The work list: .csv, or .json for Label Studio."),
     ] = None,
     goal: Annotated[
-        str, typer.Option(metavar="NAME", help="distribution or accuracy of a model, or estimates of these items.")
+        str, typer.Option(metavar="NAME", help="distribution or accuracy, for a model; items, for their own estimates.")
     ] = "distribution",
     item_cost: Annotated[
         float, typer.Option(metavar="X", help="What a new item costs beyond its votes, in votes.")

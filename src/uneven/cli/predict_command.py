@@ -42,6 +42,8 @@ def predict(
     check_not_an_input(output, files)
     if output:
         prediction_writing.check_target(output)
+    elif as_json:
+        raise UnevenError("--json sums up what -o wrote. Add -o, or leave --json out to print JSON Lines.")
     if not with_votes and (flags := flags_about_votes(reading)):
         raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
     whole = read_with(files, reading) if with_votes else None

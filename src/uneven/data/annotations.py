@@ -138,6 +138,11 @@ class Annotations:
     def ids(self) -> list[str]:
         return self.items["id"].to_list()
 
+    @property
+    def texts(self) -> list[Any]:
+        """The items as `from_votes` takes them: texts, pairs of texts, or dicts where there are options or mentions."""
+        return list(map(item_table.to_value, self.to_items()))
+
     @cached_property
     def counts(self) -> csr_array:
         """Votes per item and class, as a sparse matrix."""
@@ -230,7 +235,7 @@ class Annotations:
         label = pl.Series("label", positions, pl.UInt32).gather(self.votes["label"])
         return replace(self, votes=self.votes.with_columns(label), classes=names, levels=())
 
-    def joined(self, other: Annotations) -> Annotations:
+    def followed_by(self, other: Annotations) -> Annotations:
         """These items followed by the other's, which must have the same classes."""
         votes = other.with_classes(self.classes).votes.with_columns(pl.col("item") + len(self))
         items = pl.concat([self.items, other.items], how="diagonal")

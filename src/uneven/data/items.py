@@ -51,6 +51,13 @@ def to_items(items: pl.DataFrame) -> list[Item]:
     ]
 
 
+def to_value(item: Item) -> str | tuple[str, str] | dict[str, Any]:
+    if not (item.options or item.mention):
+        return item.text if item.pair is None else (item.text, item.pair)
+    values = (item.text, item.pair, list(item.options) or None, item.mention and item.text[slice(*item.mention)])
+    return {key: value for key, value in zip(_KEYS, values, strict=True) if value is not None}
+
+
 def from_values(values: Iterable[Any]) -> pl.DataFrame:
     """The table for texts, pairs of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
     if isinstance(values, str):

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from uneven.data.types import Floats, Ints
+from uneven.data.annotations import distinct_classes
+from uneven.data.types import SUM_TOLERANCE, Floats, Ints
+from uneven.errors import UnevenError, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +41,19 @@ class Predictions:
     ids: tuple[str, ...]
     classes: tuple[str, ...]
     probabilities: Floats
+    _: KW_ONLY
     choices: Ints | None = None
     tags: TagSets | None = None
     intervals: Floats | None = None
+
+    def __post_init__(self) -> None:
+        """Users make these for their own models, from any sequences."""
+        if self.tags:
+            return
+        ids, classes = tuple(map(str, self.ids)), distinct_classes(self.classes)
+        object.__setattr__(self, "ids", ids)
+        object.__setattr__(self, "classes", classes)
+        object.__setattr__(self, "probabilities", _checked(self.probabilities, ids, len(classes)))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -101,3 +114,23 @@ class Predictions:
             if self.intervals is not None:
                 record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
             yield record
+
+
+def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int) -> Floats:
+    try:
+        rows = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise UnevenError("The probabilities must be numbers, in rows of one length.") from error
+    if rows.shape != (len(ids), classes):
+        raise UnevenError(
+            f"Expected a row of probabilities per id and a column per class, {(len(ids), classes)}, "
+            f"but found the shape {rows.shape}."
+        )
+    is_distribution = (rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
+    if not is_distribution.all():
+        row = is_distribution.argmin()
+        raise UnevenError(
+            f"The probabilities of the id {quoted(ids[row])} are {quoted(rows[row].round(3).tolist())}. "
+            "They must not be negative, and must sum to 1. For logits, apply a softmax."
+        )
+    return rows

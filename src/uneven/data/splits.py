@@ -8,7 +8,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.items import CONTENT
 from uneven.data.types import Bools, Ints
-from uneven.errors import UnevenError, counted
+from uneven.errors import UnevenError, counted, require_whole
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ def split(
     `tag`). Given `budget`, whichever of `single` and `multi` is not stated takes the remaining votes.
     Items that lose their votes stay as unlabelled.
     """
-    if test < 0 or (test >= 1 and test % 1) or seed < 0:
-        raise UnevenError("--test is a whole number of items or a share below 1, and --seed is not negative.")
+    if test < 0 or (test >= 1 and test % 1):
+        raise UnevenError("--test is a whole number of items or a share below 1.")
+    require_whole("seed", seed)
     rng = np.random.default_rng(seed)
     labelled = int(data.labelled.sum())
     size = int(test) if test >= 1 or not test else max(1, round(test * labelled))

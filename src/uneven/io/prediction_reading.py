@@ -39,9 +39,8 @@ def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predicti
     places = [table.place(position) for position in range(len(table))]
     probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)
     known = distinct_classes(classes)
-    return {
-        None: Predictions(ids, known, probabilities, _choices(table["label"].to_list(), known, probabilities, places))
-    }
+    choices = _choices(table["label"].to_list(), known, probabilities, places)
+    return {None: Predictions(ids, known, probabilities, choices=choices)}
 
 
 def _row_ids(table: Table, data: Annotations) -> tuple[str, ...]:
@@ -149,7 +148,7 @@ def _from_chaosnli(records: Mapping[str, Mapping[str, Any]], source: str, data: 
             raise UnevenError(f"{place}: expected a probability for each of {listing(classes)}, but found {len(row)}.")
     probabilities = _checked(np.array([np.pad(row, (0, width - len(row))) for row in rows]), places)
     labels = [record.get("predicted_label") for record in records.values()]
-    return Predictions(tuple(records), classes, probabilities, _choices(labels, classes, probabilities, places))
+    return Predictions(tuple(records), classes, probabilities, choices=_choices(labels, classes, probabilities, places))
 
 
 def _chaosnli_row(record: Mapping[str, Any], place: str) -> Floats:

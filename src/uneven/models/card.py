@@ -10,11 +10,12 @@ _MOST_CLASSES = 50
 
 def card_text(model: Model) -> str:
     card, held_out = model.card, model.card.get("held_out")
-    shares = card.get("class_shares") or [None] * len(model.classes)
+    shares = card.get("class_shares", {})
     facts = {
         "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
         "Encoder": _literal(card.get("encoder", "unknown")),
         "Method": card.get("method") and f"{card['method']}, with seed {card['seed']}" + _frozen(model),
+        "Trained with": "release" in card and f"uneven {card['release']}",
         "Training data": "data" in card and ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items()),
         "Calibration": model.task != "tag" and model.calibration.describe(),
         "Threshold": model.task == "tag" and f"{model.threshold:.4f}",
@@ -23,8 +24,8 @@ def card_text(model: Model) -> str:
         "Any calibration was fitted on the same items.",
     }
     classes = [
-        f"- {_literal(name)}" + ("" if share is None else f": {share:.1%} of the training votes")
-        for name, share in zip(model.classes[:_MOST_CLASSES], shares, strict=False)
+        f"- {_literal(name)}" + (f": {shares[name]:.1%} of the training votes" if name in shares else "")
+        for name in model.classes[:_MOST_CLASSES]
     ]
     classes += [f"- and {len(model.classes) - _MOST_CLASSES:,} more"] * (len(model.classes) > _MOST_CLASSES)
     parts = [

@@ -157,4 +157,4 @@ def hash_texts(data: Annotations) -> NDArray[np.uint64]:
 
 def report_cut(cut: int) -> None:
     if cut:
-        log.warning("%s cut to the length limit. For a transformer, --max-length raises it.", counted(cut, "text"))
+        log.warning("%s cut to the length limit. Training with --max-length raises it.", counted(cut, "text"))

@@ -14,7 +14,7 @@ from uneven.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
 from uneven.data.types import Floats, Ints
-from uneven.errors import UnevenError, counted, require_choice
+from uneven.errors import UnevenError, counted, require_choice, require_whole
 from uneven.models.folder import find_model
 from uneven.planning.curves import Curves
 from uneven.planning.item_estimates import ItemEstimates
@@ -91,13 +91,9 @@ class Question:
             raise UnevenError("Give the data as uneven.read returns it.")
         require_choice("goal", self.goal, SCORE_OF_GOAL)
         require_choice("strategy", self.strategy, STRATEGIES)
-        for flag, value, least in (
-            ("budget", self.budget, 0),
-            ("max-votes", self.max_votes, 2),
-            ("seed", self.seed, 0),
-        ):
-            if not hasattr(value, "__index__") or value < least:
-                raise UnevenError(f"--{flag} must be a whole number of {least} or more, not {value!r}.")
+        require_whole("budget", self.budget)
+        require_whole("max_votes", self.max_votes, least=2)
+        require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
         if self.data.task != "classify":

@@ -76,4 +76,4 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
         return replace(predictions, classes=classes, tags=replace(tags, candidates=moved[tags.candidates]))
     probabilities = np.zeros((len(predictions), len(classes)))
     probabilities[:, moved[:-1]] = predictions.probabilities
-    return Predictions(predictions.ids, classes, probabilities, moved[predictions.best])
+    return Predictions(predictions.ids, classes, probabilities, choices=moved[predictions.best])

@@ -76,7 +76,7 @@ class Run:
         parts += [self.multi_items(corpora)] if self.multi else []
         if self._tunes_smoothing:
             return model.fit(parts[0], dev=parts[1])
-        return model.fit(parts[0].joined(parts[1]) if len(parts) > 1 else parts[0])
+        return model.fit(parts[0].followed_by(parts[1]) if len(parts) > 1 else parts[0])
 
     def multi_items(self, corpora: Corpora) -> Annotations:
         pool = corpora.pool(self.corpus, with_dev=self.with_dev)

@@ -2,40 +2,59 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError, as_flag
-from uneven.models.model import Model
+from uneven.data.types import Bools
+from uneven.errors import UnevenError, as_flag, counted
+from uneven.models.model import Model, hash_texts
 from uneven.models.transformer import TransformerEncoder
 from uneven.training.settings import Settings
 
 _BUILT_IN = ("prompt", "class_words", "vectors")
-_INHERITED = (*_BUILT_IN, "max_length", "precision")
+_FOR_THRESHOLD = ("labels_per_item", "threshold")
+_ENOUGH_TO_TEST = 30
 
 
-def prepare(model: Model, data: Annotations, settings: Settings) -> tuple[Annotations, Settings]:
-    """The data in the model's classes, and the settings with how it reads items, unless they state otherwise."""
+def prepare(model: Model, data: Annotations, settings: Settings, *, has_dev: bool) -> tuple[Annotations, Settings]:
+    """The data in the model's classes, and the settings with what the model brings, unless they state otherwise."""
     model.check_fits(data)
     if model.task != data.task:
         raise UnevenError(f"The model's task is '{model.task}', but the data's is '{data.task}'. Set --task.")
     if settings.label_smoothing == "entropy":
         raise UnevenError("Tuning label smoothing trains twice, so it cannot go on from a model. Give it a number.")
-    earlier, usual = settings_of(model) or Settings(), Settings()
+    earlier = settings_of(model) or Settings()
     for name in _BUILT_IN:
         if getattr(settings, name) not in (None, getattr(earlier, name)):
             raise UnevenError(f"{as_flag(name)} cannot change when training goes on from a model. Leave it out.")
-    unstated = (name for name in _INHERITED if getattr(settings, name) == getattr(usual, name))
-    settings = replace(settings, **{name: getattr(earlier, name) for name in unstated})
-    if isinstance(model.network.encoder, TransformerEncoder):
-        model.network.encoder.set_limits(settings.max_length, settings.precision)
+    sets_threshold = has_dev or any(getattr(settings, name) is not None for name in _FOR_THRESHOLD)
+    inherited = _BUILT_IN if sets_threshold else _BUILT_IN + _FOR_THRESHOLD
+    settings = replace(settings, **{name: getattr(earlier, name) for name in inherited})
+    if isinstance(encoder := model.network.encoder, TransformerEncoder):
+        encoder.set_limits(settings.max_length or encoder.reading.max_length, settings.precision)
     data = data.with_classes(model.classes_for(data), owner="the model's classes")
-    return replace(data, levels=model.levels), settings
+    model.ordinal |= data.ordinal
+    return replace(data, levels=model.levels, ordinal=model.ordinal), settings
 
 
-def keeps_head(model: Model) -> bool:
-    """Whether its head came with a checkpoint, or the user chose to leave its encoder frozen."""
+def has_own_head(model: Model) -> bool:
+    """Whether its head came with a checkpoint."""
     encoder = model.network.encoder
-    is_own = isinstance(encoder, TransformerEncoder) and encoder.readout == "classifier"
-    return is_own or model.card.get("method") == "frozen"
+    return isinstance(encoder, TransformerEncoder) and encoder.readout == "classifier"
+
+
+def learned_by_encoder(model: Model | None, data: Annotations) -> Bools:
+    return np.isin(hash_texts(data), model.encoder_hashes) if model else np.zeros(len(data), dtype=bool)
+
+
+def unfit_to_test(model: Model, held_out: Annotations) -> Bools:
+    """The items that the earlier head was fitted on, unless too few would be left to calibrate on."""
+    seen = model.has_seen(held_out)
+    if seen.any() and (~seen).sum() < _ENOUGH_TO_TEST:
+        log.warning("The earlier head saw %s, so their score is too good.", counted(int(seen.sum()), "held-out item"))
+        return np.zeros_like(seen)
+    return seen
 
 
 def settings_of(model: Model) -> Settings | None:

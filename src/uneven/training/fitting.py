@@ -1,6 +1,7 @@
 """The whole of a training run: check the data, settle the method, train, then calibrate or set a threshold."""
 
 from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from uneven.training.settings import Settings
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
 DEFAULT_FROZEN_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
+_USUAL_MAX_LENGTH = 256
 _FEWEST_TO_FINE_TUNE = 50  # with fewer, too few could be held out to calibrate on
 _MOST_FOR_A_KEPT_HEAD = 5000
 
@@ -48,7 +50,7 @@ def fit(
     if start is None and encoder != building.BILSTM and (folder := find_model(encoder)):
         start = load_model(folder)
     if start is not None:
-        data, settings = continuing.prepare(start, data, settings)
+        data, settings = continuing.prepare(start, data, settings, has_dev=dev is not None)
     if dev is not None:
         dev = dev[dev.labelled].with_classes(data.classes, owner="the training classes")
         if shared := int(np.isin(hash_texts(dev), hash_texts(data[data.labelled])).sum()):
@@ -66,14 +68,16 @@ def fit(
     model.remember(data[data.labelled])
     if dev is not None and (method.calibrates or settings.label_smoothing == "entropy" or data.task == "tag"):
         model.remember(dev)
+    shares = (data.class_totals() / data.class_totals().sum()).round(6)
     model.card = {
+        "release": version("uneven"),
         "encoder": encoder,
         "method": method_name,
         "frozen": freezes,
         "seed": seed,
         "settings": asdict(run.settings),
         "data": data.sizes(),
-        "class_shares": (data.class_totals() / data.class_totals().sum()).round(6).tolist(),
+        "class_shares": dict(zip(data.classes, shares.tolist(), strict=True)),
         "held_out": scores,
     }
     return model
@@ -97,7 +101,7 @@ def new_model(encoder: str, data: Annotations, method: Method, settings: Setting
             encoder,
             data,
             building.Wishes(
-                max_length=settings.max_length,
+                max_length=settings.max_length or _USUAL_MAX_LENGTH,
                 precision=settings.precision,
                 prompt=settings.prompt,
                 class_words=settings.class_words,
@@ -129,9 +133,7 @@ class _Run:
         training, held_out, tunes = self.data, None, self.settings.label_smoothing == "entropy"
         fits_head = self.method.calibrates and self.data.task == "classify"
         if fits_head or (self.dev is None and (self.method.calibrates or tunes)):
-            learned = np.zeros(len(training), dtype=bool)
-            if self.start:
-                learned = np.isin(hash_texts(training), self.start.encoder_hashes)
+            learned = continuing.learned_by_encoder(self.start, training)
             training, held_out = finishing.held_out_part(
                 training, learned, self.settings.holdout, self.seed, for_head=fits_head and not tunes
             )
@@ -143,13 +145,14 @@ class _Run:
         if self.data.task == "tag":
             model.threshold = finishing.tag_threshold(model, self.data, self.dev, self.settings)
             return model, None
-        tested = None
-        if held_out is not None and fits_head and frozen.can_cross_validate(held_out):
-            log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held_out), "item"))
-            tested = frozen.fit_head(model, held_out, np.zeros(len(held_out), dtype=bool), self.seed)
-        elif held_out is not None:
-            tested = model.logits(held_out), held_out
-        return model, self._scores(model, tested)
+        return model, self._scores(model, None if held_out is None else self._tested(model, held_out, fits_head))
+
+    def _tested(self, model: Model, held_out: Annotations, fits_head: bool) -> tuple[Floats, Annotations] | None:
+        unfit = continuing.unfit_to_test(model, held_out)
+        if not (fits_head and frozen.can_cross_validate(held_out)):
+            return model.logits(held_out[~unfit]), held_out[~unfit]
+        log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held_out), "item"))
+        return frozen.fit_head(model, held_out, unfit, self.seed)
 
     def _scores(self, model: Model, tested: tuple[Floats, Annotations] | None) -> Scores:
         """Calibrates, if the method does, on the dev items or else on those with these held-out logits."""
@@ -212,7 +215,7 @@ def _should_freeze(data: Annotations, encoder: str, start: Model | None, setting
         return False
     if data.labelled.sum() < _FEWEST_TO_FINE_TUNE:
         return True
-    has_head = continuing.keeps_head(start) if start else building.own_rows(checkpoints.read_config(encoder), data)
+    has_head = continuing.has_own_head(start) if start else building.own_rows(checkpoints.read_config(encoder), data)
     return bool(has_head and data.labelled.sum() <= _MOST_FOR_A_KEPT_HEAD)
 
 

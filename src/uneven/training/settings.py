@@ -31,14 +31,14 @@ class Settings:
         max_gradient_norm: Gradients are clipped to this norm.
         train_word_embeddings: Whether a transformer's word embeddings are trained too.
         frozen_layers: A transformer's lowest layers that are not trained: a third for the task `tag`, or else none.
-        max_length: Tokens that a transformer reads of an item.
+        max_length: Tokens that a transformer reads of an item: 256, or as many as the model to go on from.
         targets: What a multi item teaches: its `distribution`, or its `majority`.
         label_smoothing: The share of each target spread over all classes; `entropy` tunes it on held-out items.
         mixup_beta: Mixing shares are drawn from Beta(mixup_beta, mixup_beta).
         mixup_weight: The final weight of terms that mix two kinds of item.
         ramp_steps: Steps over which that weight rises from zero.
         pseudo_labels: What an unlabelled item teaches: the model's `argmax`, or its `soft` prediction.
-        holdout: The share of multi items that `auto` keeps from the encoder, to fit the head and calibrate on.
+        holdout: The share that `auto` keeps from the encoder for the head: of multi items, or if few, of all labelled.
         vectors: Word vectors in GloVe's text format, for the encoder `bilstm`.
         prompt: Wording with {text}, {mask} and perhaps {pair} or {mention}; or `none`.
         class_words: What fills the mask in place of a class's name, as CLASS=WORD,CLASS=WORD.
@@ -60,7 +60,7 @@ class Settings:
     max_gradient_norm: float | None = 1.0
     train_word_embeddings: bool = False
     frozen_layers: int | None = None
-    max_length: int = 256
+    max_length: int | None = None
     targets: Literal["distribution", "majority"] = "distribution"
     label_smoothing: float | Literal["entropy"] = 0.0
     mixup_beta: float = 1.0
@@ -81,7 +81,8 @@ class Settings:
     def preset(cls, name: str, **changes: Any) -> Settings:
         """Appendix A of Zhang et al.: `paper` for NLI and `paper-typing` for entity typing. Both want a GPU."""
         require_choice("preset", name, PRESETS)
-        return cls(**PRESETS[name] | changes)
+        replaced: dict[str, Any] = {"steps": None, "finetune_steps": None} if changes.get("epochs") else {}
+        return cls(**PRESETS[name] | replaced | changes)
 
     def items_at_once(self, processes: int) -> int:
         """The size of a micro-batch: as stated, or each process's share of the batch."""
@@ -95,12 +96,14 @@ class Settings:
     def __post_init__(self) -> None:
         if self.vectors is not None:
             object.__setattr__(self, "vectors", str(self.vectors))
+        object.__setattr__(self, "train_word_embeddings", bool(self.train_word_embeddings))
         for field in fields(self):
             value = getattr(self, field.name)
             if field.name in _CHOICES:
                 require_choice(field.name, value, _CHOICES[field.name])
-            elif field.name in _RANGES and value != field.default and (field.name, value) not in _SPECIAL_VALUES:
-                _check_number(field.name, value, whole=str(field.type).startswith("int"))
+            elif field.name in _RANGES and value is not field.default and (field.name, value) not in _SPECIAL_VALUES:
+                whole = str(field.type).startswith("int")
+                object.__setattr__(self, field.name, _plain_number(field.name, value, whole=whole))
 
 
 _FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", "checkpoint_seconds", "device", "precision")
@@ -126,9 +129,11 @@ _RANGES: dict[str, tuple[str, Any]] = {
 }
 
 
-def _check_number(name: str, value: Any, *, whole: bool) -> None:
+def _plain_number(name: str, value: Any, *, whole: bool) -> float:
+    """A grid search gives NumPy's numbers, which JSON cannot store."""
     wanted, holds = _RANGES[name]
     is_number = hasattr(value, "__index__" if whole else "__float__") and math.isfinite(value)
     if not (is_number and holds(value)):
         number = "a whole number" if whole else "a number"
         raise UnevenError(f"{name} ({as_flag(name)}) must be {number} {wanted}, not {value!r}.")
+    return int(value) if whole else float(value)
