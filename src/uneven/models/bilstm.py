@@ -58,7 +58,7 @@ class BiLstmEncoder(Encoder):
 
     @property
     def width(self) -> int:
-        return 2 * _LSTM_WIDTH + self.word_vectors.weight.shape[1] + _FILTERS
+        return 2 * _LSTM_WIDTH + int(self.word_vectors.embedding_dim) + _FILTERS
 
     @classmethod
     def load(cls, folder: Path) -> "BiLstmEncoder":
