@@ -27,8 +27,7 @@ DEFAULT_ENCODER = "FacebookAI/roberta-base"
 DEFAULT_FROZEN_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 _USUAL_MAX_LENGTH = 256
-_FEWEST_TO_FINE_TUNE = 50  # with fewer, too few could be held out to calibrate on
-_MOST_FOR_A_KEPT_HEAD = 5000
+_FEWEST_TO_FINE_TUNE, _MOST_FOR_A_KEPT_HEAD = 300, 1500  # about where fine-tuning catches up with a frozen encoder
 
 Scores = dict[str, float] | None
 
