@@ -198,7 +198,7 @@ def calibrate(
         raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
     data = _labelled_for(original, data)
     if seen := original.count_seen(data):
-        log.warning("The model has already seen %s of these, which can mislead the correction.", counted(seen, "item"))
+        log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
     report_cut(original.count_cut(data))
     logits, human = original.logits(data), data.distributions()
     corrected = replace(original, calibration=fit_calibration(logits, data, correction=correction, goal=goal))
@@ -225,8 +225,8 @@ def _with_own_votes(model: Model, data: Annotations) -> Predictions:
     log.info("The model counts as %.1f votes on each item.", concentration)
     if seen.any():
         log.warning(
-            "The model was trained on %s of these. It echoes their votes, so their intervals are too narrow.",
-            counted(int(seen.sum()), "item"),
+            "The model was trained on %s of these items. It echoes their votes, so their intervals are too narrow.",
+            f"{seen.sum():,}",
         )
     return posterior.with_votes(predictions, counts, concentration)
 
