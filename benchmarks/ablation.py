@@ -93,7 +93,7 @@ CASES = {
     "movies-frozen": (partial(budgeted, "movies"), {"method": "frozen"}, WEIGHTS | SCALE),
     **{
         f"{name}-{items}": (partial(small, name, single=items), {}, FREEZING)
-        for name, items in product(("dynasent", "tweets"), (40, 150, 400, 1000))
+        for name, items in product(("dynasent", "tweets"), (40, 150, 400))
     },
     **{
         f"tweets-checkpoint-{items}": (partial(polar_tweets, single=items), {"encoder": POLAR_CHECKPOINT}, FREEZING)

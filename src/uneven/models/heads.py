@@ -14,7 +14,7 @@ from uneven.models.transformer import TransformerEncoder
 
 _COSINE_SCALE = 20.0  # what sentence embedding models are trained with
 _ITEMS_FOR_BIAS = 32
-_PROMPT_SCALE = 0.35  # at full strength the guess is so overconfident that training first has to unlearn it
+_PROMPT_SCALE = 0.35  # the encoder's own guess is overconfident
 _MOST_LEAN, _LABELS_FOR_MOST_LEAN = 0.7, 500  # with more labels, training learns their frequencies by itself
 
 
