@@ -21,7 +21,7 @@ def check_folder_target(target: Path, *, marker: str, kind: str) -> None:
     """Refuse a path that holds anything but an earlier output, which its `marker` file identifies."""
     if target.exists() and not (target / marker).is_file() and (target.is_file() or any(target.iterdir())):
         raise UnevenError(f"{target} exists and is not {kind}, so it will not be replaced. Name a new folder.")
-    if Path.cwd().is_relative_to(target.resolve()):  # replacing it would leave the user's shell in a deleted folder
+    if target.exists() and _holds_working_folder(target):  # the user's shell would be left in a deleted folder
         raise UnevenError(f"{target} cannot be replaced while you are working in it. Name a new folder, or leave it.")
     _check_parents(target)
 
@@ -57,6 +57,13 @@ def new_folder(target: Path, *, marker: str, kind: str) -> Iterator[Path]:
             if previous.exists():
                 previous.rename(target)
             raise
+
+
+def _holds_working_folder(folder: Path) -> bool:
+    try:
+        return Path.cwd().is_relative_to(folder.resolve())
+    except FileNotFoundError:  # it has been deleted already
+        return False
 
 
 def _flush(file: Path) -> None:
