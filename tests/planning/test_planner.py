@@ -53,7 +53,7 @@ def test_the_outcome_falls_in_the_interval(ask, world):
     trained_on, tested_on = np.flatnonzero(HAVE + added), np.flatnonzero(HAVE + added == 0)
     predicted = learner.replayed(trained_on, (learner.counts + rng.multinomial(added, truth))[trained_on], tested_on)
     outcome = uneven.scoring.metrics.kl(rng.multinomial(6, truth[tested_on]) / 6, predicted).mean()
-    assert plan.options[0].score.low < outcome < plan.options[0].score.high
+    assert 0 <= plan.options[0].score.low < outcome < plan.options[0].score.high
     assert plan.options[0].score.expected < plan.options[2].score.expected < plan.now.expected
 
 

@@ -12,6 +12,9 @@ from uneven.planning.learner import DOUBT_IN_CONCENTRATION, Learner
 from uneven.scoring import metrics
 from uneven.training.ridge import FOLDS, worth
 
+# The draws miss the luck of the items that will score the model, and the optimism of tuning on the pilot's own.
+WIDENING = 1.5
+
 # Each replay keeps this share of the training items, and at most so many votes of each. The first keeps all.
 _REPLAYS = ((1, None), (1, 3), (1, 1), (0.7, None), (0.5, None), (0.5, 1), (0.35, None), (0.25, None), (0.25, 1))
 _MOST_ROUNDS, _ITEMS_IN_ALL_ROUNDS = 4, 3000  # many items are less noisy, and slower

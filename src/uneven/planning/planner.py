@@ -16,7 +16,7 @@ from uneven.data.classes import positions_in
 from uneven.data.types import Floats, Ints
 from uneven.errors import UnevenError, counted, require_choice, require_whole
 from uneven.models.folder import find_model
-from uneven.planning.curves import Curves
+from uneven.planning.curves import WIDENING, Curves
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
@@ -200,8 +200,11 @@ class Planner:
         return self.forecast.loss(self.prices.have + added if isinstance(self.forecast, Curves) else added)
 
     def _estimate(self, added: Ints) -> Estimate:
-        scores = np.maximum(1 - self._loss(added), 0) if self.question.goal == "accuracy" else self._loss(added)
-        return Estimate(float(scores.mean()), *np.quantile(scores, INTERVAL).tolist())
+        is_accuracy = self.question.goal == "accuracy"
+        scores = np.maximum(1 - self._loss(added), 0) if is_accuracy else self._loss(added)
+        expected, widening = float(scores.mean()), WIDENING if isinstance(self.forecast, Curves) else 1
+        ends = expected + widening * (np.quantile(scores, INTERVAL) - expected)
+        return Estimate(expected, *ends.clip(0, 1 if is_accuracy else None).tolist())
 
     def _notes(self, spreads: dict[str, Ints]) -> list[str]:
         question, added = self.question, spreads[RECOMMENDED]
