@@ -154,7 +154,7 @@ def test_the_multi_items_define_the_output_where_the_two_crowds_differ(reviews, 
     assert model.predict_proba(NEW) == pytest.approx(np.array([[0.5, 0, 0.5], [0, 1, 0]]), abs=0.1)
 
 
-def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, monkeypatch):
+def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, quick, monkeypatch):
     data = uneven.read([{"text": f"t{n}", "votes": ["a", "b"], "story": n // 3} for n in range(90)], group="story")
     met = {}
     calibrate = finishing.fit_calibration
@@ -162,7 +162,7 @@ def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, monke
     monkeypatch.setattr(
         finishing, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
     )
-    Classifier(encoder=encoder).fit(data)
+    Classifier(encoder=encoder, settings=quick).fit(data)
     assert (len(met["trained"]), len(met["held"])) == (78, 12)
     assert not set(met["trained"].column("story")) & set(met["held"].column("story"))
 
@@ -194,10 +194,10 @@ def test_bad_input_is_named_before_the_encoder_is_opened(tmp_path, method, votes
         Classifier(encoder=tmp_path / "absent", method=method).fit(["a", "b"], votes)
 
 
-def test_running_out_of_memory_names_the_option_to_lower(reviews, encoder, monkeypatch):
+def test_running_out_of_memory_names_the_option_to_lower(reviews, encoder, quick, monkeypatch):
     monkeypatch.setattr(Objective, "loss", lambda *_: torch.empty(2**55))
     with pytest.raises(UnevenError, match="Lower --micro-batch-size"):
-        Classifier(encoder=encoder).fit(reviews)
+        Classifier(encoder=encoder, settings=quick).fit(reviews)
 
 
 def test_frozen_layers_stay_as_they_were(reviews, encoder):
