@@ -46,7 +46,6 @@ ENCODER = {
     ),
     "nothing held out": Variant({"holdout": 0}),
     "without the prompt": Variant({"prompt": "none"}),
-    "with the prompt at full strength": Variant(patches={"models.heads._PROMPT_SCALE": 1}),
     "with meaningless class names": Variant(
         patches={"models.prompts.words_for": lambda names, _: list("0123456789")[: len(names)]}
     ),

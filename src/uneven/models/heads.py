@@ -14,7 +14,6 @@ from uneven.models.transformer import TransformerEncoder
 
 _COSINE_SCALE = 20.0  # what sentence embedding models are trained with
 _ITEMS_FOR_BIAS = 32
-_PROMPT_SCALE = 0.35  # the encoder's own guess is overconfident
 _MOST_LEAN, _LABELS_FOR_MOST_LEAN = 0.7, 500  # with more labels, training learns their frequencies by itself
 
 
@@ -38,7 +37,7 @@ class LinearHead(nn.Module):
     def reading(cls, words: Sequence[str], data: Annotations, encoder: TransformerEncoder) -> "LinearHead":
         """Starts by asking which word fills the mask, with a bias that undoes how common each word is."""
         vectors = _word_vectors(words, encoder)[0]
-        weight = functional.pad(_PROMPT_SCALE * (vectors - vectors.mean(0)), (0, encoder.width - vectors.shape[1]))
+        weight = functional.pad(vectors - vectors.mean(0), (0, encoder.width - vectors.shape[1]))
         sample = np.random.default_rng(0).permutation(len(data))[:_ITEMS_FOR_BIAS]
         counts = torch.from_numpy(data.distributions().sum(axis=0)).to(weight)
         bias = counts.log1p() - weight @ encoder.eval()(data.to_items(sample)).mean(0)
