@@ -132,3 +132,12 @@ def test_predictions_take_what_another_library_gives():
 def test_predictions_that_are_no_distributions_are_refused(rows, message):
     with pytest.raises(UnevenError, match=message):
         Predictions(["a"], ["x", "y"], rows)
+
+
+@pytest.mark.parametrize(("labels_per_item", "sizes"), [(1, [1, 1]), (1.5, [2, 1]), (2, [2, 2]), (9, [3, 3])])
+def test_rounding_moves_no_tag_across_the_threshold(labels_per_item, sizes):
+    probabilities, tags = np.array([[0.9, 0.6, 0.1], [0.8, 0.4, 0.2]]), TagSets(np.tile([0, 1, 2], (2, 1)), np.ones(2))
+    exact, *rounded = (
+        Predictions(("x", "y"), ("a", "b", "c"), probabilities + error, tags=tags) for error in (0, -1e-6, 1e-6)
+    )
+    assert [each.above(exact.threshold_for(labels_per_item)).tags.sizes.tolist() for each in rounded] == [sizes] * 2

@@ -97,8 +97,11 @@ class Predictions:
 
     def threshold_for(self, labels_per_item: float) -> float:
         """For the task `tag`: the threshold at which items get so many labels on average."""
-        runners_up = np.r_[np.sort(self._strengths[:, 1:], axis=None)[::-1], 0.0]
-        return float(runners_up[min(round((labels_per_item - 1) * len(self)), len(runners_up) - 1)])
+        runners_up = np.r_[1.0, np.sort(self._strengths[:, 1:], axis=None)[::-1]]
+        last_kept = round((labels_per_item - 1) * len(self))
+        if last_kept >= len(runners_up) - 1:
+            return 0.0
+        return float(runners_up[last_kept : last_kept + 2].mean())  # halfway, so that rounding moves no label across
 
     def above(self, threshold: float) -> Predictions:
         """For the task `tag`: predict each item's best class, and all others above the threshold."""
