@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import protocol
 from scipy.special import log_softmax, softmax
+from speed import has_bf16
 
 import uneven
 from uneven.scoring.calibration import fit_calibration
@@ -27,7 +28,7 @@ BATCH = 16
 
 
 def trainer(train, held_out, options, *, soft):
-    """With uneven's batch size, learning rate, schedule and number of epochs, and batches grouped by length."""
+    """With uneven's batch size, learning rate, schedule, epochs and precision, and batches grouped by length."""
     import transformers
     from torch.nn.functional import cross_entropy
 
@@ -48,6 +49,8 @@ def trainer(train, held_out, options, *, soft):
         learning_rate=1e-4 if model.config.hidden_size <= 384 else 3e-5,
         warmup_steps=0.1,
         weight_decay=0.01,
+        bf16=has_bf16(),
+        use_cpu=True,
         optim="adamw_torch_fused",
         save_strategy="no",
         report_to="none",
