@@ -8,17 +8,19 @@ import uneven
 
 # One launch runs all the commands, because starting a process takes longer than any of them.
 SCRIPT = """
-import json, sys, torch
+import json, sys, torch, weakref
 from uneven.cli import main
 from uneven.models import processes
 
 with processes.joined(torch.device("cpu")):
+    group = weakref.ref(torch.distributed.group.WORLD)
     for command in json.loads(sys.argv[1]):
         try:
             main(command)
         except SystemExit as stop:
             assert not stop.code
         processes.gathered(None)
+assert group() is None, "the group's threads outlive it"
 """
 METHODS = ("mixup-semi", "mixup-semi-curriculum", "frozen")
 
