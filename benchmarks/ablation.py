@@ -19,7 +19,7 @@ import numpy as np
 import protocol
 
 import uneven
-from uneven.models.transformer import TransformerEncoder
+from uneven.networks.transformer import TransformerEncoder
 from uneven.training import fitting
 
 POLES = ("negative", "positive")
@@ -56,8 +56,8 @@ WEIGHTS = {
 }
 SCALE = {"without ordinal smoothing": Variant(patches={"training.ridge._smooth_patterns": np.eye})}
 FREEZING = {
-    "frozen": Variant(patches={"training.fitting._should_freeze": lambda *_: True}),
-    "fine-tuned": Variant(patches={"training.fitting._should_freeze": lambda *_: False}),
+    "frozen": Variant(patches={"training.run._should_freeze": lambda *_: True}),
+    "fine-tuned": Variant(patches={"training.run._should_freeze": lambda *_: False}),
 }
 
 

@@ -21,8 +21,8 @@ from speed import has_bf16
 
 import uneven
 from uneven.scoring.calibration import fit_calibration
-from uneven.training.finishing import held_out_part
-from uneven.training.fitting import DEFAULT_ENCODER, DEFAULT_FROZEN_ENCODER
+from uneven.training.held_out import held_out_part
+from uneven.training.run import DEFAULT_ENCODER, DEFAULT_FROZEN_ENCODER
 
 BATCH = 16
 

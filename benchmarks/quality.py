@@ -22,7 +22,7 @@ import protocol
 
 import uneven
 from uneven.data.splits import sample_votes
-from uneven.io.tools import split_files
+from uneven.io.writers.splits import write_annotations
 from uneven.scoring import metrics
 
 ACCURACY_NOISE = 0.02
@@ -67,7 +67,7 @@ def trained(train, arguments, folder):
     saved, timing = folder / "model", folder / "seconds.json"
     if not timing.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        split_files.write(train, folder / "train.jsonl")
+        write_annotations(train, folder / "train.jsonl")
         command = [sys.executable, "-m", "uneven", "train", folder / "train.jsonl", "-o", saved, *arguments]
         start = time.perf_counter()
         subprocess.run(command, check=True, stdout=sys.stderr)

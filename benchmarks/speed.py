@@ -26,7 +26,7 @@ MEMORY_LIMIT_GB = 4.0
 def has_bf16():
     import torch
 
-    from uneven.models.hardware import choose_dtype
+    from uneven.networks.hardware import choose_dtype
 
     return choose_dtype("auto", torch.device("cpu"), 768) == torch.bfloat16
 

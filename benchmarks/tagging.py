@@ -17,7 +17,7 @@ from uneven.scoring.tagging import best_threshold
 from uneven.studies.corpora import UFET, UFET_DEV, Corpora
 from uneven.studies.runs import Run
 from uneven.studies.store import Store
-from uneven.training.fitting import DEFAULT_ENCODER
+from uneven.training.run import DEFAULT_ENCODER
 
 LEAST_F1 = {"500": {"five per item": 0.40, "dev": 0.43}, "all": {"five per item": 0, "dev": 0.495}}
 MOST_SECONDS = 900

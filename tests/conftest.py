@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import uneven
 from uneven.cli import main
-from uneven.io.tools import split_files
+from uneven.io.writers.splits import write_annotations
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,7 +19,6 @@ GOOD, BAD, FILLER = ["good", "great", "fine"], ["bad", "awful", "poor"], ["the",
 WORDS = [*GOOD, *BAD, *FILLER, "person", "place", "city", "singer", "this", "about", "."]
 SIZES = {
     "hidden_size": 32,
-    "num_hidden_layers": 2,
     "num_attention_heads": 2,
     "intermediate_size": 48,
 }
@@ -53,9 +52,9 @@ def make_checkpoint(tmp_path_factory):
         "<s> $A </s>", "<s> $A </s> $B:1 </s>:1", [("<s>", 0), ("</s>", 2)]
     )
 
-    def make(architecture="bert", head="ForMaskedLM", classes=None):
+    def make(architecture="bert", head="ForMaskedLM", classes=None, layers=2):
         folder = tmp_path_factory.mktemp(architecture)
-        options = {"d_model": 32, **BART_SIZES} if architecture == "bart" else dict(SIZES)
+        options = {"d_model": 32, **BART_SIZES} if architecture == "bart" else SIZES | {"num_hidden_layers": layers}
         options |= {"pooler_hidden_size": 32} if architecture == "deberta-v2" else {}
         options |= {"cls_token_id": 0, "sep_token_id": 2} if architecture == "modernbert" else {}
         options |= {"id2label": dict(enumerate(classes))} if classes else {}
@@ -113,7 +112,7 @@ def reviews():
 @pytest.fixture(scope="session")
 def votes(reviews, tmp_path_factory):
     """The reviews as a file."""
-    split_files.write(reviews, path := tmp_path_factory.mktemp("votes") / "reviews.jsonl")
+    write_annotations(reviews, path := tmp_path_factory.mktemp("votes") / "reviews.jsonl")
     return path
 
 
@@ -178,6 +177,12 @@ def tally():
         return {str(item): {name: n for name, n in zip(data.classes, row, strict=True) if n} for item, row in rows}
 
     return tally
+
+
+@pytest.fixture(scope="session")
+def voters():
+    """The name of each vote's annotator."""
+    return lambda data: data.annotators["name"].gather(data.votes["annotator"]).to_list()
 
 
 @pytest.fixture(scope="session")

@@ -141,3 +141,14 @@ def test_rounding_moves_no_tag_across_the_threshold(labels_per_item, sizes):
         Predictions(("x", "y"), ("a", "b", "c"), probabilities + error, tags=tags) for error in (0, -1e-6, 1e-6)
     )
     assert [each.above(exact.threshold_for(labels_per_item)).tags.sizes.tolist() for each in rounded] == [sizes] * 2
+
+
+def test_tags_predicted_from_texts_alone_have_their_mrr(make_checkpoint):
+    texts = ["the singer", "the city", "a good day"]
+    data = uneven.Annotations.from_votes(texts, [["person", "singer"], ["place"], ["day"]], task="tag")
+    model = uneven.Classifier(encoder=make_checkpoint(), settings=uneven.Settings(steps=1)).fit(data)
+    ranked = [list(record["probabilities"]) for record in model.predictions(texts).records()]
+    first = (1 / (ranked[0].index("person") + 1) + 1 / (ranked[0].index("singer") + 1)) / 2
+    expected = (first + 1 / (ranked[1].index("place") + 1) + 1 / (ranked[2].index("day") + 1)) / 3
+    for scored in (model, model.predictions(texts)):
+        assert uneven.evaluate(scored, data).results["model"].mrr == pytest.approx(expected)

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from uneven.analysis.inspection import inspect
     from uneven.classifier import Classifier, calibrate, load
     from uneven.data.annotations import Annotations
-    from uneven.data.inspection import inspect
     from uneven.data.predictions import Predictions
     from uneven.data.splits import split
     from uneven.errors import UnevenError
@@ -39,7 +39,7 @@ _HOMES = {
     "UnevenError": "errors",
     "calibrate": "classifier",
     "evaluate": "evaluation",
-    "inspect": "data.inspection",
+    "inspect": "analysis.inspection",
     "load": "classifier",
     "plan": "planning.planner",
     "read": "io.reading",

@@ -17,16 +17,17 @@ from sklearn.exceptions import NotFittedError
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
-from uneven.data.tasks import Task
+from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
 from uneven.errors import UnevenError, counted, require_choice, require_whole
-from uneven.models import building, folder
-from uneven.models.hardware import choose_device
-from uneven.models.model import Model, report_cut
-from uneven.scoring import metrics, posterior, tagging
+from uneven.loading import open_model
+from uneven.predictor import folder
+from uneven.predictor.model import Model, check_has_texts, report_cut
+from uneven.predictor.outputs import Distribution
+from uneven.scoring import metrics, posterior
 from uneven.scoring.calibration import check_correction, fit_calibration
-from uneven.training import continuing, fitting
-from uneven.training.settings import Settings
+from uneven.tasks import TASKS
+from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
 
@@ -39,8 +40,8 @@ class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
 class Classifier(BaseEstimator):  # type: ignore[misc]
     """Predicts how people would split on a text. Follows scikit-learn's conventions.
 
-    `X` is `Annotations`, or a list of texts, of text pairs, or of dicts with `text` and `options` or `mention`. Then
-    each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item. Classes are always strings.
+    `X` is `Annotations`, or a list of texts, of tuples of texts, or of dicts with `text` and `options` or `mention`.
+    Then each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item. Classes are always strings.
 
     Args:
         encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
@@ -52,14 +53,14 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         warm_start: Whether fitting again goes on from the current weights.
     """
 
-    _model: Model
+    _model: Model[Any]
 
     def __init__(
         self,
         *,
         encoder: str | os.PathLike[str] | None = None,
         method: str = "auto",
-        task: Task | None = None,
+        task: TaskName | None = None,
         seed: int = 0,
         settings: Settings | None = None,
         warm_start: bool = False,
@@ -107,8 +108,10 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             dev: Items to calibrate and score on, or to set the tag threshold on. They are never trained on.
             checkpoints: A folder to keep the run's progress in. If it holds this run already, that goes on.
         """
+        from uneven.training import run  # here, so that a model that only predicts need not import torch
+
         require_whole("seed", self.seed)
-        self._model = fitting.fit(
+        self._model = run.fit(
             _annotations(X, y, self.task),
             dev,
             encoder=None if self.encoder is None else os.fspath(self.encoder),
@@ -124,7 +127,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     def predictions(self, X: Items, *, with_votes: bool = False) -> Predictions:
         """Ids, labels and probabilities together. `with_votes` takes each item's own votes in, and adds intervals."""
         model, data = fitted_model(self), _annotations(X)
-        fitting.check_has_texts(data)
+        check_has_texts(data)
         report_cut(model.count_cut(data))
         return _with_own_votes(model, data) if with_votes else model.predict(data)
 
@@ -148,19 +151,16 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
         """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better."""
-        data = _labelled_for(fitted_model(self), _annotations(X, y, fitted_model(self).task))
-        predictions = self.predictions(data)
-        if predictions.tags is None:
-            return -float(metrics.kl(data.distributions(), predictions.probabilities).mean())
-        values = tagging.per_item(predictions, data)
-        return float(tagging.f1(*(tagging.mean_of_defined(values[name]) for name in ("precision", "recall"))))
+        model = fitted_model(self)
+        data = _labelled_for(model, _annotations(X, y, model.task))
+        return TASKS[model.task].score(data, self.predictions(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained folder. Only an earlier model is ever replaced."""
         folder.save_model(fitted_model(self), Path(path))
 
 
-def fitted_model(classifier: Classifier) -> Model:
+def fitted_model(classifier: Classifier) -> Model[Any]:
     if not hasattr(classifier, "_model"):
         raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
     return classifier._model
@@ -168,11 +168,7 @@ def fitted_model(classifier: Classifier) -> Model:
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
     """Open a saved model, or take a transformers classifier as it is; either by hub name or folder."""
-    name = os.fspath(name)
-    saved = folder.find_model(name)
-    model = folder.load_model(saved) if saved else building.hub_classifier(name, max_length=512)
-    model.network.to(choose_device(device))
-    return _holding(model)
+    return _holding(open_model(os.fspath(name), device))
 
 
 def calibrate(
@@ -194,31 +190,35 @@ def calibrate(
     if not data.labelled.any():
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
     original = fitted_model(model if isinstance(model, Classifier) else load(model, device=device))
-    if original.task == "tag":
+    if not isinstance(original.output, Distribution):
         raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
     data = _labelled_for(original, data)
-    if seen := original.count_seen(data):
+    if seen := original.seen.count(data):
         log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
     report_cut(original.count_cut(data))
     logits, human = original.logits(data), data.distributions()
-    corrected = replace(original, calibration=fit_calibration(logits, data, correction=correction, goal=goal))
-    corrected.concentration = posterior.fit_concentration(corrected.calibration.apply(logits), data.counts.toarray())
-    corrected.card = original.card | {"held_out": None}
+    calibration = fit_calibration(logits, data, correction=correction, goal=goal)
+    output = Distribution(calibration, posterior.fit_concentration(calibration.apply(logits), data.counts.toarray()))
+    corrected = replace(original, output=output, card=original.card | {"held_out": None})
     corrected.remember(data)
-    before, after = (metrics.kl(human, each.calibration.apply(logits)).mean() for each in (original, corrected))
-    fitted = corrected.calibration.describe()
+    before = metrics.kl(human, original.output.calibration.apply(logits)).mean()
+    after = metrics.kl(human, calibration.apply(logits)).mean()
+    fitted = calibration.describe()
     log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
     return _holding(corrected)
 
 
-def _with_own_votes(model: Model, data: Annotations) -> Predictions:
-    if model.task == "tag":
+def _with_own_votes(model: Model[Any], data: Annotations) -> Predictions:
+    if not isinstance(model.output, Distribution):
         raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
-    data = data.with_classes(model.classes_for(data), owner="the model's classes")
-    predictions, counts, seen = model.predict(data), data.counts.toarray(), model.has_seen(data) & data.labelled
-    concentration = model.concentration or posterior.fit_concentration(predictions.probabilities[~seen], counts[~seen])
+    data = model.in_own_classes(data)
+    predictions, counts = model.predict(data), data.counts.toarray()
+    seen = model.seen.has(data) & data.labelled
+    concentration = model.output.concentration
+    if concentration is None:
+        concentration = posterior.fit_concentration(predictions.probabilities[~seen], counts[~seen])
     if concentration is None:
         concentration = posterior.USUAL_CONCENTRATION
         log.warning("The model has been tried on no multi items, so its weight against votes is a guess.")
@@ -231,20 +231,20 @@ def _with_own_votes(model: Model, data: Annotations) -> Predictions:
     return posterior.with_votes(predictions, counts, concentration)
 
 
-def _holding(model: Model) -> Classifier:
+def _holding(model: Model[Any]) -> Classifier:
     card = model.card
     classifier = Classifier(
         encoder=card.get("encoder"),
         method=card.get("method", "auto"),
-        task="tag" if model.task == "tag" else None,
+        task=model.task if TASKS[model.task].takes_sets else None,
         seed=card.get("seed", 0),
-        settings=continuing.settings_of(model),
+        settings=settings_in(card),
     )
     classifier._model = model
     return classifier
 
 
-def _annotations(X: Items, y: Iterable[Any] | None = None, task: Task | None = None) -> Annotations:
+def _annotations(X: Items, y: Iterable[Any] | None = None, task: TaskName | None = None) -> Annotations:
     if isinstance(X, Annotations):
         if y is not None or task not in (None, X.task):
             raise UnevenError("Annotations carry their own votes and task. Leave y and task out.")
@@ -254,8 +254,8 @@ def _annotations(X: Items, y: Iterable[Any] | None = None, task: Task | None = N
     return Annotations.from_votes(X, y, task=task)
 
 
-def _labelled_for(model: Model, data: Annotations) -> Annotations:
+def _labelled_for(model: Model[Any], data: Annotations) -> Annotations:
     if not data.labelled.any():
         raise UnevenError("The data has no votes to score against.")
     model.check_fits(data)
-    return data[data.labelled].with_classes(model.classes_for(data), owner="the model's classes")
+    return model.in_own_classes(data[data.labelled])

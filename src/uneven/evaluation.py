@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,12 +13,11 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.errors import UnevenError, counted, require_whole
-from uneven.io.prediction_reading import read_predictions
+from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
-from uneven.scoring.distributions import score_distributions
-from uneven.scoring.label_sets import score_label_sets
 from uneven.scoring.results import Evaluation
+from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from uneven.classifier import Classifier
@@ -39,6 +39,11 @@ def evaluate(
             A dict names them; otherwise an object is called `model`, and a path by its own name.
         by: Columns of the data by whose values the scores are broken down.
         seed: For the bootstrap, and for halving the votes in the estimated-human row.
+
+    >>> data = uneven.Annotations.from_counts(["fine", "sick!"], [[1, 9], [4, 6]], classes=["neg", "pos"])
+    >>> guesses = uneven.Predictions(data.ids, data.classes, [[0.2, 0.8], [0.4, 0.6]])
+    >>> round(uneven.evaluate(guesses, data).results["model"].kl, 3)
+    0.018
     """
     comparison = Comparison(data, [by] if isinstance(by, str) else by)
     if isinstance(models, Mapping):
@@ -80,7 +85,7 @@ class Comparison:
             log.info("Not scoring %s.", counted(int((~self._labelled).sum()), "unlabelled item"))
             self.data = self.data[self._labelled]
         for column in self.by:  # a wrong column is named now, not after the models have run
-            slices.by_column(self.data, column)
+            slices.column_values(self.data, column)
 
     def add(self, model: Scorable, name: str | None = None) -> None:
         if isinstance(model, Predictions):
@@ -103,14 +108,14 @@ class Comparison:
             raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
         classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
         model = fitted_model(classifier)
-        self._check_task(model.task == "tag", name)
+        self._check_task(TASKS[model.task].takes_sets, name)
         model.check_fits(self.data)
         matching.check_classes(model.classes_for(self.data), self.data, name)
         if model.levels and not self.data.levels:
             self.data = replace(self.data.with_classes(model.classes), levels=model.levels)
         name = self.add_predictions(classifier.predictions(self.data), name)
-        if len(model.text_hashes):
-            self._seen[name] = model.count_seen(self.data)
+        if len(model.seen):
+            self._seen[name] = model.seen.count(self.data)
         if seen := self._seen.get(name):
             log.warning(
                 "%s was trained on %s of the %s, so its scores are too good.",
@@ -126,22 +131,20 @@ class Comparison:
             matching.check_classes(predictions.classes, self.data, name)
         if predictions.ids == self._all_ids:
             predictions = predictions[self._labelled]
-        taken, distinct, copy = {*BASELINES, *self._predictions}, name, 1
-        while distinct in taken:
-            distinct = f"{name} ({(copy := copy + 1)})"
+        numbered = (f"{name} ({copy})" for copy in count(2))
+        distinct = next(each for each in chain([name], numbered) if each not in (*BASELINES, *self._predictions))
         self._predictions[distinct] = matching.for_items(predictions, self.data, name)
         return distinct
 
     def score(self, seed: int = 0) -> Scored:
         require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
-        scorer = score_label_sets if data.task == "tag" else score_distributions
-        evaluation = scorer(data, predictions, by=self.by, seed=seed)
+        evaluation = TASKS[data.task].evaluate(data, predictions, by=self.by, seed=seed)
         results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
         return Scored(replace(evaluation, results=results), data, predictions)
 
     def _check_task(self, predicts_sets: bool, name: str) -> None:
-        if predicts_sets != (self.data.task == "tag"):
+        if predicts_sets != TASKS[self.data.task].takes_sets:
             raise UnevenError(
                 f"{name} predicts sets of labels, but the data was read as votes. Add --task tag."
                 if predicts_sets

@@ -52,3 +52,12 @@ def test_a_stored_majority_does_not_outlive_its_votes():
 def test_an_impossible_split_says_why(options, message):
     with pytest.raises(uneven.UnevenError, match=message):
         uneven.split(DEEP, **options)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_texts_that_differ_only_in_spelling_stay_on_one_side(seed):
+    spellings = ["café {}", "CAFÉ {}", " café  {} ", "cafe\N{COMBINING ACUTE ACCENT} {}"]
+    texts = [spelling.format(number) for number in range(6) for spelling in spellings]
+    parts = uneven.split(uneven.Annotations.from_votes(texts, ["x", "y"] * 12), test=0.5, seed=seed)
+    train, test = ({text.split()[-1] for text in part.texts} for part in (parts.train, parts.test))
+    assert (len(train), len(test), train & test) == (3, 3, set())

@@ -115,10 +115,10 @@ def test_equal_ids_in_two_files_do_not_join_different_texts(write):
     assert len(uneven.read(write("a.csv", "id,text,label\n1,one,x\n"), write("b.csv", "id,text,label\n1,two,y\n"))) == 2
 
 
-def test_a_file_per_annotator(write):
+def test_a_file_per_annotator(write, voters):
     files = write("first.csv", "text,label\none,x\none,y\n"), write("second.csv", "text,label\none,x\n")
     data = uneven.read(*files, annotator_per_file=True)
-    assert data.votes.select("annotator", "label").rows() == [("first", 1), ("second", 0)]
+    assert (voters(data), data.votes["labels"].to_list()) == (["first", "second"], [[1], [0]])
 
 
 def test_votes_by_id_meet_texts_from_another_file(write, tally):

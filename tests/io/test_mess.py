@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import uneven
 from uneven import UnevenError
-from uneven.io import delimited, limits
+from uneven.io import limits
+from uneven.io.formats import delimited
 
 CLEAN = "id,text,label\n007,café au lait,pos\n007,café au lait,neg\n7,plain tea,pos\n"
 EXPECTED = {"café au lait": {"neg": 1, "pos": 1}, "plain tea": {"pos": 1}}

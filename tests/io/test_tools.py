@@ -162,13 +162,13 @@ def test_prodigy_binary_keeps_each_persons_last_answer(write, tally):
     assert tally(uneven.read(write("e.jsonl", rows))) == {"nice": {"accept": 1, "reject": 1}}
 
 
-def test_doccano_has_a_file_per_annotator(write, tally):
+def test_doccano_has_a_file_per_annotator(write, tally, voters):
     files = [
         write(f"{name}.jsonl", [{"id": 1, "text": "nice", "label": [label], "Comments": []}])
         for name, label in [("a", "pos"), ("b", "neg")]
     ]
     data = uneven.read(*files)
-    assert (tally(data), data.votes["annotator"].to_list()) == (SPLIT, ["a", "b"])
+    assert (tally(data), voters(data)) == (SPLIT, ["a", "b"])
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ import pytest
 
 import uneven
 from uneven import Annotations, Predictions, UnevenError
-from uneven.io.prediction_reading import read_predictions
-from uneven.io.prediction_writing import write_predictions
-from uneven.io.split_folder import write_split
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.prediction_files import read_predictions
+from uneven.io.writers.predictions import write_predictions
+from uneven.io.writers.splits import write_split
 
 TEXTS = ["=SUM(A1)", "'=quoted", '+1 "line"\nbreak', "@cmd", "\x1b[31mred"]
 DATA = Annotations.from_votes(TEXTS, ["=x", "-1", "=x", "-1", "=x"])

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 import uneven
 from uneven import Annotations, UnevenError
-from uneven.io.split_folder import write_split
+from uneven.io.writers.splits import write_split
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
 from uneven.planning.planner import Planner, Question, forecast_for
@@ -89,7 +89,7 @@ def test_an_item_known_to_split_evenly_gains_least():
 
 
 def test_near_duplicates_are_not_all_chosen(world):
-    places = world[1].features.places.copy()
+    places = world[1].features.components.copy()
     places[-50:] = 3 * places[-1] + np.random.default_rng(0).normal(0, 0.01, (50, 40))
     learner = replace(world[1], features=Features(places, world[1].features.logits))
     assert (ranked("gain", learner, np.arange(len(HAVE)), 100)[:100] >= len(HAVE) - 50).sum() == 1

@@ -21,10 +21,11 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
+from uneven.analysis import annotators, inspection
 from uneven.cli import app
-from uneven.data import annotators, inspection, splits
-from uneven.models.folder import FORMAT_VERSION
+from uneven.data import splits
 from uneven.planning import results as plans
+from uneven.predictor.folder import FORMAT_VERSION
 from uneven.scoring import results as scores
 from uneven.studies import outcomes
 
@@ -113,7 +114,7 @@ def stored_models():
     for name, (items, votes, options) in recipes.items():
         model = uneven.Classifier(**{"settings": uneven.Settings(**short)} | options).fit(items, votes)
         if name == "bilstm-tag":  # its size is fixed, so only weights with few values pack small enough
-            for weights in model._model.network.parameters():
+            for weights in model._model.scorer.parameters():
                 if weights.numel() > 10_000:
                     weights.data = 0.2 * weights.sign() * (weights.abs() > weights.abs().quantile(0.9))
         yield name, model, items

@@ -6,10 +6,10 @@ import torch
 
 import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
-from uneven.training import finishing, fitting
+from uneven.training import held_out, mixup, run
 from uneven.training.methods import METHODS
 from uneven.training.objective import Objective
-from uneven.training.sampling import Sampler, pools_of
+from uneven.training.sampler import Sampler, pools_of
 
 FINE_TUNING = [name for name, method in METHODS.items() if method.phases]
 NEW = ["this day was great", "this day was awful"]
@@ -74,13 +74,27 @@ def test_targets_are_the_distribution_or_on_request_the_majority(reviews, encode
     assert sureness("majority") > 0.95
 
 
+@pytest.mark.parametrize(("batch", "micro_batch"), [(4, None), (4, 1), (3, 2), (1, None)])
+def test_mixup_never_mixes_an_item_with_itself(encoder, monkeypatch, batch, micro_batch):
+    pairs, mix = [], mixup.mix
+
+    def note(first, second, shares):
+        pairs.extend(zip(first.targets.argmax(1).tolist(), second.targets.argmax(1).tolist(), strict=True))
+        return mix(first, second, shares)
+
+    monkeypatch.setattr(mixup, "mix", note)
+    settings = Settings(steps=2, batch_size=batch, micro_batch_size=micro_batch)
+    Classifier(encoder=encoder, method="mixup", settings=settings).fit(list("abcdefghij"), list("abcdefghij"))
+    assert len({first for first, _ in pairs}) == len(pairs) == 2 * batch
+    assert all(first != second for first, second in pairs)
+
+
 def test_pseudo_labels_are_the_current_models_argmax_without_dropout(trained, reviews):
-    trained._model.network.train()
+    trained._model.scorer.train()
     positions = np.flatnonzero(~reviews.labelled)
     targets = Objective(trained._model, reviews, Settings())._pseudo_labels(positions)
-    assert not trained._model.network.training
-    assert not targets.requires_grad
-    assert torch.equal(targets, torch.eye(2)[trained._model.logits(reviews[positions]).argmax(axis=1)])
+    assert not trained._model.scorer.training
+    assert np.array_equal(targets, np.eye(2)[trained._model.logits(reviews[positions]).argmax(axis=1)])
 
 
 def test_upsampling_matches_the_rarer_kind_to_the_other(reviews):
@@ -91,7 +105,7 @@ def test_upsampling_matches_the_rarer_kind_to_the_other(reviews):
 
 def test_a_sampler_visits_every_item_once_an_epoch():
     sampler = Sampler(np.arange(10), 4, (0,))
-    first, second = np.split(np.concatenate([sampler.batch(step) for step in range(5)]), 2)
+    first, second = np.split(np.concatenate([sampler.items(step, 0, 4) for step in range(5)]), 2)
     assert sorted(first) == sorted(second) == list(range(10))
     assert first.tolist() != second.tolist()
 
@@ -123,13 +137,13 @@ def test_one_kind_of_item_is_enough_and_what_drops_out_is_named(reviews, encoder
 )
 def test_the_head_gets_the_multi_items_that_the_encoder_can_spare(single, multi, share, held_multi, held_single):
     data = Annotations.from_votes(map(str, range(single + multi)), ["a"] * single + [["a", "b"] * 3] * multi)
-    _, held = finishing.held_out_part(data, np.zeros(len(data), dtype=bool), share, 0, for_head=True)
+    _, held = held_out.divided(data, np.zeros(len(data), dtype=bool), share, 0, for_head=True)
     assert (held.multi.sum(), held.single.sum()) == (held_multi, held_single)
 
 
 def test_items_that_got_a_second_vote_do_not_speak_for_all():
     data = Annotations.from_votes(map(str, range(2000)), ["a"] * 1900 + [["a", "b"]] * 100)
-    _, held = finishing.held_out_part(data, np.zeros(len(data), dtype=bool), None, 0, for_head=True)
+    _, held = held_out.divided(data, np.zeros(len(data), dtype=bool), None, 0, for_head=True)
     assert len(held) == 300
     assert held.multi.sum() < 30
 
@@ -157,10 +171,10 @@ def test_the_multi_items_define_the_output_where_the_two_crowds_differ(reviews, 
 def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, quick, monkeypatch):
     data = uneven.read([{"text": f"t{n}", "votes": ["a", "b"], "story": n // 3} for n in range(90)], group="story")
     met = {}
-    calibrate = finishing.fit_calibration
-    monkeypatch.setattr(fitting, "train", lambda model, data, *_: met.update(trained=data))
+    calibrate = held_out.fit_calibration
+    monkeypatch.setattr(run, "train", lambda model, data, *_: met.update(trained=data))
     monkeypatch.setattr(
-        finishing, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
+        held_out, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
     )
     Classifier(encoder=encoder, settings=quick).fit(data)
     assert (len(met["trained"]), len(met["held"])) == (78, 12)
@@ -203,7 +217,7 @@ def test_running_out_of_memory_names_the_option_to_lower(reviews, encoder, quick
 def test_frozen_layers_stay_as_they_were(reviews, encoder):
     def weights(**settings):
         model = Classifier(encoder=encoder, settings=Settings(steps=1, frozen_layers=1, **settings)).fit(reviews[:10])
-        return model._model.network.encoder.state_dict()
+        return model._model.scorer.encoder.state_dict()
 
     slow, fast = weights(learning_rate=1e-3), weights(learning_rate=1e-2)
     assert {name.split(".")[3] for name in slow if not torch.equal(slow[name], fast[name])} == {"1"}

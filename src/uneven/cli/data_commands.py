@@ -67,18 +67,16 @@ def split(
     reading: ReadOptions,
 ) -> None:
     """Hold out a test set, and cut the other votes down to a budget."""
-    from uneven.io import split_folder
     from uneven.io.reading import read_with
+    from uneven.io.writers import splits
 
-    paths = {"train": output / split_folder.TRAIN, "test": output / split_folder.TEST}
+    paths = {"train": output / splits.TRAIN, "test": output / splits.TEST}
     for path in paths.values():
         check_not_an_input(path, files)
-    split_folder.check_target(output)
+    splits.check_target(output)
     sizes = {"budget": budget, "single": single, "multi": multi, "votes_per_item": votes_per_item}
     result = uneven.split(read_with(files, reading), test=test, seed=seed, **sizes)
-    split_folder.write_split(
-        result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes
-    )
+    splits.write_split(result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes)
     parts = {"train": result.train, "test": result.test}
     if as_json:
         return print_json({name: {"path": str(paths[name])} | part.sizes() for name, part in parts.items()})

@@ -38,6 +38,7 @@ def evaluate(
     from uneven.evaluation import Comparison
     from uneven.io.reading import read_with
     from uneven.report import page, tables
+    from uneven.tasks import TASKS
 
     check_not_an_input(report, [*files, *(predictions or ())])
     page.check_target(report)
@@ -60,7 +61,7 @@ def evaluate(
         say(tables.changed_majorities(evaluation.changed_majorities))
     if not evaluation.models:
         say("These are the baselines only. Add --model or --predictions.")
-    breakdowns = tables.breakdown_grids(evaluation) if details or evaluation.task == "tag" else ()
+    breakdowns = tables.breakdown_grids(evaluation) if details or TASKS[evaluation.task].takes_sets else ()
     for grid in (tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation)):
         if grid.rows:
             print_table(*grid)

@@ -1,7 +1,7 @@
 """`train` and `calibrate`."""
 
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +50,7 @@ def train(
     # Who is dropped was settled on the training files; the dev file need not know them.
     dev_reading = replace(reading, drop_annotator=(), min_gold_accuracy=None, task=data.task)
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
-    from uneven.models import hardware, processes
+    from uneven.networks import hardware, processes
 
     classifier = uneven.Classifier(encoder=encoder, method=method, seed=seed, settings=settings)
     try:
@@ -93,9 +93,9 @@ def calibrate(
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, device=device)
     calibrated.save(output)
     if as_json:
-        calibration = fitted_model(calibrated).calibration
-        bias = dict(zip(calibrated.classes_.tolist(), calibration.bias, strict=False))
-        return print_json({"model": str(output)} | asdict(calibration) | {"bias": bias})
+        calibration = fitted_model(calibrated).output.stored()["calibration"]
+        bias = dict(zip(calibrated.classes_.tolist(), calibration["bias"], strict=False))
+        return print_json({"model": str(output)} | calibration | {"bias": bias})
     return say(f"Saved the calibrated model in {output}.")
 
 

@@ -24,7 +24,7 @@ Device = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")]
 
 _READING: dict[str, tuple[Any, str | None, str]] = {
-    "text": (list[str], "COL", "The column of texts; twice for a pair."),
+    "text": (list[str], "COL", "The column of texts; twice for a pair, and so on."),
     "id": (str, "COL", "The items' ids."),
     "option": (list[str], "COL", "For the task choose: once per option, or a column of lists."),
     "mention": (str, "COL", "For the task tag: the words to be tagged."),

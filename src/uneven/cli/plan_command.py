@@ -44,7 +44,7 @@ def plan(
 ) -> None:
     """Say how to spend the next votes, and on which items."""
     from uneven.io.reading import read_with
-    from uneven.io.tools import work_list
+    from uneven.io.writers import work_list
     from uneven.report import page, plan_tables
 
     for path in (output, report):

@@ -17,7 +17,7 @@ from uneven.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from uneven.data.predictions import Predictions
-    from uneven.io.table import Table
+    from uneven.io.formats.table import Table
 
 _FORMATS = ".jsonl, .csv, .tsv, .parquet, or .json for ChaosNLI's format. Without it, JSON Lines are printed."
 
@@ -36,12 +36,12 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Predict a distribution for each row."""
-    from uneven.io import prediction_writing
     from uneven.io.reading import read_row_by_row, read_with
+    from uneven.io.writers import predictions as writer
 
     check_not_an_input(output, files)
     if output:
-        prediction_writing.check_target(output)
+        writer.check_target(output)
     elif as_json:
         raise UnevenError("--json sums up what -o wrote. Add -o, or leave --json out to print JSON Lines.")
     if not with_votes and (flags := flags_about_votes(reading)):
@@ -49,8 +49,8 @@ def predict(
     whole = read_with(files, reading) if with_votes else None
     chunks = read_row_by_row(files, reading) if whole is None else ()
     from uneven.classifier import fitted_model
-    from uneven.models import hardware, processes
-    from uneven.models.model import report_cut
+    from uneven.networks import hardware, processes
+    from uneven.predictor.model import report_cut
 
     items = 0
 
@@ -58,7 +58,7 @@ def predict(
         nonlocal items
         if whole is not None:
             items = len(whole)
-            yield classifier.predictions(whole, with_votes=True), prediction_writing.carried_columns(whole)
+            yield classifier.predictions(whole, with_votes=True), writer.carried_columns(whole)
         trained, cut = fitted_model(classifier), 0
         for data, table in chunks:
             if items:
@@ -73,9 +73,9 @@ def predict(
             deque(predicted(), maxlen=0)  # do this process's share, and let the first one write
             return None
         if output is None:
-            sys.stdout.writelines(prediction_writing.json_lines(predicted()))
+            sys.stdout.writelines(writer.json_lines(predicted()))
             return None
-        prediction_writing.write_predictions(predicted(), output, model_name=model)
+        writer.write_predictions(predicted(), output, model_name=model)
     if as_json:
         return print_json({"output": str(output), "items": items})
     return say(f"Wrote {counted(items, 'prediction')} to {output}.")

@@ -28,7 +28,9 @@ def reproduce(
     ] = Path("studies"),
     encoders: Annotated[Names, typer.Option("--encoder", metavar="NAME", help="In place of the study's own.")] = None,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="How many seeds to run, from 0.")] = 3,
-    steps: Annotated[int, typer.Option(min=2, metavar="N", help="Training steps per run.")] = 400,
+    steps: Annotated[
+        int | None, typer.Option(min=2, metavar="N", help="Steps per run, in place of the study's own.")
+    ] = None,
     paper: Annotated[
         bool, typer.Option("--paper", help="Train with the appendix's settings. They want a GPU.")
     ] = False,

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,43 +12,41 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from uneven.data import items as item_table
-from uneven.data.classes import (
-    class_key,
-    class_name,
-    is_missing,
-    natural_order,
-    nli_names,
-    option_classes,
-    positions_in,
-)
-from uneven.data.tasks import TASKS, Task
+from uneven.data import tables
+from uneven.data import votes as vote_table
+from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
+from uneven.data.task_names import TASK_NAMES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-VOTE_SCHEMA = pl.Schema({"item": pl.UInt32(), "label": pl.UInt32(), "annotator": pl.String(), "weight": pl.Float64()})
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Annotations:
-    """Items, their votes, and the one order of their classes.
+    """Items, their votes, the people who cast them, what machines answered, and the one order of the classes.
 
     Make one with `uneven.read`, or with `from_votes`, `from_counts` or `from_probabilities`.
     Index it like an array to get a subset.
 
-    `items` has a row per item. `votes` has a row per vote: positions in `items` and `classes`, the
-    annotator if known, and a weight, which is above 1 where anonymous votes came already counted and
-    a probability where the item is `soft`.
+    >>> data = uneven.Annotations.from_votes(["fine", "sick!", "meh"], ["pos", ["pos", "neg", "pos"], []])
+    >>> data
+    <Annotations: 3 items (1 single, 1 multi, 1 unlabelled), 4 votes, 2 classes>
+    >>> data[data.multi].texts
+    ['sick!']
     """
 
+    # `data/tables.py` describes the columns of the four tables.
     items: pl.DataFrame
     votes: pl.DataFrame
     classes: tuple[str, ...]
-    task: Task = "classify"
+    task: TaskName = "classify"
     ordinal: bool = False
     levels: tuple[Level, ...] = ()
+    _: KW_ONLY
+    annotators: pl.DataFrame = field(default_factory=tables.no_annotators)
+    machine_answers: pl.DataFrame = field(default_factory=tables.no_machine_answers)
 
     @classmethod
     def from_votes(
@@ -58,30 +55,37 @@ class Annotations:
         votes: Iterable[Any] | None = None,
         *,
         classes: Sequence[object] | None = None,
-        task: Task | None = None,
+        task: TaskName | None = None,
         ordinal: bool = False,
     ) -> Annotations:
-        """Each entry of `votes` is one label, a list of labels, or `None` or `[]` for an unlabelled item."""
+        """Each entry of `votes` is one label, a list of labels, or `None` or `[]` for an unlabelled item.
+
+        >>> uneven.Annotations.from_votes(["fine", "sick!"], ["pos", ["pos", "neg"]]).votes_per_item
+        array([1, 2])
+        """
         items = item_table.from_values(texts)
-        task = _task_of(items, task)
-        cells = [[]] * len(items) if votes is None else [_labels_in(cell) for cell in votes]
-        if len(cells) != len(items):
-            raise UnevenError(f"There are {counted(len(items), 'item')}, but votes for {len(cells):,}.")
-        spelling = {class_key(label): label for cell in reversed(cells) for label in cell}
-        found = tuple(spelling.values())
-        position = {key: index for index, key in enumerate(spelling)}
-        rows = [(item, position[class_key(label)], None, 1.0) for item, cell in enumerate(cells) for label in cell]
-        table = pl.DataFrame(rows, schema=VOTE_SCHEMA, orient="row")
-        data = cls(items, table.unique(maintain_order=True) if task == "tag" else table, found, task, ordinal)
-        if task == "choose":
+        entries = [None] * len(items) if votes is None else list(votes)
+        if len(entries) != len(items):
+            raise UnevenError(f"There are {counted(len(items), 'item')}, but votes for {len(entries):,}.")
+        declared = () if classes is None else distinct_classes(classes)
+        data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task), ordinal)
+        table, found = vote_table.from_labels(entries, declared, as_sets=data.joins_votes)
+        data = replace(data, votes=table, classes=found)
+        if data.most_options:
             return data.with_classes(option_classes(data.most_options))
-        return data.with_classes(natural_order(nli_names(found).values() or found) if classes is None else classes)
+        if classes is None:
+            return data.with_classes(natural_order(nli_names(found).values() or found))
+        return data.with_classes(declared)
 
     @classmethod
     def from_counts(
         cls, texts: Iterable[Any], counts: ArrayLike, *, classes: Sequence[object], ordinal: bool = False
     ) -> Annotations:
-        """`counts` has a row per item and a column per class. A row of zeros is an unlabelled item."""
+        """`counts` has a row per item and a column per class. A row of zeros is an unlabelled item.
+
+        >>> uneven.Annotations.from_counts(["fine", "meh"], [[1, 3], [0, 0]], classes=["neg", "pos"]).labelled
+        array([ True, False])
+        """
         data = cls._from_matrix(texts, counts, classes, ordinal)
         if (data.votes["weight"] % 1 != 0).any():
             raise UnevenError("Counts must be whole numbers. For shares, use Annotations.from_probabilities.")
@@ -91,31 +95,27 @@ class Annotations:
     def from_probabilities(
         cls, texts: Iterable[Any], probabilities: ArrayLike, *, classes: Sequence[object], ordinal: bool = False
     ) -> Annotations:
-        """Distributions whose vote counts are unknown. Their items count as multi items."""
+        """Distributions whose vote counts are unknown. Their items count as multi items.
+
+        >>> uneven.Annotations.from_probabilities(["fine"], [[0.1, 0.9]], classes=["neg", "pos"]).multi
+        array([ True])
+        """
         data = cls._from_matrix(texts, probabilities, classes, ordinal)
-        off = np.flatnonzero((data.totals > 0) & (np.abs(data.totals - 1) > SUM_TOLERANCE))
+        off = np.flatnonzero(data.labelled & (np.abs(data.totals - 1) > SUM_TOLERANCE))
         if len(off):
             raise UnevenError(
                 f"The probabilities of item {off[0]} sum to {data.totals[off[0]]:g}, not 1. "
                 "For numbers of votes, use Annotations.from_counts."
             )
-        return replace(data, items=data.items.with_columns(soft=pl.Series(data.totals > 0)))
+        return replace(data, items=data.items.with_columns(soft=pl.Series(data.labelled)))
 
     @classmethod
     def _from_matrix(
         cls, texts: Iterable[Any], values: ArrayLike, classes: Sequence[object], ordinal: bool
     ) -> Annotations:
-        items, matrix = item_table.from_values(texts), np.asarray(values, dtype=float)
-        if matrix.shape != (len(items), len(classes)):
-            raise UnevenError(
-                f"Expected a row per item and a column per class, {(len(items), len(classes))}, "
-                f"but found the shape {matrix.shape}."
-            )
-        if not (np.isfinite(matrix) & (matrix >= 0)).all():
-            raise UnevenError("Counts and probabilities must be finite and not negative.")
-        item, label = np.nonzero(matrix)
-        columns = {"item": item, "label": label, "annotator": [None] * len(item), "weight": matrix[item, label]}
-        return cls(items, pl.DataFrame(columns, VOTE_SCHEMA), distinct_classes(classes), _task_of(items, None), ordinal)
+        items = item_table.from_values(texts)
+        votes = vote_table.from_matrix(values, len(items), len(classes))
+        return cls(items, votes, distinct_classes(classes), _task_of(items, None), ordinal)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -124,38 +124,83 @@ class Annotations:
         return f"<Annotations: {self.summary()}>"
 
     def __getitem__(self, key: Any) -> Annotations:
-        chosen = np.atleast_1d(np.arange(len(self))[key])
-        renumbered = pl.DataFrame({"item": chosen}, {"item": pl.UInt32}).with_row_index("new")
-        votes = renumbered.join(self.votes, on="item", maintain_order="left_right")
-        return replace(self, items=self.items[chosen], votes=votes.drop("item").rename({"new": "item"}))
+        positions = pl.Series(np.atleast_1d(np.arange(len(self))[key]), dtype=pl.UInt32)
+        return replace(
+            self,
+            items=self.items[positions],
+            votes=tables.rows_of_items(self.votes, positions),
+            machine_answers=tables.rows_of_items(self.machine_answers, positions),
+        )
 
     @property
     def shape(self) -> tuple[int]:
         """Lets scikit-learn's splitters index this like an array."""
         return (len(self),)
 
+    # The items
+
     @property
     def ids(self) -> list[str]:
+        """Each item's id: its file's, or else its number from 1."""
         return self.items["id"].to_list()
 
     @property
     def texts(self) -> list[Any]:
-        """The items as `from_votes` takes them: texts, pairs of texts, or dicts where there are options or mentions."""
+        """The items as `from_votes` takes them: texts, tuples of texts, or dicts with options or a mention."""
         return list(map(item_table.to_value, self.to_items()))
+
+    def to_items(self, positions: Ints | None = None) -> list[Item]:
+        return item_table.to_items(self.items if positions is None else self.items[positions])
+
+    @property
+    def texts_per_item(self) -> int:
+        if not self.items["pair"].count():
+            return 1
+        return 2 + _longest(self.items["more_texts"])
+
+    @property
+    def most_options(self) -> int:
+        return _longest(self.items["options"])
+
+    @property
+    def has_mentions(self) -> bool:
+        return self.items["mention_start"].count() > 0
+
+    def stored_labels(self, column: str) -> Ints:
+        """The class positions of `gold`, `majority` or `old_label`; -1 where an item has none."""
+        names = self.items[column].drop_nulls().unique().to_list()
+        position = dict(zip(names, positions_in(self.classes, names), strict=True))
+        return self.items[column].replace_strict(position, default=None, return_dtype=pl.Int64).fill_null(-1).to_numpy()
+
+    # The votes
+
+    @property
+    def joins_votes(self) -> bool:
+        """Whether an item's votes are joined into one set, in which each label counts as a vote."""
+        return self.task == "tag"
+
+    @cached_property
+    def chosen_labels(self) -> pl.DataFrame:
+        """A row for each label that counts: its `vote`, `item`, `annotator`, `label` and `weight`."""
+        votes = self.votes.select(tables.VOTES.names()).with_row_index("vote")
+        chosen = votes.rename({"labels": "label"}).explode("label").drop_nulls("label")
+        if self.joins_votes:
+            return chosen.unique(["item", "label"], keep="first", maintain_order=True)
+        return chosen
 
     @cached_property
     def counts(self) -> csr_array:
         """Votes per item and class, as a sparse matrix."""
         from scipy.sparse import csr_array
 
-        item, label, weight = (self.votes[name].to_numpy() for name in ("item", "label", "weight"))
+        item, label, weight = (self.chosen_labels[name].to_numpy() for name in ("item", "label", "weight"))
         return csr_array((weight, (item, label)), shape=(len(self), len(self.classes)))
 
     @cached_property
     def totals(self) -> Floats:
         """The sum of each item's weights."""
-        item, weight = self.votes["item"].to_numpy(), self.votes["weight"].to_numpy()
-        return np.bincount(item, weight, len(self)).astype(float)
+        votes = self.chosen_labels if self.joins_votes else self.votes
+        return np.bincount(votes["item"].to_numpy(), votes["weight"].to_numpy(), len(self)).astype(float)
 
     @property
     def soft(self) -> Bools:
@@ -168,31 +213,36 @@ class Annotations:
 
     @property
     def labelled(self) -> Bools:
+        """Which items have votes or probabilities."""
         return self.totals > 0
 
     @property
     def single(self) -> Bools:
+        """Which items have one vote."""
         return np.equal(self.votes_per_item, 1)
 
     @property
     def multi(self) -> Bools:
+        """Which items have several votes, or probabilities."""
         return self.labelled & ~self.single
 
-    @property
-    def has_pairs(self) -> bool:
-        return self.items["pair"].null_count() < len(self)
-
-    @property
-    def most_options(self) -> int:
-        return int(self.items["options"].list.len().fill_null(0).to_numpy().max(initial=0))
-
     def distributions(self) -> Floats:
-        """Each item's share of votes per class; all zeros for an unlabelled item."""
+        """Each item's share of votes per class; all zeros for an unlabelled item.
+
+        >>> uneven.Annotations.from_votes(["sick!"], [["pos", "neg", "pos", "pos"]]).distributions()
+        array([[0.25, 0.75]])
+        """
         shares: Floats = self.counts.toarray() / np.where(self.labelled, self.totals, 1)[:, None]
         return shares
 
+    def entropies(self) -> Floats:
+        """Of each item's distribution, in nats, and without a dense matrix of items by classes."""
+        counts = self.counts.tocoo()
+        shares = counts.data / self.totals[counts.row]
+        return np.bincount(counts.row, -shares * np.log(shares), len(self)).astype(float)
+
     def class_totals(self) -> Floats:
-        label, weight = self.votes["label"].to_numpy(), self.votes["weight"].to_numpy()
+        label, weight = (self.chosen_labels[name].to_numpy() for name in ("label", "weight"))
         return np.bincount(label, weight, len(self.classes)).astype(float)
 
     def majorities(self) -> Ints:
@@ -200,24 +250,51 @@ class Annotations:
         stored = self.stored_labels("majority")
         return np.where(stored >= 0, stored, self.counts.argmax(axis=1))
 
-    def stored_labels(self, column: str) -> Ints:
-        """The class positions of `gold`, `majority` or `old_label`; -1 where an item has none."""
-        names = self.items[column].drop_nulls().unique().to_list()
-        position = dict(zip(names, positions_in(self.classes, names), strict=True))
-        return self.items[column].replace_strict(position, default=None, return_dtype=pl.Int64).fill_null(-1).to_numpy()
+    def changed_majorities(self) -> float | None:
+        """The share of items whose majority differs from their old label, if any have both."""
+        old = self.stored_labels("old_label")
+        has_both = (old >= 0) & self.labelled
+        if not has_both.any():
+            return None
+        return float((old != self.majorities())[has_both].mean())
+
+    # The user's own columns
 
     def column(self, name: str) -> list[str | None]:
-        """One of the columns that the file had besides texts and votes."""
-        prefix = item_table.USER_PREFIX
-        own = {key.removeprefix(prefix): key for key in self.items.columns if key.startswith(prefix)}
-        own = {key: key for key in ("group", *item_table.LABELS) if self.items[key].count()} | own
-        if name not in own:
-            found = f"Found {listing(own)}." if own else "The data has no columns besides texts and votes."
-            raise UnevenError(f"There is no column {quoted(name)}. {found}{did_you_mean(name, own)}")
-        return self.items[own[name]].to_list()
+        """Each item's value in one of the columns that the file had besides texts and votes.
 
-    def to_items(self, positions: Ints | None = None) -> list[Item]:
-        return item_table.to_items(self.items if positions is None else self.items[positions])
+        For a column about votes or annotators, it is the value that all of the item's votes share, if they do.
+
+        >>> uneven.read([{"text": "fine", "label": "pos", "source": "blog"}]).column("source")
+        ['blog']
+        """
+        by_vote = pl.DataFrame({"item": self.votes["item"], "value": self.column_by_vote(name)})
+        shared = by_vote.filter(pl.col("value").n_unique().over("item") == 1).unique("item")
+        return self._item_column(name).clone().scatter(shared["item"], shared["value"]).to_list()
+
+    def column_by_vote(self, name: str) -> pl.Series:
+        """Each vote's value in a column, whether that is about votes, their annotators or their items."""
+        known = [*self._item_columns(), *tables.user_columns(self.votes), *tables.user_columns(self.annotators)]
+        if name not in known:
+            found = f"Found {listing(known)}." if known else "The data has no columns besides texts and votes."
+            raise UnevenError(f"There is no column {quoted(name)}. {found}{did_you_mean(name, known)}")
+        values = self._item_column(name).gather(self.votes["item"])
+        if key := tables.user_columns(self.annotators).get(name):
+            values = self.annotators[key].gather(self.votes["annotator"]).fill_null(values)
+        if key := tables.user_columns(self.votes).get(name):
+            values = self.votes[key].fill_null(values)
+        return values
+
+    def _item_columns(self) -> dict[str, str]:
+        with_a_role = {name: name for name in ("group", *item_table.STORED_LABELS) if self.items[name].count()}
+        return with_a_role | tables.user_columns(self.items)
+
+    def _item_column(self, name: str) -> pl.Series:
+        if key := self._item_columns().get(name):
+            return self.items[key]
+        return pl.repeat(None, len(self), dtype=pl.String, eager=True)
+
+    # Changed copies
 
     def with_classes(self, classes: Sequence[object], *, owner: str = "the classes given") -> Annotations:
         """The same votes with these classes in this order. Classes without votes may come and go."""
@@ -225,26 +302,46 @@ class Annotations:
         if names == self.classes:
             return self
         positions = positions_in(names, self.classes)
-        voted = self.class_totals() > 0
-        unknown = [name for name, at, used in zip(self.classes, positions, voted, strict=True) if used and at is None]
+        unknown = [self.classes[label] for label in np.flatnonzero(self.class_totals()) if positions[label] is None]
         if unknown:
             raise UnevenError(
                 f"The data has votes for {listing(unknown)}, not among {owner}: {listing(names)}."
                 f"{did_you_mean(unknown[0], names)} Map a class with --rename OLD=NEW, or drop it with --missing."
             )
-        label = pl.Series("label", positions, pl.UInt32).gather(self.votes["label"])
-        return replace(self, votes=self.votes.with_columns(label), classes=names, levels=())
+        renumbered = pl.element().replace_strict(dict(enumerate(positions)), default=None, return_dtype=pl.UInt32)
+        votes = self.votes.with_columns(pl.col("labels").list.eval(renumbered))
+        return replace(self, votes=votes, classes=names, levels=())
+
+    def with_votes_kept(self, is_kept: pl.Series) -> Annotations:
+        """All items, with only some rows of `votes`."""
+        is_whole = ~np.isin(np.arange(len(self)), self.votes["item"].filter(~is_kept))
+        # A stored majority would still count the votes that are left out.
+        items = self.items.with_columns(pl.when(pl.Series(is_whole)).then("majority"))
+        return replace(self, items=items, votes=self.votes.filter(is_kept))
 
     def followed_by(self, other: Annotations) -> Annotations:
-        """These items followed by the other's, which must have the same classes."""
-        votes = other.with_classes(self.classes).votes.with_columns(pl.col("item") + len(self))
-        items = pl.concat([self.items, other.items], how="diagonal")
-        return replace(self, items=items, votes=pl.concat([self.votes, votes]))
+        """These items and then the other's, whose classes must be among these. One name is one annotator."""
+        annotators = tables.merged_annotators(self.annotators, other.annotators)
+        position = {name: row for row, name in enumerate(annotators["name"])}
+        moved = pl.Series("annotator", [position[name] for name in other.annotators["name"]], pl.UInt32)
+        shifted = pl.col("item") + len(self)
+        votes = other.with_classes(self.classes).votes.with_columns(shifted, moved.gather(other.votes["annotator"]))
+        return replace(
+            self,
+            items=pl.concat([self.items, other.items], how="diagonal"),
+            votes=pl.concat([self.votes, votes], how="diagonal"),
+            annotators=annotators,
+            machine_answers=pl.concat([self.machine_answers, other.machine_answers.with_columns(shifted)]),
+        )
 
     def sizes(self) -> dict[str, int]:
-        kinds = {"single": self.single, "multi": self.multi, "unlabelled": ~self.labelled}
-        sizes = {kind: int(members.sum()) for kind, members in kinds.items()}
-        return {"items": len(self), "votes": int(self.votes_per_item.sum())} | sizes
+        return {
+            "items": len(self),
+            "votes": int(self.votes_per_item.sum()),
+            "single": int(self.single.sum()),
+            "multi": int(self.multi.sum()),
+            "unlabelled": int((~self.labelled).sum()),
+        }
 
     def summary(self) -> str:
         sizes = self.sizes()
@@ -253,24 +350,17 @@ class Annotations:
         return f"{counted(len(self), 'item')} ({kinds}), {votes}, {classes}"
 
 
-def _labels_in(cell: Any) -> list[str]:
-    if isinstance(cell, dict):
-        raise UnevenError(f"Expected labels, but found {quoted(cell)}. For counts, use Annotations.from_counts.")
-    values = cell if isinstance(cell, Iterable) and not isinstance(cell, str) else [cell]
-    return [class_name(value) for value in values if not is_missing(value)]
+def _longest(lists: pl.Series) -> int:
+    return int(lists.list.len().fill_null(0).to_numpy().max(initial=0))
 
 
-def distinct_classes(classes: Sequence[object]) -> tuple[str, ...]:
-    names = tuple(class_name(name) for name in classes)
-    if twice := [key for key, count in Counter(map(class_key, names)).items() if count > 1]:
-        raise UnevenError(f"The list of classes has {listing(twice)} twice. Letter case makes no difference.")
-    return names
-
-
-def _task_of(items: pl.DataFrame, task: Task | None) -> Task:
-    if task is not None:
-        require_choice("task", task, TASKS)
+def _task_of(items: pl.DataFrame, stated: TaskName | None) -> TaskName:
     has_options = items["options"].count() > 0
-    if len(items) and task is not None and has_options != (task == "choose"):
+    if stated is None:
+        if has_options:
+            return "choose"
+        return "tag" if items["mention_start"].count() else "classify"
+    require_choice("task", stated, TASK_NAMES)
+    if len(items) and has_options != (stated == "choose"):
         raise UnevenError("Items have options when the task is 'choose', and only then.")
-    return task or ("choose" if has_options else "tag" if items["mention_start"].count() else "classify")
+    return stated

@@ -3,7 +3,10 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
+
+from uneven.errors import UnevenError, listing
 
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
 
@@ -14,7 +17,8 @@ _NLI_SPELLINGS = {
     "contradicts": "contradiction",
 }
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]\d\d?)?")
-_MISSING = frozenset({"", "nan", "null", "-", "<na>"})
+_MISSING = frozenset({"", "nan", "null", "<na>"})
+_SIGNS = re.compile(r"[+-]*\+[+-]*")
 
 
 def class_name(value: object) -> str:
@@ -31,8 +35,14 @@ def class_key(value: object) -> str:
     return class_name(unicodedata.normalize("NFKC", str(value))).casefold()
 
 
-def is_missing(value: object) -> bool:
-    return value is None or class_key(value) in _MISSING
+def is_missing(value: object, *, dash_is_class: bool = False) -> bool:
+    key = class_key(value)
+    return value is None or key in _MISSING or (key == "-" and not dash_is_class)
+
+
+def has_signs(labels: Iterable[object]) -> bool:
+    """Whether some label is such as `+` or `++`. Beside those, `-` is a class and not a missing vote."""
+    return any(_SIGNS.fullmatch(class_key(label).replace("/", "")) for label in labels)
 
 
 def as_number(name: str) -> float | None:
@@ -67,3 +77,10 @@ def positions_in(classes: Sequence[str], names: Sequence[str]) -> list[int | Non
 
 def option_classes(options: int) -> tuple[str, ...]:
     return tuple(str(number) for number in range(1, options + 1))
+
+
+def distinct_classes(classes: Sequence[object]) -> tuple[str, ...]:
+    names = tuple(class_name(name) for name in classes)
+    if twice := [key for key, count in Counter(map(class_key, names)).items() if count > 1]:
+        raise UnevenError(f"The list of classes has {listing(twice)} twice. Letter case makes no difference.")
+    return names

@@ -5,37 +5,22 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data.tables import ITEMS
 from uneven.data.types import Item
 from uneven.errors import UnevenError, listing, quoted
 
-SCHEMA = pl.Schema(
-    {
-        "id": pl.String(),
-        "text": pl.String(),
-        "pair": pl.String(),
-        "options": pl.List(pl.String()),
-        "mention_start": pl.Int64(),
-        "mention_stop": pl.Int64(),
-        "group": pl.String(),
-        "gold": pl.String(),  # the right answer to a control question
-        "majority": pl.String(),  # a file's own majority label, which settles its ties
-        "old_label": pl.String(),  # the label in the corpus that the item was taken from
-        "soft": pl.Boolean(),  # the item has probabilities that came without counts
-    }
-)
-CONTENT = ("text", "pair", "options", "mention_start", "mention_stop")
-LABELS = ("gold", "majority", "old_label")
-USER_PREFIX = "user:"  # keeps the user's own column names apart from ours
+CONTENT = ("text", "pair", "more_texts", "options", "mention_start", "mention_stop")
+STORED_LABELS = ("gold", "majority", "old_label")
 
 _KEYS = ("text", "text_pair", "options", "mention")
 
 
 def completed(items: pl.DataFrame) -> pl.DataFrame:
     """The table with every column of the schema, followed by the user's own."""
-    absent = [pl.lit(None, dtype).alias(name) for name, dtype in SCHEMA.items() if name not in items.columns]
+    absent = [pl.lit(None, dtype).alias(name) for name, dtype in ITEMS.items() if name not in items.columns]
     return (
         items.with_columns(absent)
-        .select(*(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items()), pl.exclude(SCHEMA.names()))
+        .select(*(pl.col(name).cast(dtype) for name, dtype in ITEMS.items()), pl.exclude(ITEMS.names()))
         .with_columns(
             pl.col("id").fill_null(pl.int_range(1, pl.len() + 1).cast(pl.String)),
             pl.col("text").fill_null(""),
@@ -46,27 +31,59 @@ def completed(items: pl.DataFrame) -> pl.DataFrame:
 
 def to_items(items: pl.DataFrame) -> list[Item]:
     return [
-        Item(text, pair, tuple(options or ()), None if start is None else (start, stop))
-        for text, pair, options, start, stop in items.select(CONTENT).iter_rows()
+        Item(text, pair, tuple(options or ()), None if start is None else (start, stop), tuple(more_texts or ()))
+        for text, pair, more_texts, options, start, stop in items.select(CONTENT).iter_rows()
     ]
 
 
-def to_value(item: Item) -> str | tuple[str, str] | dict[str, Any]:
+def to_value(item: Item) -> str | tuple[str, ...] | dict[str, Any]:
+    """The item as `from_values` takes it."""
     if not (item.options or item.mention):
-        return item.text if item.pair is None else (item.text, item.pair)
-    values = (item.text, item.pair, list(item.options) or None, item.mention and item.text[slice(*item.mention)])
-    return {key: value for key, value in zip(_KEYS, values, strict=True) if value is not None}
+        return item.text if item.pair is None else item.texts
+    value: dict[str, Any] = {"text": item.text}
+    if item.pair is not None:
+        value["text_pair"] = item.pair
+    if item.options:
+        value["options"] = list(item.options)
+    if item.mention:
+        value["mention"] = item.mention_text
+    return value
 
 
 def from_values(values: Iterable[Any]) -> pl.DataFrame:
-    """The table for texts, pairs of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
+    """The table for texts, tuples of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
     if isinstance(values, str):
         raise UnevenError(f"Expected a list of texts, but found the one text {quoted(values)}. Put it in a list.")
     items = [_item(value, position) for position, value in enumerate(values)]
-    if len({(item.pair is None, not item.options) for item in items}) > 1:
-        raise UnevenError("The items are of different shapes. Give only texts, only pairs or only options.")
-    rows = [(item.text, item.pair, list(item.options) or None, *(item.mention or (None, None))) for item in items]
-    return completed(pl.DataFrame(rows, schema={name: SCHEMA[name] for name in CONTENT}, orient="row"))
+    shapes = {(len(item.texts), bool(item.options)) for item in items}
+    if len(shapes) > 1:
+        raise UnevenError("The items are of different shapes. Give each as many texts, and all or none options.")
+    schema = {name: ITEMS[name] for name in CONTENT}
+    return completed(pl.DataFrame(list(map(_row, items)), schema=schema, orient="row"))
+
+
+def shape_name(texts: int, *, has_mentions: bool) -> str:
+    """What items of this kind are called, in messages and in a model's folder."""
+    if has_mentions:
+        return "mentions"
+    return {1: "texts", 2: "text pairs"}.get(texts, f"sets of {texts} texts")
+
+
+def text_column_name(position: int) -> str:
+    """What the files that uneven writes call an item's first, second or later text."""
+    return ("text", "text_pair")[position] if position < 2 else f"text_{position + 1}"
+
+
+def text_columns(items: pl.DataFrame) -> pl.DataFrame:
+    """A column for each of the items' texts."""
+    texts = [items["text"]]
+    if items["pair"].count():
+        later = items["more_texts"].list
+        texts += [
+            items["pair"],
+            *(later.get(position) for position in range(later.len().fill_null(0).to_numpy().max())),
+        ]
+    return pl.DataFrame({text_column_name(position): column for position, column in enumerate(texts)})
 
 
 def find_mention(text: str, mention: str) -> tuple[int, int] | None:
@@ -80,13 +97,36 @@ def find_mention(text: str, mention: str) -> tuple[int, int] | None:
     return None if first < 0 else (first, first + len(mention))
 
 
+def twin_key() -> pl.Expr:
+    """A text that is the same for twins: items that differ only in letter case, spacing or Unicode form."""
+    text, start, stop = pl.col("text"), pl.col("mention_start"), pl.col("mention_stop")
+    parts = [
+        text,
+        pl.col("pair"),
+        pl.col("more_texts").list.join("\x1f"),
+        pl.col("options").list.join("\x1f"),
+        pl.when(start.is_not_null()).then(text.str.slice(0, start)),
+        pl.when(start.is_not_null()).then(text.str.slice(start, stop - start)),
+    ]
+    key = pl.concat_str(parts, separator="\x1f", ignore_nulls=True).str.normalize("NFKC").str.to_lowercase()
+    return key.str.replace_all(r"\s+", " ").str.replace_all(" ?\x1f ?", "\x1f").str.strip_chars(" ")
+
+
+def _row(item: Item) -> tuple[Any, ...]:
+    start, stop = item.mention or (None, None)
+    return item.text, item.pair, list(item.more_texts) or None, list(item.options) or None, start, stop
+
+
 def _item(value: Any, position: int) -> Item:
     if isinstance(value, Mapping):
         return _item_from_mapping(value, position)
     parts = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
-    if len(parts) not in (1, 2) or not all(isinstance(part, str) for part in parts):
-        raise UnevenError(f"Item {position} is {quoted(value)}. Expected a text or a pair of texts.")
-    return Item(*map(str, parts))  # type: ignore[arg-type]
+    if not parts or not all(isinstance(part, str) for part in parts):
+        raise UnevenError(f"Item {position} is {quoted(value)}. Expected a text, or several such as a pair.")
+    text, *others = map(str, parts)
+    if not others:
+        return Item(text)
+    return Item(text, others[0], more_texts=tuple(others[1:]))
 
 
 def _item_from_mapping(value: Mapping[str, Any], position: int) -> Item:

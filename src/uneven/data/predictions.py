@@ -4,34 +4,49 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from uneven.data.annotations import distinct_classes
+from uneven.data.classes import distinct_classes
 from uneven.data.types import SUM_TOLERANCE, Floats, Ints
 from uneven.errors import UnevenError, quoted
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TagSets:
     """For the task `tag`: each item's likeliest classes, best first, of which the first `sizes` are predicted.
 
-    `reciprocal_ranks` is each item's mean of 1/rank over its recorded labels, noted while the scores
-    of all classes were at hand. Where the probabilities `compete`, summing to 1, an item with more labels
-    has less for each, so a threshold applies to their ratio to the best.
+    Attributes:
+        known_ranks: By item and class, the ranks that were noted while the scores of all classes were at hand.
+            They tell where a label stands that is not among the candidates.
+        sum_to_one: An item with more labels then has less probability for each, so a threshold applies to
+            the ratio to the best.
     """
 
     candidates: Ints
     sizes: Ints
-    reciprocal_ranks: Floats | None = None
-    compete: bool = False
+    known_ranks: csr_array | None = None
+    sum_to_one: bool = False
+
+    def of_items(self, positions: Ints) -> TagSets:
+        known_ranks = None if self.known_ranks is None else self.known_ranks[positions]
+        return TagSets(self.candidates[positions], self.sizes[positions], known_ranks, self.sum_to_one)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
     """A row of `probabilities` per item, with columns in the order of `classes`.
+
+    Make one to score any other model with `uneven.evaluate`.
+
+    >>> predictions = uneven.Predictions(["1", "2"], ["neg", "pos"], [[0.2, 0.8], [0.6, 0.4]])
+    >>> predictions.labels
+    ['pos', 'neg']
 
     For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
     no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
@@ -63,18 +78,12 @@ class Predictions:
 
     def __getitem__(self, key: Any) -> Predictions:
         chosen = np.atleast_1d(np.arange(len(self))[key])
-        tags = self.tags and TagSets(
-            self.tags.candidates[chosen],
-            self.tags.sizes[chosen],
-            None if self.tags.reciprocal_ranks is None else self.tags.reciprocal_ranks[chosen],
-            self.tags.compete,
-        )
         return replace(
             self,
             ids=tuple(self.ids[position] for position in chosen),
             probabilities=self.probabilities[chosen],
             choices=None if self.choices is None else self.choices[chosen],
-            tags=tags,
+            tags=None if self.tags is None else self.tags.of_items(chosen),
             intervals=None if self.intervals is None else self.intervals[chosen],
         )
 
@@ -91,32 +100,42 @@ class Predictions:
         rows = zip(self.tags.candidates, self.tags.sizes, strict=True)
         return [[self.classes[position] for position in row[:size]] for row, size in rows]
 
-    @property
-    def _strengths(self) -> Floats:
-        return self.probabilities / self.probabilities[:, :1] if self.tags and self.tags.compete else self.probabilities
-
-    def threshold_for(self, labels_per_item: float) -> float:
-        """For the task `tag`: the threshold at which items get so many labels on average."""
-        runners_up = np.r_[1.0, np.sort(self._strengths[:, 1:], axis=None)[::-1]]
-        last_kept = round((labels_per_item - 1) * len(self))
-        if last_kept >= len(runners_up) - 1:
-            return 0.0
-        return float(runners_up[last_kept : last_kept + 2].mean())  # halfway, so that rounding moves no label across
-
-    def above(self, threshold: float) -> Predictions:
-        """For the task `tag`: predict each item's best class, and all others above the threshold."""
-        sizes = np.maximum(1, (self._strengths > threshold).sum(axis=1))
-        return replace(self, tags=self.tags and replace(self.tags, sizes=sizes))
-
     def records(self) -> Iterator[dict[str, Any]]:
-        """One dict per item, with the keys of a line in a prediction file."""
+        """One dict per item, with the keys of a line in a prediction file.
+
+        >>> next(uneven.Predictions(["1"], ["neg", "pos"], [[0.2, 0.8]]).records())
+        {'id': '1', 'label': 'pos', 'probabilities': {'neg': 0.2, 'pos': 0.8}}
+        """
+        label_key = "labels" if self.tags else "label"
         for row, (item_id, label) in enumerate(zip(self.ids, self.labels, strict=True)):
             names = [self.classes[at] for at in self.tags.candidates[row]] if self.tags else self.classes
             probabilities = dict(zip(names, self.probabilities[row].tolist(), strict=True))
-            record = {"id": item_id, "labels" if self.tags else "label": label, "probabilities": probabilities}
+            record = {"id": item_id, label_key: label, "probabilities": probabilities}
             if self.intervals is not None:
                 record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
             yield record
+
+    def threshold_for(self, labels_per_item: float) -> float:
+        """For the task `tag`: the threshold at which items get so many labels on average."""
+        # Each item gets its best label anyway, so the threshold decides only among the others.
+        others = np.sort(self._tag_scores()[:, 1:], axis=None)[::-1]
+        kept = round((labels_per_item - 1) * len(self))
+        if kept >= len(others):
+            return 0.0
+        last_kept = others[kept - 1] if kept else 1.0
+        return float((last_kept + others[kept]) / 2)  # halfway, so that rounding moves no label across
+
+    def above(self, threshold: float) -> Predictions:
+        """For the task `tag`: predict each item's best class, and all others above the threshold."""
+        if self.tags is None:
+            return self
+        sizes = np.maximum(1, (self._tag_scores() > threshold).sum(axis=1))
+        return replace(self, tags=replace(self.tags, sizes=sizes))
+
+    def _tag_scores(self) -> Floats:
+        if self.tags and self.tags.sum_to_one:
+            return self.probabilities / self.probabilities[:, :1]
+        return self.probabilities
 
 
 def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int) -> Floats:

@@ -6,9 +6,13 @@ import numpy as np
 import polars as pl
 
 from uneven.data.annotations import Annotations
-from uneven.data.items import CONTENT
+from uneven.data.items import twin_key
 from uneven.data.types import Bools, Ints
 from uneven.errors import UnevenError, counted, require_whole
+
+_VOTES_PER_ITEM = 10
+_LABELS_PER_SET = 2
+_MOST_VOTES_TO_SHUFFLE = 1000  # on one item; more are drawn from their counts, without a row for each
 
 
 @dataclass(frozen=True)
@@ -33,28 +37,26 @@ def split(
     budget is `single` items with one vote and `multi` items with `votes_per_item` (10, or 2 for the task
     `tag`). Given `budget`, whichever of `single` and `multi` is not stated takes the remaining votes.
     Items that lose their votes stay as unlabelled.
+
+    >>> data = uneven.Annotations.from_counts(list("abcdefgh"), [[6, 4]] * 8, classes=["no", "yes"])
+    >>> uneven.split(data, test=2, budget=13, multi=1).train
+    <Annotations: 6 items (3 single, 1 multi, 2 unlabelled), 13 votes, 2 classes>
     """
-    if test < 0 or (test >= 1 and test % 1):
-        raise UnevenError("--test is a whole number of items or a share below 1.")
     require_whole("seed", seed)
     rng = np.random.default_rng(seed)
-    labelled = int(data.labelled.sum())
-    size = int(test) if test >= 1 or not test else max(1, round(test * labelled))
-    if size and size >= labelled:
-        raise UnevenError(
-            f"A test set of {counted(size, 'item')} leaves no votes to train on: {labelled:,} are labelled. "
-            "Lower --test."
-        )
-    held = hold_out(data, size, rng)
-    if size and not held.any():
+    size = _test_size(test, int(data.labelled.sum()))
+    is_test = hold_out(data, size, rng)
+    if size and not is_test.any():
         raise UnevenError("All labelled items are in one group, so none can be held out. Choose another --group.")
-    train = data[~held]
+    train = data[~is_test]
     if (budget, single, multi) != (None, None, None):
-        each = (2 if data.task == "tag" else 10) if votes_per_item is None else votes_per_item
-        train = cut_to_budget(train, *_allocation(budget, single, multi, each), each, rng)
+        if votes_per_item is None:
+            votes_per_item = _LABELS_PER_SET if data.joins_votes else _VOTES_PER_ITEM
+        single, multi = _allocation(budget, single, multi, votes_per_item)
+        train = cut_to_budget(train, single, multi, votes_per_item, rng)
     elif votes_per_item is not None:
         raise UnevenError("--votes-per-item needs --multi, the number of items that get so many votes.")
-    return Split(train, data[held])
+    return Split(train, data[is_test])
 
 
 def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_first: bool = True) -> Bools:
@@ -63,18 +65,19 @@ def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_fi
     Some labelled item always stays behind.
     """
     groups = _groups(data)
-    labelled, multi = (np.bincount(groups, kind) for kind in (data.labelled, data.multi))
+    labelled = np.bincount(groups, data.labelled)
     order = rng.permutation(np.flatnonzero(labelled))
     if multi_first:
-        order = order[np.argsort(multi[order] == 0, kind="stable")]
-    chosen, room = [], min(size, labelled.sum() - 1)
+        order = _multi_first(order, groups, data)
+    chosen = []
+    room = min(size, labelled.sum() - 1)
     for group in order:
         if room <= 0:
             break
         if labelled[group] <= room:
             chosen.append(group)
             room -= labelled[group]
-    if size and not chosen and len(order) > 1:
+    if size and not chosen and len(order) > 1:  # every group is too large, so take the smallest
         chosen = [order[labelled[order].argmin()]]
     return np.isin(groups, chosen)
 
@@ -82,9 +85,9 @@ def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_fi
 def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
     """A fold for each item, with groups kept whole and multi items spread evenly."""
     groups = _groups(data)
-    order = rng.permutation(groups.max() + 1)
-    order = order[np.argsort(np.bincount(groups, data.multi)[order] == 0, kind="stable")]
-    folds: Ints = order.argsort()[groups] % count
+    order = _multi_first(rng.permutation(groups.max() + 1), groups, data)
+    rank_of_group = order.argsort()
+    folds: Ints = rank_of_group[groups] % count
     return folds
 
 
@@ -92,14 +95,14 @@ def cut_to_budget(
     data: Annotations, single: int, multi: int, votes_per_item: int, rng: np.random.Generator
 ) -> Annotations:
     available = data.votes_per_item
-    deep = np.flatnonzero(available >= votes_per_item)
-    if len(deep) < multi:
+    have_enough = np.flatnonzero(available >= votes_per_item)
+    if len(have_enough) < multi:
         raise UnevenError(
-            f"The budget needs {counted(multi, 'item')} with {votes_per_item} votes, but only {len(deep):,} "
+            f"The budget needs {counted(multi, 'item')} with {votes_per_item} votes, but only {len(have_enough):,} "
             "training items have so many. Lower --multi, --votes-per-item or --test."
         )
     keep = np.zeros(len(data), dtype=np.int64)
-    keep[rng.choice(deep, multi, replace=False)] = votes_per_item
+    keep[rng.choice(have_enough, multi, replace=False)] = votes_per_item
     rest = np.flatnonzero((available > 0) & (keep == 0))
     if len(rest) < single:
         raise UnevenError(
@@ -112,29 +115,66 @@ def cut_to_budget(
 
 def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Annotations:
     """Keep `keep[i]` of item i's votes, drawn without replacement."""
-    votes = data.votes.filter(pl.Series(keep > 0).gather(data.votes["item"]))
-    each = votes[np.repeat(np.arange(len(votes)), votes["weight"].to_numpy().astype(int))]
-    drawn = (
-        each.with_columns(weight=1.0, luck=rng.random(len(each)), keep=keep[each["item"].to_numpy()])
-        .filter(pl.col("luck").rank("ordinal").over("item") <= pl.col("keep"))
-        .drop("luck", "keep")
-    )
+    if data.joins_votes:
+        votes = _sampled_labels(data, keep, rng)
+    else:
+        is_huge = data.votes_per_item > _MOST_VOTES_TO_SHUFFLE
+        parts = [_shuffled_and_cut(data.votes, np.where(is_huge, 0, keep), rng)]
+        for item in np.flatnonzero(is_huge & (keep > 0)):
+            parts.append(_drawn_from_counts(data.votes.filter(pl.col("item") == item), keep[item], rng))
+        votes = pl.concat(parts).sort("item", maintain_order=True)
     # A stored majority would give away the votes that were cut.
     items = data.items.with_columns(majority=pl.lit(None, pl.String), soft=False)
-    return replace(data, items=items, votes=drawn)
+    return replace(data, items=items, votes=votes)
 
 
 def draw_votes(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
     """So many votes from each row of counts, without replacement."""
-    drawn, later = np.zeros_like(counts), counts.sum(axis=1)
+    drawn = np.zeros_like(counts)
+    in_later_classes = counts.sum(axis=1)
     for label in range(counts.shape[1]):
-        later = later - counts[:, label]
-        drawn[:, label] = rng.hypergeometric(counts[:, label], later, sizes)
+        in_later_classes = in_later_classes - counts[:, label]
+        drawn[:, label] = rng.hypergeometric(counts[:, label], in_later_classes, sizes)
         sizes = sizes - drawn[:, label]
     return drawn
 
 
+def _shuffled_and_cut(votes: pl.DataFrame, keep: Ints, rng: np.random.Generator) -> pl.DataFrame:
+    votes = votes.filter(pl.Series(keep > 0).gather(votes["item"]))
+    one_by_one = votes[np.repeat(np.arange(len(votes)), votes["weight"].to_numpy().astype(int))]
+    draws = pl.DataFrame({"item": one_by_one["item"], "draw": rng.random(len(one_by_one))})
+    rank_in_item = draws.select(pl.col("draw").rank("ordinal").over("item")).to_series()
+    return one_by_one.filter(rank_in_item <= pl.Series(keep).gather(draws["item"])).with_columns(weight=1.0)
+
+
+def _drawn_from_counts(votes: pl.DataFrame, size: int, rng: np.random.Generator) -> pl.DataFrame:
+    counts = votes["weight"].to_numpy().astype(np.int64)
+    drawn = rng.choice(counts.sum(), size, replace=False)
+    weights = np.bincount(counts.cumsum().searchsorted(drawn, side="right"), minlength=len(counts))
+    return votes.with_columns(weight=weights.astype(float)).filter(pl.col("weight") > 0)
+
+
+def _sampled_labels(data: Annotations, keep: Ints, rng: np.random.Generator) -> pl.DataFrame:
+    """The budget counts labels, so a vote may keep a part of its set."""
+    kept = _shuffled_and_cut(data.chosen_labels, keep, rng)
+    sets = kept.group_by("vote", maintain_order=True).agg(labels="label")
+    return data.votes[sets["vote"]].with_columns(sets["labels"])
+
+
+def _test_size(test: float, labelled: int) -> int:
+    if test < 0 or (test >= 1 and test % 1):
+        raise UnevenError("--test is a whole number of items or a share below 1.")
+    size = max(1, round(test * labelled)) if 0 < test < 1 else int(test)
+    if size and size >= labelled:
+        raise UnevenError(
+            f"A test set of {counted(size, 'item')} leaves no votes to train on: {labelled:,} are labelled. "
+            "Lower --test."
+        )
+    return size
+
+
 def _allocation(budget: int | None, single: int | None, multi: int | None, each: int) -> tuple[int, int]:
+    """The numbers of single and multi items."""
     if each < 2 or min(budget or 0, single or 0, multi or 0) < 0:
         raise UnevenError("--votes-per-item is at least 2, and --budget, --single and --multi are not negative.")
     if budget is None:
@@ -151,15 +191,22 @@ def _allocation(budget: int | None, single: int | None, multi: int | None, each:
     return single, multi
 
 
+def _multi_first(order: Ints, groups: Ints, data: Annotations) -> Ints:
+    """The same order of groups, but with those that have a multi item before the others."""
+    has_no_multi = np.bincount(groups, data.multi) == 0
+    return order[np.argsort(has_no_multi[order], kind="stable")]
+
+
 def _groups(data: Annotations) -> Ints:
-    """A number per item, shared by items in one group and by items with the same text."""
+    """A number per item, shared by items in one group and by twins."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     row = pl.col("row")
-    links = data.items.with_row_index("row").select(
+    items = data.items.with_row_index("row").with_columns(twin=twin_key())
+    links = items.select(
         by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
-        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over(CONTENT)),
+        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over("twin")),
     )
     edges = (np.tile(np.arange(len(data)), 2), np.concatenate([links["by_group"], links["by_text"]]))
     graph = coo_array((np.ones(2 * len(data)), edges), shape=(len(data), len(data)))

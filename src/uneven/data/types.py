@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Vectors = NDArray[np.float32]
 
 SUM_TOLERANCE = 0.02  # how far from 1 rounded probabilities may sum
 
@@ -19,15 +20,26 @@ class Item(NamedTuple):
     pair: str | None = None
     options: tuple[str, ...] = ()
     mention: tuple[int, int] | None = None
+    more_texts: tuple[str, ...] = ()
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        if self.pair is None:
+            return (self.text,)
+        return (self.text, self.pair, *self.more_texts)
+
+    @property
+    def mention_text(self) -> str:
+        return self.text[slice(*self.mention)] if self.mention else ""
 
     def __str__(self) -> str:
         """The whole item on one line, for a person to read."""
-        text = self.text
+        first, *others = self.texts
         if self.mention:
             start, stop = self.mention
-            text = f"{text[:start]}[{text[start:stop]}]{text[stop:]}"
-        options = (f"({number}) {option}" for number, option in enumerate(self.options, 1))
-        return " | ".join([text, *([] if self.pair is None else [self.pair]), *options])
+            first = f"{first[:start]}[{first[start:stop]}]{first[stop:]}"
+        options = [f"({number}) {option}" for number, option in enumerate(self.options, 1)]
+        return " | ".join([first, *others, *options])
 
 
 class Level(NamedTuple):

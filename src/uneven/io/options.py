@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from uneven.data.tasks import TASKS, Task
+from uneven.data.task_names import TASK_NAMES, TaskName
 from uneven.errors import UnevenError, require_choice
 
 SEVERAL_COLUMNS = ("text", "label", "counts", "option")
@@ -38,7 +38,7 @@ class Roles:
 class ReadOptions(Roles):
     """The keyword arguments of `uneven.read`, which describes them."""
 
-    task: Task | None = None
+    task: TaskName | None = None
     classes: tuple[str, ...] = ()
     classes_file: str | os.PathLike[str] | None = None
     ordinal: bool = False
@@ -62,9 +62,7 @@ class ReadOptions(Roles):
 
     def __post_init__(self) -> None:
         if self.task is not None:
-            require_choice("task", self.task, TASKS)
-        if len(self.text) > 2:
-            raise UnevenError("Give --text once for a text or twice for a pair. For options, use --option.")
+            require_choice("task", self.task, TASK_NAMES)
         if self.classes and self.classes_file:
             raise UnevenError("Give --classes or --classes-file, not both.")
         if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:

@@ -10,22 +10,24 @@ from typing import Any
 
 import polars as pl
 
+from uneven.analysis.annotators import without_annotators
 from uneven.console import log
-from uneven.data.annotations import VOTE_SCHEMA, Annotations, distinct_classes
-from uneven.data.annotators import without_annotators
-from uneven.data.classes import class_key, class_name
-from uneven.data.items import USER_PREFIX, completed
-from uneven.data.tasks import Task
+from uneven.data.annotations import Annotations
+from uneven.data.classes import class_key, class_name, distinct_classes
+from uneven.data.items import completed
+from uneven.data.tables import USER_PREFIX, VOTES
+from uneven.data.task_names import TaskName
 from uneven.data.types import Level
 from uneven.errors import UnevenError, listing
-from uneven.io import columns, tools, vocabulary, vote_columns
-from uneven.io.assembly import Assembly, Sheet
-from uneven.io.layout import Layout
+from uneven.io import tools
+from uneven.io.formats.sources import chunks_of, is_path, whole_table
+from uneven.io.formats.table import Table
+from uneven.io.formats.text_files import check_readable
+from uneven.io.layouts import columns, vocabulary, vote_columns
+from uneven.io.layouts.assembly import Assembly, Sheet
+from uneven.io.layouts.layout import Layout
+from uneven.io.layouts.rows import item_rows, shape_name, vote_rows
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, ReadOptions
-from uneven.io.rows import item_rows, shape_name, vote_rows
-from uneven.io.sources import chunks_of, is_path, whole_table
-from uneven.io.table import Table
-from uneven.io.text_files import check_readable
 from uneven.io.tools import alphanli
 
 Names = str | Sequence[str] | None
@@ -42,7 +44,7 @@ def read(
     gold: str | None = None,
     option: Names = None,
     mention: str | None = None,
-    task: Task | None = None,
+    task: TaskName | None = None,
     classes: Sequence[object] | None = None,
     classes_file: str | os.PathLike[str] | None = None,
     ordinal: bool = False,
@@ -60,7 +62,7 @@ def read(
     sources that have it.
 
     Args:
-        text: The column of texts, or two for a pair.
+        text: The column of texts, or several, such as two for a pair.
         label: The column of votes, or one per rater; `none` if there are no votes.
         counts: A column of counts or probabilities per class, or one column that holds them all.
         id: Rows with the same id and text are one item.
@@ -80,6 +82,9 @@ def read(
         annotator_per_file: Whether each file holds the votes of one person.
         drop_annotator: People whose votes are left out.
         min_gold_accuracy: Leave out people who get less than this share of the gold items right.
+
+    >>> uneven.read([{"text": "sick!", "votes": ["pos", "neg", "pos"]}, {"text": "meh", "votes": []}])
+    <Annotations: 2 items (0 single, 1 multi, 1 unlabelled), 3 votes, 2 classes>
     """
     options = {name: value for name, value in locals().items() if name != "sources"}
     return read_with(sources, ReadOptions.of(**options))
@@ -130,7 +135,7 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
                 numbers = pl.int_range(done + 1, done + len(table) + 1).cast(pl.String)
                 items = item_rows(table, layout).with_columns(pl.col("id").fill_null(numbers))
                 items = completed(items.drop(name for name in items.columns if name.startswith(USER_PREFIX)))
-                yield (Annotations(items, pl.DataFrame(schema=VOTE_SCHEMA), ()), table.without(*layout.columns("id")))
+                yield (Annotations(items, pl.DataFrame(schema=VOTES), ()), table.without(*layout.columns("id")))
                 done += len(table)
 
     return chunks()

@@ -8,9 +8,9 @@ import numpy as np
 
 from uneven.data.splits import draw_votes, folds_of
 from uneven.data.types import Floats, Ints
-from uneven.planning.learner import DOUBT_IN_CONCENTRATION, Learner
+from uneven.planning.learner import LOG_CONCENTRATION_STD, Learner
 from uneven.scoring import metrics
-from uneven.training.ridge import FOLDS, worth
+from uneven.training.ridge import FOLDS
 
 # The draws miss the luck of the items that will score the model, and the optimism of tuning on the pilot's own.
 WIDENING = 1.5
@@ -24,12 +24,18 @@ _EXPONENTS, _KNEES = (0.1, 0.7), (10, 3000)
 _MOST_TO_GAIN = 0.8  # of today's loss: the rest is noise in the votes that score it
 
 
+def effective_votes(votes: Floats | Ints, concentration: float | Floats) -> Floats:
+    """What so many votes on one item teach, in votes on different items: they share the item's own quirks."""
+    value: Floats = votes * (1 + concentration) / (votes + concentration)
+    return value
+
+
 @dataclass(frozen=True)
 class Curves:
     """Plausible learning curves, one per entry: loss = floor + height * (1 + size / knee) ** -exponent.
 
-    A data set's size is the summed `worth` of its items' votes, which depends on the concentration.
-    `item_spread` is the standard deviation of the loss over items.
+    A data set's size is the sum of its items' `effective_votes`, which depends on the concentration.
+    `item_std` is the standard deviation of the loss over items.
     """
 
     floor: Floats
@@ -37,15 +43,15 @@ class Curves:
     knee: Floats
     exponent: Floats
     concentration: Floats
-    item_spread: float
+    item_std: float
 
     @classmethod
     def replayed(cls, learner: Learner, score_name: str, rng: np.random.Generator) -> Curves:
         losses, histograms = _replay(learner, score_name, rng)
-        concentration = learner.concentration * np.exp(DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS))
+        concentration = learner.concentration * np.exp(LOG_CONCENTRATION_STD * rng.standard_normal(_DRAWS))
         sizes = _sizes(histograms, concentration)[:, None]  # draw, shape, replay
         items = losses.shape[1]
-        seen = (rng.dirichlet(np.ones(items), _DRAWS) @ losses.T)[:, None]
+        observed = (rng.dirichlet(np.ones(items), _DRAWS) @ losses.T)[:, None]
         knee = np.exp(rng.uniform(np.log(_KNEES[0]), np.log(_KNEES[1]), (_DRAWS, _SHAPES, 1)))
         exponent = rng.uniform(*_EXPONENTS, (_DRAWS, _SHAPES, 1))
         shape = (1 + sizes / knee) ** -exponent
@@ -57,15 +63,16 @@ class Curves:
             total: Floats = (weights * values).sum(-1, keepdims=True)
             return total
 
-        slope = mean((shape - mean(shape)) * seen) / (mean((shape - mean(shape)) ** 2) + 1e-12)
-        height = np.clip(slope, 0, _MOST_TO_GAIN * seen[..., :1] / shape[..., :1])
-        floor = mean(seen - height * shape)
-        misfit = mean((seen - floor - height * shape) ** 2)[..., 0] + 1e-12
+        slope = mean((shape - mean(shape)) * observed) / (mean((shape - mean(shape)) ** 2) + 1e-12)
+        height = np.clip(slope, 0, _MOST_TO_GAIN * observed[..., :1] / shape[..., :1])
+        floor = mean(observed - height * shape)
+        misfit = mean((observed - floor - height * shape) ** 2)[..., 0] + 1e-12
         likelihood = -(len(_REPLAYS) - 3) / 2 * np.log(misfit)
         chosen = np.arange(_DRAWS), (likelihood + rng.gumbel(size=likelihood.shape)).argmax(axis=1)
-        luck = np.sqrt(misfit[chosen]) * rng.standard_normal(_DRAWS)  # one model is as far off the curve as a replay
+        # One model is as far off the curve as a replay is.
+        residual = np.sqrt(misfit[chosen]) * rng.standard_normal(_DRAWS)
         floor, height, knee, exponent = (each[chosen][:, 0] for each in (floor, height, knee, exponent))
-        return cls(floor + luck, height, knee, exponent, concentration, float(losses[0].std()))
+        return cls(floor + residual, height, knee, exponent, concentration, float(losses[0].std()))
 
     def loss(self, votes: Ints) -> Floats:
         """Draws of the loss of a model that is trained on items with so many votes."""
@@ -75,24 +82,23 @@ class Curves:
 
 def _sizes(histograms: Floats, concentration: Floats) -> Floats:
     """For each concentration, the size of each data set, given how many of its items have 0, 1, 2, ... votes."""
-    return worth(np.arange(histograms.shape[1]), concentration[:, None]) @ histograms.T
+    return effective_votes(np.arange(histograms.shape[1]), concentration[:, None]) @ histograms.T
 
 
 def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Each replay's held-out loss on each multi item, and its histogram of votes per training item."""
     data = learner.data
-    voted, have, human, majorities = (
-        np.flatnonzero(data.labelled),
-        data.votes_per_item,
-        data.distributions(),
-        data.majorities(),
-    )
+    voted, have = np.flatnonzero(data.labelled), data.votes_per_item
+    human, majorities = data.distributions(), data.majorities()
     rounds = int(np.clip(_ITEMS_IN_ALL_ROUNDS // len(voted), 1, _MOST_ROUNDS))
-    losses, histograms, tests = np.zeros((len(_REPLAYS), len(data))), np.zeros((len(_REPLAYS), have.max() + 1)), 0
+    losses = np.zeros((len(_REPLAYS), len(data)))
+    histograms = np.zeros((len(_REPLAYS), have.max() + 1))
+    tests = 0
     for _ in range(rounds):
         folds = folds_of(data[voted], FOLDS, rng)
         for fold in np.unique(folds[data.multi[voted]]):
-            tested, others = voted[(folds == fold) & data.multi[voted]], rng.permutation(voted[folds != fold])
+            tested = voted[(folds == fold) & data.multi[voted]]
+            others = rng.permutation(voted[folds != fold])
             tests += len(tested)
             for replay, (share, most_votes) in enumerate(_REPLAYS):
                 kept = others[: int(np.ceil(share * min(len(others), _MOST_ITEMS)))]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import digamma
 
 from uneven.data.types import Floats, Ints
-from uneven.planning.learner import DOUBT_IN_CONCENTRATION
+from uneven.planning.learner import LOG_CONCENTRATION_STD
 from uneven.scoring import metrics
 
 _DRAWS, _ITEMS_PER_DRAW = 30, 1000
@@ -42,11 +42,13 @@ class ItemEstimates:
 
     def loss(self, added: Ints) -> Floats:
         """Draws of the mean JSD over all items, by simulating their true distributions and the new votes."""
-        rng, vote_rng, draws = np.random.default_rng(self.seed), np.random.default_rng(self.seed + 1), []
-        for doubt in DOUBT_IN_CONCENTRATION * rng.standard_normal(_DRAWS):
+        # The votes have a generator of their own, so that all plans are compared on the same truths.
+        rng, vote_rng = np.random.default_rng(self.seed), np.random.default_rng(self.seed + 1)
+        draws = []
+        for log_error in LOG_CONCENTRATION_STD * rng.standard_normal(_DRAWS):
             items = rng.permutation(len(added))[:_ITEMS_PER_DRAW]
             model, counts = self.concentration * self.probabilities[items], self.counts[items]
-            truth = rng.gamma(model * np.exp(doubt) + counts) + 1e-12
+            truth = rng.gamma(model * np.exp(log_error) + counts) + 1e-12
             truth /= truth.sum(axis=1, keepdims=True)
             beliefs = model + counts + vote_rng.multinomial(added[items], truth)
             draws.append(metrics.jsd(truth, beliefs / beliefs.sum(axis=1, keepdims=True)).mean())

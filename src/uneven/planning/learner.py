@@ -13,9 +13,9 @@ from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration, fit_calibration, items_to_calibrate_on
 from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
 from uneven.training import ridge
-from uneven.training.ridge import Correction, Features
+from uneven.training.ridge import Features
 
-DOUBT_IN_CONCENTRATION = 0.35  # of its logarithm
+LOG_CONCENTRATION_STD = 0.35  # how far a fitted concentration is usually off
 
 
 @dataclass(frozen=True)
@@ -26,27 +26,27 @@ class Learner:
     features: Features
     counts: Floats
     penalty: float
-    correction: Correction
     calibration: Calibration
     probabilities: Floats
     concentration: float
 
     @classmethod
     def fitted(cls, data: Annotations, features: Features, rng: np.random.Generator) -> Learner:
-        counts, voted = ridge.counts_of(data), np.flatnonzero(data.labelled)
+        counts, voted = data.counts.toarray(), np.flatnonzero(data.labelled)
         folds = folds_of(data[voted], ridge.FOLDS, rng)
-        penalty, correction, tested = ridge.cross_validated(features[voted], counts[voted], folds, ordinal=data.ordinal)
-        logits = features.corrected(correction)
-        logits[voted] = tested
+        fit = ridge.cross_validated(features[voted], data.distributions()[voted], folds, ordinal=data.ordinal)
+        logits = features.corrected(fit.correction)
+        logits[voted] = fit.logits
         chosen = items_to_calibrate_on(data)
         calibration = fit_calibration(logits[chosen], data[chosen])
         probabilities = calibration.apply(logits)
         concentration = fit_concentration(probabilities, counts) or USUAL_CONCENTRATION
-        return cls(data, features, counts, penalty, correction, calibration, probabilities, concentration)
+        return cls(data, features, counts, fit.penalty, calibration, probabilities, concentration)
 
     def replayed(self, trained_on: Ints, counts: Floats, tested_on: Ints) -> Floats:
         """What a head would predict that had only these counts for these items."""
-        (correction,) = ridge.fit_heads(self.features[trained_on], counts, [self.penalty], ordinal=self.data.ordinal)
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        (correction,) = ridge.fit_heads(self.features[trained_on], shares, [self.penalty], ordinal=self.data.ordinal)
         probabilities: Floats = softmax(self.features[tested_on].corrected(correction), axis=1)
         return probabilities
 
@@ -57,7 +57,7 @@ class Learner:
         """
         voted = self.data.labelled
         features, shares = self.features[voted], self.data.distributions()[voted]
-        path = ridge.fit_heads(features, self.counts[voted], ridge.PENALTIES[:-2], ordinal=self.data.ordinal)
+        path = ridge.fit_heads(features, shares, ridge.PENALTIES[:-2], ordinal=self.data.ordinal)
         history = np.zeros((len(ridge.PENALTIES[:-2]), len(voted)))
         history[:, voted] = [(softmax(features.corrected(each), axis=1) * shares).sum(axis=1) for each in path]
         return history.mean(axis=0), history.std(axis=0)

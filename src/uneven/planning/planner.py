@@ -6,7 +6,7 @@ import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +15,19 @@ from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
 from uneven.data.types import Floats, Ints
 from uneven.errors import UnevenError, counted, require_choice, require_whole
-from uneven.models.folder import find_model
-from uneven.planning.curves import WIDENING, Curves
+from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Prices
+from uneven.predictor.hub import find_model
+from uneven.predictor.model import check_has_texts
+from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
-from uneven.training import fitting, frozen
+from uneven.tasks import TASKS
+from uneven.training import head_fit, run
 from uneven.training.methods import METHODS
-from uneven.training.ridge import worth
 from uneven.training.settings import Settings
 
 SCORE_OF_GOAL = {"distribution": "kl", "accuracy": "accuracy", "items": "jsd"}
@@ -60,18 +62,28 @@ def plan(
         max_votes: No item is taken beyond so many.
         model: A trained model, whose predictions choose the items.
         encoder: For the frozen learner that measures what votes are worth.
+
+    With too few votes to measure what more are worth, the plan is a pilot:
+
+    >>> texts = uneven.Annotations.from_votes([f"text {number}" for number in range(1000)])
+    >>> found = uneven.plan(texts, budget=600)
+    >>> found.is_pilot, sum(request.votes for request in found.work)
+    (True, 600)
     """
     question = Question(data, budget, goal, item_cost, strategy, max_votes, seed)
     if question.needs_pilot:
         return question.pilot()
-    fitting.check_has_texts(data)
-    name = fitting.DEFAULT_FROZEN_ENCODER if encoder is None else os.fspath(encoder)
+    check_has_texts(data)
+    name = run.DEFAULT_FROZEN_ENCODER if encoder is None else os.fspath(encoder)
     if find_model(name):
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
-    beliefs = None if model is None else _beliefs(model, data, device)
-    start = fitting.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
-    learner = Learner.fitted(data, frozen.features_of(start, data)[0], np.random.default_rng(seed))
-    advised = learner if beliefs is None else replace(learner, **beliefs)
+    trained = None if model is None else _prior_of(model, data, device)
+    start = run.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
+    learner = Learner.fitted(data, head_fit.features_of(start.scorer, data)[0], np.random.default_rng(seed))
+    advised = learner
+    if trained is not None:
+        concentration = trained.concentration or learner.concentration
+        advised = replace(learner, probabilities=trained.probabilities, concentration=concentration)
     # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.
     return Planner(question, advised, forecast_for(question, advised if goal == "items" else learner)).plan()
 
@@ -96,7 +108,7 @@ class Question:
         require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
-        if self.data.task != "classify":
+        if not TASKS[self.data.task].can_freeze:
             raise UnevenError(f"Planning is for the task 'classify', not '{self.data.task}'.")
         if self.data.soft.any():
             raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
@@ -110,7 +122,7 @@ class Question:
         data = self.data
         if data.multi.sum() < _FEWEST_MULTI or np.count_nonzero(data.class_totals()) < 2:
             return True
-        return not frozen.can_cross_validate(data[data.labelled])
+        return not head_fit.can_cross_validate(data[data.labelled])
 
     def pilot(self) -> Plan:
         added = self.prices.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))
@@ -166,35 +178,33 @@ class Planner:
     def plan(self) -> Plan:
         question = self.question
         budgets = tuple(round(share * question.budget) for share in _CURVE_BUDGETS)
-        spreads, options, stated = {}, [], _CURVE_BUDGETS.index(1)
+        stated = _CURVE_BUDGETS.index(1)
+        allocations, options = {}, []
         for name in (RECOMMENDED, ONE_EACH, THREE_EACH):
-            along = [self._spread(name, budget) for budget in budgets]
-            spreads[name], curve = along[stated], tuple(map(self._estimate, along))
-            options.append(replace(question.option(name, spreads[name]), score=curve[stated], curve=curve))
-        answer = question.answer(spreads[RECOMMENDED], tuple(options), self._notes(spreads))
-        margin = (
-            1.96 * self.forecast.item_spread / answer.multi_items**0.5 if isinstance(self.forecast, Curves) else None
-        )
+            along = [self._allocation(name, budget) for budget in budgets]
+            allocations[name] = along[stated]
+            curve = tuple(map(self._estimate, along))
+            options.append(replace(question.option(name, allocations[name]), score=curve[stated], curve=curve))
+        answer = question.answer(allocations[RECOMMENDED], tuple(options), self._notes(allocations))
+        margin = None
+        if isinstance(self.forecast, Curves):
+            margin = 1.96 * self.forecast.item_std / answer.multi_items**0.5
         return replace(answer, now=options[0].curve[0], curve_budgets=budgets, margin=margin)
 
-    def recommended(self) -> Ints:
-        """The new votes of each item, without the forecasts."""
-        return self._spread(RECOMMENDED, self.question.budget)
-
-    def _spread(self, name: str, budget: int) -> Ints:
+    def _allocation(self, name: str, budget: int) -> Ints:
         prices, forecast, strategy = self.prices, self.forecast, self.question.strategy
         if name != RECOMMENDED:
             return prices.each(1 if name == ONE_EACH else 3, budget, self.shuffled)
         if strategy in AMONG_LABELLED:
             return prices.levelled(prices.in_depth(_PAPER_VOTES, budget, self.order), budget, self.order)
         if isinstance(forecast, Curves):
-            return max(prices.candidates(budget, self.order, keeps_multi=True), key=self._worth)
+            return max(prices.candidates(budget, self.order, keeps_multi=True), key=self._effective_votes)
         if strategy == "gain":
             return prices.by_gain(forecast.gains, budget)
         return max(prices.candidates(budget, self.order, keeps_multi=False), key=forecast.gain)
 
-    def _worth(self, added: Ints) -> float:
-        return float(worth(self.prices.have + added, self._concentration).sum())
+    def _effective_votes(self, added: Ints) -> float:
+        return float(effective_votes(self.prices.have + added, self._concentration).sum())
 
     def _loss(self, added: Ints) -> Floats:
         return self.forecast.loss(self.prices.have + added if isinstance(self.forecast, Curves) else added)
@@ -206,21 +216,22 @@ class Planner:
         ends = expected + widening * (np.quantile(scores, INTERVAL) - expected)
         return Estimate(expected, *ends.clip(0, 1 if is_accuracy else None).tolist())
 
-    def _notes(self, spreads: dict[str, Ints]) -> list[str]:
-        question, added = self.question, spreads[RECOMMENDED]
+    def _notes(self, allocations: dict[str, Ints]) -> list[str]:
+        question, added = self.question, allocations[RECOMMENDED]
         if not question.budget:
             return ["The budget is zero, so there is nothing to buy. The score is today's."]
-        notes, alike, loss = [], [], self._loss(added)
+        loss = self._loss(added)
+        notes, alike = [], []
         for name in (ONE_EACH, THREE_EACH):
-            gaps = self._loss(spreads[name]) - loss
+            gaps = self._loss(allocations[name]) - loss
             low, high = np.quantile(gaps, INTERVAL)
-            if question.option(name, added) == question.option(name, spreads[name]):
+            if question.option(name, added) == question.option(name, allocations[name]):
                 notes.append(f"The recommended split is the same as {name}.")
             elif low <= 0 <= high or abs(gaps.mean()) < _NEGLIGIBLE * loss.mean():
                 alike.append(name)
         if alike:
             notes.append(f"The recommendation cannot be told apart from {' or '.join(alike)}.")
-        growth = self._worth(added) / self._worth(0 * added)
+        growth = self._effective_votes(added) / self._effective_votes(np.zeros_like(added))
         if question.goal != "items" and growth > _FAR_BEYOND:
             notes.append(
                 f"This makes the data {growth:.0f} times what it is, far beyond what the votes at hand can foretell. "
@@ -235,13 +246,19 @@ class Planner:
         return notes
 
 
-def _beliefs(source: Classifier | str | os.PathLike[str], data: Annotations, device: str) -> dict[str, Any]:
+class _Prior(NamedTuple):
+    """What a trained model expects of each item, and how many votes that is worth."""
+
+    probabilities: Floats
+    concentration: float | None
+
+
+def _prior_of(source: Classifier | str | os.PathLike[str], data: Annotations, device: str) -> _Prior:
     model = fitted_model(source if isinstance(source, Classifier) else load(source, device=device))
-    if model.task != "classify":
+    if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
         raise UnevenError(f"Planning is for the task 'classify', but the model's task is '{model.task}'.")
     data.with_classes(model.classes, owner="the model's classes")
     columns = positions_in(model.classes, data.classes)
     known = np.c_[model.predict(data).probabilities, np.zeros(len(data))]
     shares = known[:, [-1 if column is None else column for column in columns]] + 1e-9
-    beliefs = {"probabilities": shares / shares.sum(axis=1, keepdims=True), "concentration": model.concentration}
-    return {name: value for name, value in beliefs.items() if value is not None}
+    return _Prior(shares / shares.sum(axis=1, keepdims=True), model.output.concentration)

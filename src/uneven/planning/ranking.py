@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from uneven.data.types import Floats, Ints
+from uneven.data.types import Floats, Ints, Vectors
 from uneven.planning.learner import Learner
 from uneven.scoring import metrics
-from uneven.training.ridge import Vectors
 
 AMONG_LABELLED = ("easy", "hard", "ambiguous")
 STRATEGIES = ("gain", "random", "uncertainty", *AMONG_LABELLED)
 
-_AXES = 128
+_COMPONENTS = 128
 _MOST_CANDIDATES, _MOST_PICKS = 10_000, 5000
 _NEAR_DUPLICATE = 0.95  # in cosine
 
@@ -31,39 +30,46 @@ def ranked(strategy: str, learner: Learner, shuffled: Ints, picks: int) -> Ints:
 
 
 def _by_expected_gain(learner: Learner, shuffled: Ints, picks: int) -> Ints:
-    """Each pick is the item whose vote would most shrink the head's doubt about all items.
+    """Each pick is the item whose vote would most shrink the predictive variance, summed over all items.
 
-    That doubt is a covariance over the head's weights, so no item is ever compared with all others.
+    That is V-optimal design under a Laplace approximation of the head, so no item is compared with all others.
     """
-    places, probabilities = learner.features.places[:, :_AXES], learner.probabilities
-    information = (1 - (probabilities**2).sum(axis=1)) / (probabilities.shape[1] - 1)
+    features, probabilities = learner.features.components[:, :_COMPONENTS], learner.probabilities
+    information = (1 - (probabilities**2).sum(axis=1)) / (probabilities.shape[1] - 1)  # Fisher's, of one vote
     is_labelled = learner.data.labelled[shuffled]
     labelled, unlabelled = shuffled[is_labelled], shuffled[~is_labelled]
-    known = places[labelled] * np.sqrt(information[labelled, None])
-    doubt = np.linalg.inv(known.T @ known + learner.penalty * np.eye(places.shape[1]))
-    pool = (places.T @ places).astype(float) / len(places)
+    weighted = features[labelled] * np.sqrt(information[labelled, None])
+    covariance = np.linalg.inv(weighted.T @ weighted + learner.penalty * np.eye(features.shape[1]))
+    second_moments = (features.T @ features).astype(float) / len(features)
 
-    candidates = unlabelled[: max(_MOST_CANDIDATES, 2 * min(picks, _MOST_PICKS))]
-    chosen = candidates[_greedy(places[candidates], information[candidates], doubt, pool, min(picks, _MOST_PICKS))]
-    effects = known @ doubt
-    best_labelled = labelled[np.argsort(-((effects @ pool) * effects).sum(axis=1), kind="stable")]
+    picks = min(picks, _MOST_PICKS)
+    candidates = unlabelled[: max(_MOST_CANDIDATES, 2 * picks)]
+    chosen = candidates[_greedy(features[candidates], information[candidates], covariance, second_moments, picks)]
+    effects = weighted @ covariance
+    best_labelled = labelled[np.argsort(-((effects @ second_moments) * effects).sum(axis=1), kind="stable")]
     return np.concatenate([chosen, unlabelled[~np.isin(unlabelled, chosen)], best_labelled])
 
 
-def _greedy(places: Vectors, information: Floats, doubt: Floats, pool: Floats, picks: int) -> list[int]:
-    effects = places @ doubt
-    own, shared = (effects * places).sum(axis=1), ((effects @ pool) * effects).sum(axis=1)
-    lengths, open_share = np.linalg.norm(places, axis=1), np.ones(len(places))
+def _greedy(
+    features: Vectors, information: Floats, covariance: Floats, second_moments: Floats, picks: int
+) -> list[int]:
+    """After each pick, the covariance and each candidate's two figures get a rank-one update."""
+    effects = features @ covariance
+    variance = (effects * features).sum(axis=1)
+    influence = ((effects @ second_moments) * effects).sum(axis=1)  # mean squared covariance with all items
+    norms = np.linalg.norm(features, axis=1)
+    eligibility = np.ones(len(features))
     chosen = []
-    for _ in range(min(picks, len(places))):
-        pick = int(np.argmax(np.where(open_share > 0, open_share * information * shared / (1 + information * own), -1)))
+    for _ in range(min(picks, len(features))):
+        gains = eligibility * information * influence / (1 + information * variance)
+        pick = int(np.argmax(np.where(eligibility > 0, gains, -1)))
         chosen.append(pick)
-        effect = doubt @ places[pick] * np.sqrt(information[pick] / (1 + information[pick] * own[pick]))
-        directions = np.array([effect, doubt @ (pool @ effect), places[pick]], dtype=np.float32)
-        along, across, alike = directions @ places.T
-        own -= along**2
-        shared += along**2 * (effect @ pool @ effect) - 2 * along * across
-        doubt = doubt - np.outer(effect, effect)
-        open_share[alike >= _NEAR_DUPLICATE * lengths * lengths[pick]] *= 1e-3
-        open_share[pick] = 0
+        update = covariance @ features[pick] * np.sqrt(information[pick] / (1 + information[pick] * variance[pick]))
+        directions = np.array([update, covariance @ (second_moments @ update), features[pick]], dtype=np.float32)
+        on_update, cross_term, similarity = directions @ features.T
+        variance -= on_update**2
+        influence += on_update**2 * (update @ second_moments @ update) - 2 * on_update * cross_term
+        covariance = covariance - np.outer(update, update)
+        eligibility[similarity >= _NEAR_DUPLICATE * norms * norms[pick]] *= 1e-3
+        eligibility[pick] = 0
     return chosen

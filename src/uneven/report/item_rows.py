@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.inspection import item_entropies
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
-from uneven.scoring import metrics, tagging
+from uneven.report.tables import SCORE_NAMES
+from uneven.tasks import TASKS
 
 MOST_ITEMS = 3000  # a browser sorts this many at once
 
@@ -50,49 +50,60 @@ class Listing(NamedTuple):
 
 
 def most_disputed_first(data: Annotations) -> Listing:
-    order = "those with most labels first" if data.task == "tag" else "most disputed first"
-    return _listing(data, {}, {}, item_entropies(data), order)
+    order = "most disputed first" if TASKS[data.task].has_distribution else "those with most labels first"
+    return _listing(data, {}, {}, data.entropies(), order)
 
 
 def worst_misses_first(data: Annotations, models: Mapping[str, Predictions]) -> Listing:
     """In the order of the first model's misses."""
     if not models:
         return most_disputed_first(data)
-    if data.task == "tag":
-        values = {name: tagging.per_item(predictions, data) for name, predictions in models.items()}
-        scores = {name: tagging.f1(each["precision"], each["recall"]) for name, each in values.items()}
-    else:
-        scores = {name: metrics.kl(data.distributions(), each.probabilities) for name, each in models.items()}
+    task = TASKS[data.task]
+    scores = {name: task.item_scores(data, predictions) for name, predictions in models.items()}
     first = next(iter(scores.values()))
-    return _listing(data, models, scores, -first if data.task == "tag" else first, "worst misses first")
+    return _listing(data, models, scores, -first if task.higher_is_better else first, "worst misses first")
 
 
 def _listing(
     data: Annotations, models: Mapping[str, Predictions], scores: Mapping[str, Floats], priority: Floats, order: str
 ) -> Listing:
+    task = TASKS[data.task]
     chosen = np.lexsort((-data.totals, -priority.round(12)))[:MOST_ITEMS]
-    shown, is_tag = data[chosen], data.task == "tag"
-    counts, entropies, votes = shown.counts.tolil(), item_entropies(shown), shown.votes_per_item
-    picked = {name: predictions[chosen] for name, predictions in models.items()}
-    labels = {name: predictions.labels for name, predictions in picked.items()}
-    rows = []
-    for row, (item_id, item) in enumerate(zip(shown.ids, shown.to_items(), strict=True)):
-        voted, weights = counts.rows[row], np.array(counts.data[row])
-        if is_tag:
-            answers = [Answer([], ", ".join(data.classes[label] for label in voted), len(voted))]
-        else:
-            answers = [_answer(data.classes, voted, weights / weights.sum(), entropies[row])]
-        for name, predictions in picked.items():
-            score = scores[name][chosen[row]]
-            if is_tag:
-                answers.append(Answer([], ", ".join(labels[name][row]), score))
-            else:
-                answers.append(_answer(data.classes, range(len(data.classes)), predictions.probabilities[row], score))
-        text = str(item)
-        rows.append(ItemRow(item_id, text[:_LONGEST_TEXT] + "..." * (len(text) > _LONGEST_TEXT), votes[row], answers))
-    columns = [("people", "" if is_tag else "entropy"), *((name, "F1" if is_tag else "KL") for name in models)]
-    legend = () if is_tag or len(data.classes) > _MOST_CLASSES_IN_LEGEND else data.classes
-    return Listing(order, len(data), legend, columns, rows)
+    shown = data[chosen]
+    answers = [_peoples_answers(shown)]
+    answers += [_models_answers(models[name][chosen], scores[name][chosen]) for name in models]
+    rows = [
+        ItemRow(item_id, _shortened(str(item)), votes, own_answers)
+        for item_id, item, votes, *own_answers in zip(
+            shown.ids, shown.to_items(), shown.votes_per_item, *answers, strict=True
+        )
+    ]
+    columns = [("people", "entropy" if task.has_distribution else "")]
+    columns += [(name, SCORE_NAMES[task.main_score]) for name in models]
+    has_legend = task.has_distribution and len(data.classes) <= _MOST_CLASSES_IN_LEGEND
+    return Listing(order, len(data), data.classes if has_legend else (), columns, rows)
+
+
+def _peoples_answers(data: Annotations) -> list[Answer]:
+    counts = data.counts.tolil()
+    if not TASKS[data.task].has_distribution:
+        return [Answer([], ", ".join(data.classes[label] for label in labels), len(labels)) for labels in counts.rows]
+    return [
+        _answer(data.classes, labels, np.array(weights) / (sum(weights) or 1), entropy)
+        for labels, weights, entropy in zip(counts.rows, counts.data, data.entropies(), strict=True)
+    ]
+
+
+def _models_answers(predictions: Predictions, scores: Floats) -> list[Answer]:
+    if predictions.tags:
+        return [Answer([], ", ".join(labels), score) for labels, score in zip(predictions.labels, scores, strict=True)]
+    classes = predictions.classes
+    rows = zip(predictions.probabilities, scores, strict=True)
+    return [_answer(classes, range(len(classes)), shares, score) for shares, score in rows]
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
 
 
 def _answer(classes: Sequence[str], labels: Sequence[int], shares: Floats, figure: float) -> Answer:

@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from uneven.analysis.inspection import Inspection
 from uneven.atomic import check_file_target, new_file
 from uneven.console import log, printable
 from uneven.data.annotations import Annotations
-from uneven.data.inspection import Inspection, item_entropies
 from uneven.errors import UnevenError
 from uneven.planning.results import Plan
 from uneven.report import item_rows, plan_tables, tables
 from uneven.scoring import baselines
 from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
 from uneven.scoring.results import Evaluation, Scores
+from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from uneven.evaluation import Scored
@@ -41,7 +42,7 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
     histogram = None
     if found.entropy:
         edges = entropy_edges(data)
-        counts = entropy_histogram(item_entropies(data)[data.multi], edges)
+        counts = entropy_histogram(data.entropies()[data.multi], edges)
         histogram = plots.as_data_url(lambda axes: plots.draw_entropies(axes, edges.tolist(), counts, {}))
     _write(
         "inspection.html",
@@ -57,6 +58,7 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
 
 def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None:
     evaluation = scored.evaluation
+    has_distribution = TASKS[evaluation.task].has_distribution
     _write(
         "evaluation.html",
         path,
@@ -67,7 +69,8 @@ def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None
         scores=tables.score_grid(evaluation, intervals=True),
         differences=tables.difference_grid(evaluation),
         grids=[*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
-        pictures={} if evaluation.task == "tag" else _pictures(scored),
+        has_distribution=has_distribution,
+        pictures=_pictures(scored) if has_distribution else {},
         listing=item_rows.worst_misses_first(scored.data, scored.predictions),
     )
 
@@ -76,6 +79,9 @@ def write_plan(plan: Plan, sources: Sequence[str], path: Path) -> None:
     from uneven.report import plots
 
     score = tables.SCORE_NAMES[plan.score_name]
+    curves = None
+    if plan.now and plan.budget:
+        curves = plots.as_data_url(lambda axes: plots.draw_plan(axes, plan, score))
     _write(
         "plan.html",
         path,
@@ -83,17 +89,22 @@ def write_plan(plan: Plan, sources: Sequence[str], path: Path) -> None:
         advice=plan_tables.advice(plan),
         remarks=plan_tables.remarks(plan),
         options=plan_tables.option_grid(plan),
-        curves=plan.now and plan.budget and plots.as_data_url(lambda axes: plots.draw_plan(axes, plan, score)),
+        curves=curves,
         listing=None,
     )
 
 
 def _verdicts(evaluation: Evaluation) -> list[str]:
-    score, sign = ("f1", 1) if evaluation.task == "tag" else ("kl", -1)
+    task = TASKS[evaluation.task]
+    score, sign = task.main_score, 1 if task.higher_is_better else -1
     verdicts = []
     for gap in (gap for gap in evaluation.differences if gap.second == baselines.PRIOR):
         low, high = np.sort(sign * np.array(gap.intervals[score]))
-        verb = "beats" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
+        verb = "cannot be told apart from"
+        if low > 0:
+            verb = "beats"
+        elif high < 0:
+            verb = "is worse than"
         own, blind = (tables.figure(getattr(evaluation.results[name], score)) for name in (gap.first, gap.second))
         seen = evaluation.results[gap.first].seen
         verdicts.append(

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from uneven.data.annotators import Annotator
-from uneven.data.inspection import Inspection
+from uneven.analysis.annotators import Annotator
+from uneven.analysis.inspection import Inspection
 from uneven.errors import counted
 from uneven.scoring import baselines
 from uneven.scoring.results import Evaluation, Interval, Scores, TagScores
+from uneven.tasks import TASKS
 
 SCORE_NAMES = {
     "jsd": "JSD",
@@ -53,14 +54,14 @@ def row_name(name: str, scores: Scores | TagScores, items: int) -> str:
 
 def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
     shown = [score for score in SCORE_NAMES if score in evaluation.results[baselines.PRIOR].intervals]
+
+    def cell(scores: Scores | TagScores, score: str) -> str:
+        if intervals:
+            return with_interval(getattr(scores, score), scores.intervals.get(score))
+        return figure(getattr(scores, score), 4)
+
     rows = [
-        [
-            row_name(name, scores, evaluation.items),
-            *(
-                with_interval(getattr(scores, score), scores.intervals.get(score) if intervals else None, 4 - intervals)
-                for score in shown
-            ),
-        ]
+        [row_name(name, scores, evaluation.items), *(cell(scores, score) for score in shown)]
         for name, scores in evaluation.results.items()
     ]
     title = f"Scores on {counted(evaluation.items, 'item')}" + (", with 95% intervals" if intervals else "")
@@ -81,7 +82,7 @@ def difference_grid(evaluation: Evaluation) -> Grid:
 
 def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
     """By agreement and class, or for tags by granularity."""
-    if evaluation.task == "tag":
+    if not TASKS[evaluation.task].has_distribution:
         yield _slice_grid("By granularity", evaluation, lambda scores: scores.by_level)
         return
     yield _slice_grid("By agreement, most agreed first", evaluation, lambda scores: scores.by_agreement)
@@ -95,11 +96,15 @@ def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
 
 def column_grids(evaluation: Evaluation) -> Iterator[Grid]:
     for column in evaluation.results[baselines.PRIOR].by_column:
-        yield _slice_grid(f"By {column}", evaluation, lambda scores, column=column: scores.by_column[column])  # type: ignore[misc]
+        yield _column_grid(evaluation, column)
+
+
+def _column_grid(evaluation: Evaluation, column: str) -> Grid:
+    return _slice_grid(f"By {column}", evaluation, lambda scores: scores.by_column[column])
 
 
 def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], Sequence[Any]]) -> Grid:
-    shown = ("precision", "recall", "f1") if evaluation.task == "tag" else ("jsd", "kl", "accuracy")
+    shown = TASKS[evaluation.task].slice_scores
     names = evaluation.models or (baselines.PRIOR,)
     rows = [
         [
@@ -144,10 +149,8 @@ def changed_majorities(share: float) -> str:
 def class_grid(found: Inspection) -> Grid:
     classes, title = list(found.votes_per_class.items()), "Classes"
     if len(classes) > _MOST_CLASSES:
-        classes, title = (
-            sorted(classes, key=lambda entry: -entry[1])[:_MOST_CLASSES],
-            f"The {_MOST_CLASSES} commonest classes",
-        )
+        classes = sorted(classes, key=lambda entry: -entry[1])[:_MOST_CLASSES]
+        title = f"The {_MOST_CLASSES} commonest classes"
     rows = [[name, f"{votes:,}", f"{votes / found.votes:.1%}" if found.votes else ""] for name, votes in classes]
     return Grid(title, ["class", "votes", "share"], rows)
 
@@ -155,10 +158,9 @@ def class_grid(found: Inspection) -> Grid:
 def vote_count_grid(found: Inspection) -> Grid:
     """Past a few distinct counts, they are gathered into ranges that double."""
     ranges: dict[int, list[int]] = {}
+    is_gathered = len(found.items_by_votes) > _MOST_VOTE_COUNTS
     for votes in found.items_by_votes:
-        ranges.setdefault(votes.bit_length() if len(found.items_by_votes) > _MOST_VOTE_COUNTS else votes, []).append(
-            votes
-        )
+        ranges.setdefault(votes.bit_length() if is_gathered else votes, []).append(votes)
     rows = [
         [
             f"{each[0]:,}" + (f" to {each[-1]:,}" if len(each) > 1 else ""),
@@ -172,20 +174,18 @@ def vote_count_grid(found: Inspection) -> Grid:
 def annotator_grid(people: Sequence[Annotator], most: int) -> Grid:
     """The flagged first, and then the busiest."""
     shown = sorted(people, key=lambda person: (person.flag_certainty != "likely", person.flag is None))[:most]
-    has_gold = any(person.gold_items for person in people)
-    rows = [
-        [
-            person.name,
-            f"{person.votes:,}",
-            figure(person.agreement, 2),
-            with_interval(person.kappa, person.kappa_interval, 2),
-            *[f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""] * has_gold,
-            f"{person.flag} ({person.flag_certainty})" if person.flag else "",
+    columns = {
+        "annotator": [person.name for person in shown],
+        "votes": [f"{person.votes:,}" for person in shown],
+        "agreement": [figure(person.agreement, 2) for person in shown],
+        "kappa, 95% interval": [with_interval(person.kappa, person.kappa_interval, 2) for person in shown],
+    }
+    if any(person.gold_items for person in people):
+        columns["gold accuracy"] = [
+            f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""
+            for person in shown
         ]
-        for person in shown
-    ]
+    columns["flag"] = [f"{person.flag} ({person.flag_certainty})" if person.flag else "" for person in shown]
     flagged = sum(person.flag is not None for person in people)
     title = f"Annotators: {flagged:,} of {len(people):,} flagged" + (f", {most:,} shown" if len(people) > most else "")
-    return Grid(
-        title, ["annotator", "votes", "agreement", "kappa, 95% interval", *["gold accuracy"] * has_gold, "flag"], rows
-    )
+    return Grid(title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)])

@@ -16,7 +16,7 @@ GOALS = ("kl", "entropy")
 
 _LOG_TEMPERATURES = (-3.0, 4.0)
 _ENOUGH_MULTI, _VOTES_TO_SPEAK_FOR_ALL = 30, 5
-_PULL_TO_IDENTITY = 1.0  # in items: keeps a handful of items from making a wild correction
+_L2_PENALTY = 1.0  # keeps a handful of items from making a wild correction
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ def fit_calibration(
     """Fit to the votes of `data`, all of whose items are labelled, for the best KL or to match their entropy."""
     check_correction(correction, goal)
     if correction == "smoothing":
-        return Calibration(
-            smoothing=_fit_number(lambda x: Calibration(smoothing=x).apply(logits), (0, 0.5), data, goal)
-        )
+        smoothing = _fit_number(lambda x: Calibration(smoothing=x).apply(logits), (0, 0.5), data, goal)
+        return Calibration(smoothing=smoothing)
     if goal == "kl":
         # Options come in no meaningful order, so a bias per position could only learn noise.
-        return _fit_for_kl(logits, data.distributions(), correction != "temperature" and data.task != "choose")
+        with_bias = correction == "temperature-bias" and not data.most_options
+        return _fit_for_kl(logits, data.distributions(), with_bias)
     log_temperature = _fit_number(lambda x: Calibration(np.exp(x)).apply(logits), _LOG_TEMPERATURES, data, goal)
     return Calibration(float(np.exp(log_temperature)))
 
@@ -115,13 +115,15 @@ def _fit_for_kl(logits: Floats, human: Floats, with_bias: bool) -> Calibration:
     def calibration(numbers: Floats) -> Calibration:
         return Calibration(float(np.exp(numbers[0])), tuple(numbers[1:].tolist()))
 
-    def loss(numbers: Floats) -> tuple[float, Floats]:
+    def loss_and_gradient(numbers: Floats) -> tuple[float, Floats]:
+        """`numbers` holds the logarithm of the temperature, and then any biases."""
         model = calibration(numbers).apply(logits)
         error = model - human
-        slope = np.r_[-(error * logits).sum() / np.exp(numbers[0]), error.sum(axis=0)][: len(numbers)]
+        by_temperature = -(error * logits).sum() / np.exp(numbers[0])
+        gradient = np.append(by_temperature, error.sum(axis=0) if with_bias else [])
         cross_entropy = -(human * np.log(model + 1e-300)).sum()
-        return cross_entropy + _PULL_TO_IDENTITY * numbers @ numbers / 2, slope + _PULL_TO_IDENTITY * numbers
+        return cross_entropy + _L2_PENALTY * numbers @ numbers / 2, gradient + _L2_PENALTY * numbers
 
     biases = logits.shape[1] if with_bias else 0
     bounds = [_LOG_TEMPERATURES] + [(None, None)] * biases
-    return calibration(minimize(loss, np.zeros(1 + biases), jac=True, bounds=bounds).x)
+    return calibration(minimize(loss_and_gradient, np.zeros(1 + biases), jac=True, bounds=bounds).x)

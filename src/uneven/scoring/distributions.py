@@ -1,13 +1,12 @@
 """Scoring predicted distributions against votes, beside the baselines."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.inspection import changed_majorities
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 from uneven.scoring import baselines, metrics, slices
@@ -16,64 +15,78 @@ from uneven.scoring.results import Evaluation, Scores, Slice, TagScores
 
 _HISTOGRAM_BINS = 20
 
-PerItem = dict[str, Floats]
+PerItem = dict[str, Floats]  # each score's value on each item
 
 
 def score_distributions(
     data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str] = (), seed: int = 0
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
-    human, majorities, old = data.distributions(), data.majorities(), data.stored_labels("old_label")
-
-    def per_item(model: Floats, best: Ints) -> PerItem:
-        return _per_item(human, majorities, old, model, best, ordinal=data.ordinal)
-
-    values = {name: per_item(model.probabilities, model.best) for name, model in models.items()}
-    uniform, prior = baselines.uniform(data), baselines.prior(data)
-    blind = per_item(uniform, majorities)
-    guess = uniform.max(axis=1)
-    values[baselines.UNIFORM] = blind | {"accuracy": guess, "accuracy_old": np.where(old >= 0, guess, np.nan)}
-    values[baselines.PRIOR] = per_item(prior, prior.argmax(axis=1))
-    values[baselines.CHANCE] = blind | {"accuracy": _is_commonest(majorities), "accuracy_old": _is_commonest(old)}
-
-    edges = entropy_edges(data)
-    agreement, classes = slices.by_agreement(data), slices.by_class(data)
-    columns = {column: slices.by_column(data, column) for column in by}
+    values = _models_and_baselines(data, models)
     resampled = resampled_means(values, seed)
-    results: dict[str, Scores | TagScores] = {
-        name: replace(
+    by_agreement = _slices(values, models, slices.by_agreement(data))
+    by_class = _slices(values, models, slices.by_class(data))
+    by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}
+    edges = entropy_edges(data)
+    results: dict[str, Scores | TagScores] = {}
+    for name in values:
+        results[name] = replace(
             _scores(len(data), resampled[name]),
-            by_agreement=_slices(own, agreement),
-            by_class=_slices(own, classes),
-            by_column={column: _slices(own, parts) for column, parts in columns.items()},
-            confusion=_confusion(data.classes, majorities, models[name].best) if name in models else {},
-            entropy_histogram=entropy_histogram(own["entropy"], edges),
+            by_agreement=by_agreement[name],
+            by_class=by_class[name],
+            by_column={column: by_column[column][name] for column in by},
+            confusion=_confusion(data, models[name].best) if name in models else {},
+            entropy_histogram=entropy_histogram(values[name]["entropy"], edges),
         )
-        for name, own in values.items()
-    }
-    if (deep := data.votes_per_item >= baselines.FEWEST_VOTES_TO_HALVE).any():
-        results[baselines.HUMAN] = _estimated_human(data[deep], seed)
+    can_be_halved = data.votes_per_item >= baselines.FEWEST_VOTES_TO_HALVE
+    if can_be_halved.any():
+        results[baselines.HUMAN] = _estimated_human(data[can_be_halved], seed)
+    human_entropies = metrics.entropy(data.distributions())
     return Evaluation(
         items=len(data),
         task=data.task,
         models=tuple(models),
         results=results,
         differences=differences({name: resampled[name] for name in (*models, baselines.PRIOR)}),
-        human_entropy=float(metrics.entropy(human).mean()),
+        human_entropy=float(human_entropies.mean()),
         entropy_edges=tuple(edges.tolist()),
-        human_entropy_histogram=entropy_histogram(metrics.entropy(human), edges),
-        changed_majorities=changed_majorities(data),
+        human_entropy_histogram=entropy_histogram(human_entropies, edges),
+        changed_majorities=data.changed_majorities(),
     )
 
 
 def accuracy_by_share_kept(data: Annotations, predictions: Predictions) -> tuple[Floats, Floats]:
     """Shares of the items, and the accuracy on them, when the least sure go to a person instead."""
-    sureness = predictions.probabilities.max(axis=1)
-    order = np.argsort(-sureness, kind="stable")
+    confidence = predictions.probabilities.max(axis=1)
+    order = np.argsort(-confidence, kind="stable")
     right = np.cumsum((predictions.best == data.majorities())[order])
     # No threshold can part items of which the model is equally sure.
-    ends = np.flatnonzero(np.diff(sureness[order], append=-1.0))
+    ends = np.flatnonzero(np.diff(confidence[order], append=-1.0))
     return (ends + 1) / len(data), right[ends] / (ends + 1)
+
+
+def entropy_edges(data: Annotations) -> Floats:
+    return np.linspace(0, np.log(max(2, len(data.classes))), _HISTOGRAM_BINS + 1)
+
+
+def entropy_histogram(entropies: Floats, edges: Floats) -> tuple[int, ...]:
+    return tuple(np.histogram(entropies.clip(0, edges[-1]), edges)[0].tolist())
+
+
+def _models_and_baselines(data: Annotations, models: Mapping[str, Predictions]) -> dict[str, PerItem]:
+    human, majorities, old = data.distributions(), data.majorities(), data.stored_labels("old_label")
+
+    def per_item(predicted: Floats, best: Ints) -> PerItem:
+        return _per_item(human, majorities, old, predicted, best, ordinal=data.ordinal)
+
+    values = {name: per_item(model.probabilities, model.best) for name, model in models.items()}
+    uniform, prior = baselines.uniform(data), baselines.prior(data)
+    of_uniform = per_item(uniform, majorities)
+    lucky = uniform.max(axis=1)  # the chance that a random guess is right
+    values[baselines.UNIFORM] = of_uniform | {"accuracy": lucky, "accuracy_old": np.where(old >= 0, lucky, np.nan)}
+    values[baselines.PRIOR] = per_item(prior, prior.argmax(axis=1))
+    values[baselines.CHANCE] = of_uniform | {"accuracy": _is_commonest(majorities), "accuracy_old": _is_commonest(old)}
+    return values
 
 
 def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool) -> PerItem:
@@ -89,7 +102,10 @@ def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: I
 
 
 def _is_commonest(labels: Ints) -> Floats:
-    return np.where(labels >= 0, labels == np.bincount(labels[labels >= 0], minlength=1).argmax(), np.nan)
+    """NaN for the items whose label is -1."""
+    has_label = labels >= 0
+    commonest = np.bincount(labels[has_label], minlength=1).argmax()
+    return np.where(has_label, labels == commonest, np.nan)
 
 
 def _estimated_human(data: Annotations, seed: int) -> Scores:
@@ -115,21 +131,24 @@ def _scores(items: int, resampled: Resampled) -> Scores:
     )
 
 
-def _slices(values: PerItem, parts: slices.Parts) -> tuple[Slice, ...]:
-    return tuple(
-        Slice(name, int(members.sum()), *(float(values[score][members].mean()) for score in ("jsd", "kl", "accuracy")))
-        for name, members in parts.items()
-    )
+def _slices(
+    values: Mapping[str, PerItem], models: Mapping[str, Predictions], parts: Iterable[slices.Part]
+) -> dict[str, tuple[Slice, ...]]:
+    """For each model and baseline, its scores on each part."""
+    found: dict[str, tuple[Slice, ...]] = dict.fromkeys(values, ())
+    for part in parts:
+        if part.own_votes is None:
+            of_part = {name: {score: own[score][part.members] for score in own} for name, own in values.items()}
+        else:
+            of_part = _models_and_baselines(part.own_votes, {name: models[name][part.members] for name in models})
+        for name, own in of_part.items():
+            jsd, kl, accuracy = (float(own[score].mean()) for score in ("jsd", "kl", "accuracy"))
+            found[name] += (Slice(part.name, int(part.members.sum()), jsd, kl, accuracy),)
+    return found
 
 
-def _confusion(classes: Sequence[str], majorities: Ints, best: Ints) -> dict[str, dict[str, int]]:
-    pairs, met = (Counter(zip(majorities.tolist(), best.tolist(), strict=True)), np.union1d(majorities, best).tolist())
-    return {classes[row]: {classes[column]: pairs[row, column] for column in met} for row in met}
-
-
-def entropy_edges(data: Annotations) -> Floats:
-    return np.linspace(0, np.log(max(2, len(data.classes))), _HISTOGRAM_BINS + 1)
-
-
-def entropy_histogram(entropies: Floats, edges: Floats) -> tuple[int, ...]:
-    return tuple(np.histogram(entropies.clip(0, edges[-1]), edges)[0].tolist())
+def _confusion(data: Annotations, best: Ints) -> dict[str, dict[str, int]]:
+    majorities = data.majorities()
+    pairs = Counter(zip(majorities.tolist(), best.tolist(), strict=True))
+    occurring = np.union1d(majorities, best).tolist()
+    return {data.classes[row]: {data.classes[column]: pairs[row, column] for column in occurring} for row in occurring}

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from uneven.data.types import Floats
+from uneven.data.types import Floats, Ints
 from uneven.scoring.results import Difference, Interval
 
 RESAMPLES = 1000
@@ -18,12 +18,18 @@ def resampled_means(values: Mapping[str, Mapping[str, Floats]], seed: int) -> di
     """Takes a value per model, score and item. NaN marks an item for which a score is undefined."""
     keys = [(model, score) for model, scores in values.items() for score in scores]
     table = np.array([values[model][score] for model, score in keys], dtype=float)
-    sums_and_sizes, items = np.vstack([np.nan_to_num(table), ~np.isnan(table)]), table.shape[1]
+    items = table.shape[1]
+    defined_values, is_defined = np.nan_to_num(table), (~np.isnan(table)).astype(float)
+
+    def means_with(weights: Floats | Ints) -> Floats:
+        sums, sizes = defined_values @ weights, is_defined @ weights
+        means: Floats = np.divide(sums, sizes, out=np.full_like(sums, np.nan), where=sizes > 0)
+        return means
+
     rng = np.random.default_rng(seed)
-    draws = (np.bincount(rng.integers(items, size=items), minlength=items) for _ in range(RESAMPLES))
-    totals = [sums_and_sizes.sum(axis=1), *(sums_and_sizes @ weights for weights in draws)]
-    sums, sizes = np.split(np.array(totals).T, 2)
-    means = dict(zip(keys, np.divide(sums, sizes, out=np.full_like(sums, np.nan), where=sizes > 0), strict=True))
+    times_drawn = (np.bincount(rng.integers(items, size=items), minlength=items) for _ in range(RESAMPLES))
+    columns = [means_with(np.ones(items)), *map(means_with, times_drawn)]
+    means = dict(zip(keys, np.array(columns).T, strict=True))
     return {
         model: {score: means[model, score] for score in scores if not np.isnan(means[model, score][0])}
         for model, scores in values.items()

@@ -6,7 +6,7 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions, TagSets
-from uneven.data.types import Bools, Floats
+from uneven.data.types import Floats
 from uneven.scoring import baselines, slices, tagging
 from uneven.scoring.intervals import differences, estimates, intervals, resampled_means
 from uneven.scoring.results import Evaluation, Scores, TagScores, TagSlice
@@ -21,7 +21,7 @@ def score_label_sets(
     everyone = {**models, baselines.PRIOR: commonest_labels(data)}
     values = {name: tagging.per_item(predictions, data) for name, predictions in everyone.items()}
     resampled = resampled_means(values, seed)
-    columns = {column: slices.by_column(data, column) for column in by}
+    columns = {column: list(slices.by_column(data, column)) for column in by}
     results: dict[str, Scores | TagScores] = {}
     for name, predictions in everyone.items():
         own = resampled[name]
@@ -36,11 +36,9 @@ def score_label_sets(
             mrr=means["mrr"],
             labels_per_item=float(tagging.tag_sets(predictions).sizes.mean()),
             intervals=intervals(own),
-            by_level=tuple(
-                _slice(level.name, tagging.per_item(predictions, data, level), data.labelled) for level in data.levels
-            ),
+            by_level=tuple(_slice(level.name, tagging.per_item(predictions, data, level)) for level in data.levels),
             by_column={
-                column: tuple(_slice(value, values[name], members) for value, members in parts.items())
+                column: tuple(_slice_of_part(part, predictions, values[name]) for part in parts)
                 for column, parts in columns.items()
             },
         )
@@ -52,15 +50,23 @@ def commonest_labels(data: Annotations, size: int | None = None) -> Predictions:
     shares = data.class_totals() / len(data)
     order = np.argsort(-shares, kind="stable")
     top = order[:_MOST_BLIND_LABELS]
-    precision = np.cumsum(shares[top]) / np.arange(1, len(top) + 1)
-    recall = np.cumsum((data.counts.T @ (1 / data.totals))[top]) / len(data)
-    size = size or int(tagging.f1(precision, recall).argmax()) + 1
-    reciprocal_ranks = data.counts @ (1 / (order.argsort() + 1)) / data.totals
-    tags = TagSets(np.tile(top[:size], (len(data), 1)), np.full(len(data), size), reciprocal_ranks)
+    if size is None:
+        precision = np.cumsum(shares[top]) / np.arange(1, len(top) + 1)
+        recall = np.cumsum((data.counts.T @ (1 / data.totals))[top]) / len(data)
+        size = int(tagging.f1(precision, recall).argmax()) + 1
+    known_ranks = data.counts.copy()
+    known_ranks.data = order.argsort()[known_ranks.indices] + 1.0
+    tags = TagSets(np.tile(top[:size], (len(data), 1)), np.full(len(data), size), known_ranks)
     return Predictions(tuple(data.ids), data.classes, np.tile(shares[top[:size]], (len(data), 1)), tags=tags)
 
 
-def _slice(name: str, values: Mapping[str, Floats], members: Bools) -> TagSlice:
-    precision, recall = (tagging.mean_of_defined(values[score][members]) for score in ("precision", "recall"))
-    items = int((~np.isnan(values["recall"][members])).sum())
+def _slice_of_part(part: slices.Part, predictions: Predictions, values: Mapping[str, Floats]) -> TagSlice:
+    if part.own_votes is None:
+        return _slice(part.name, {score: values[score][part.members] for score in values})
+    return _slice(part.name, tagging.per_item(predictions[part.members], part.own_votes))
+
+
+def _slice(name: str, values: Mapping[str, Floats]) -> TagSlice:
+    precision, recall = tagging.mean_of_defined(values["precision"]), tagging.mean_of_defined(values["recall"])
+    items = int((~np.isnan(values["recall"])).sum())
     return TagSlice(name, items, float(precision), float(recall), float(tagging.f1(precision, recall)))

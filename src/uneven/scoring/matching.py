@@ -8,7 +8,8 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import Predictions, TagSets
+from uneven.data.types import Ints
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 _SAME_PREDICTION = 0.05  # one text in two batches differs by rounding, which in bf16 is coarse
@@ -27,16 +28,16 @@ def for_items(predictions: Predictions, data: Annotations, name: str) -> Predict
             f"{name} has no prediction for {counted(len(missing), 'item')} of {len(ids):,}, such as the id "
             f"{listing(missing, most=3)}. Predict on the file that you score, with the same --id."
         )
-    met: set[str] = set()
+    matched: set[str] = set()
     for item_id in ids:
         # A file with a row per vote gives one item several rows of predictions, all alike.
         same = predictions.probabilities[rows[item_id]]
-        if item_id in met or np.ptp(same, axis=0).max(initial=0) > _SAME_PREDICTION:
+        if item_id in matched or np.ptp(same, axis=0).max(initial=0) > _SAME_PREDICTION:
             raise UnevenError(
                 f"The id {quoted(item_id)} stands for several items, so {name} cannot be matched to them. "
                 "Give the items distinct ids, or score one file at a time."
             )
-        met.add(item_id)
+        matched.add(item_id)
     return predictions[[rows[item_id][0] for item_id in ids]]
 
 
@@ -60,8 +61,10 @@ def with_common_classes(
         known = positions_in(predictions.classes, classes)
         extra = [name for at, name in enumerate(predictions.classes) if at not in known]
         # On a scale, a class that nobody chose still has its place between the others.
-        is_wider_scale = data.ordinal and extra and None not in known and known == sorted(known)  # type: ignore[type-var]
-        classes = list(predictions.classes) if is_wider_scale else classes + extra
+        if data.ordinal and extra and known == sorted(at for at in known if at is not None):
+            classes = list(predictions.classes)
+        else:
+            classes += extra
     data = replace(data.with_classes(classes), levels=data.levels)
     return data, {name: _with_classes(predictions, data.classes) for name, predictions in models.items()}
 
@@ -70,10 +73,21 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
     if predictions.classes == classes:
         return predictions
     sources = positions_in(predictions.classes, classes)
-    moved = np.full(len(predictions.classes) + 1, -1)  # the last entry keeps -1, which fills a short row of tags
-    moved[[at for at in sources if at is not None]] = [new for new, at in enumerate(sources) if at is not None]
-    if tags := predictions.tags:
-        return replace(predictions, classes=classes, tags=replace(tags, candidates=moved[tags.candidates]))
+    new_position = np.full(len(predictions.classes) + 1, -1)  # the last entry keeps -1, which fills a short row of tags
+    for position, source in enumerate(sources):
+        if source is not None:
+            new_position[source] = position
+    if predictions.tags:
+        return replace(predictions, classes=classes, tags=_renumbered(predictions.tags, new_position, len(classes)))
     probabilities = np.zeros((len(predictions), len(classes)))
-    probabilities[:, moved[:-1]] = predictions.probabilities
-    return Predictions(predictions.ids, classes, probabilities, choices=moved[predictions.best])
+    probabilities[:, new_position[:-1]] = predictions.probabilities
+    return Predictions(predictions.ids, classes, probabilities, choices=new_position[predictions.best])
+
+
+def _renumbered(tags: TagSets, new_position: Ints, classes: int) -> TagSets:
+    from scipy.sparse import csr_array
+
+    ranks = tags.known_ranks
+    if ranks is not None:
+        ranks = csr_array((ranks.data, new_position[ranks.indices], ranks.indptr), shape=(ranks.shape[0], classes))
+    return replace(tags, candidates=new_position[tags.candidates], known_ranks=ranks)

@@ -11,8 +11,8 @@ INTERVAL = (0.05, 0.95)
 USUAL_CONCENTRATION = 5.0
 
 _LOG_CONCENTRATIONS = (np.log(0.1), np.log(200))
-_DOUBT = 1.5  # a weak prior on the logarithm, so that a few items give no wild answer
-_LEAST = 1e-9
+_PRIOR_STD = 1.5  # of its logarithm: a weak prior, so that a few items give no wild answer
+_TINY = 1e-9
 
 
 def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
@@ -23,13 +23,14 @@ def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
     several = counts.sum(axis=1) > 1.5
     if not several.any():
         return None
-    shares, counts = np.maximum(probabilities[several], _LEAST), counts[several]
+    shares, counts = np.maximum(probabilities[several], _TINY), counts[several]
 
     def loss(logarithm: float) -> float:
         weight = np.exp(logarithm)
         by_class = gammaln(counts + weight * shares) - gammaln(weight * shares)
         by_item = gammaln(weight) - gammaln(counts.sum(axis=1) + weight)
-        return float(((logarithm - np.log(USUAL_CONCENTRATION)) / _DOUBT) ** 2 / 2 - by_class.sum() - by_item.sum())
+        log_prior = -(((logarithm - np.log(USUAL_CONCENTRATION)) / _PRIOR_STD) ** 2) / 2
+        return -float(log_prior + by_class.sum() + by_item.sum())
 
     return float(np.exp(minimize_scalar(loss, bounds=_LOG_CONCENTRATIONS).x))
 
@@ -38,8 +39,8 @@ def with_votes(predictions: Predictions, counts: Floats, concentration: float) -
     """The posterior mean, and a 90% interval for each class's share."""
     from scipy.special import betaincinv
 
-    beliefs = concentration * predictions.probabilities + counts
-    totals = beliefs.sum(axis=1, keepdims=True)
-    own, others = np.maximum(beliefs, _LEAST), np.maximum(totals - beliefs, _LEAST)
+    dirichlet = concentration * predictions.probabilities + counts
+    totals = dirichlet.sum(axis=1, keepdims=True)
+    own, others = np.maximum(dirichlet, _TINY), np.maximum(totals - dirichlet, _TINY)
     intervals = np.stack([betaincinv(own, others, level) for level in INTERVAL], axis=-1)
-    return replace(predictions, probabilities=beliefs / totals, choices=None, intervals=intervals)
+    return replace(predictions, probabilities=dirichlet / totals, choices=None, intervals=intervals)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from uneven.data.task_names import TaskName
+
 Interval = tuple[float, float]
 
 
@@ -97,7 +99,7 @@ class Evaluation:
     """
 
     items: int
-    task: str
+    task: TaskName
     models: tuple[str, ...]
     results: dict[str, Scores | TagScores]
     differences: tuple[Difference, ...]

@@ -1,45 +1,66 @@
 """Ways to cut the scored items into named parts."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
+import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
-from uneven.data.inspection import item_entropies
 from uneven.data.types import Bools
 from uneven.errors import UnevenError, quoted
-
-Parts = dict[str, Bools]
 
 _AGREEMENT_BINS = 5
 _MOST_VALUES = 1000
 
 
-def by_agreement(data: Annotations) -> Parts:
+class Part(NamedTuple):
+    """Some of the items. If only some of their votes belong to the part, `own_votes` has the items with those."""
+
+    name: str
+    members: Bools
+    own_votes: Annotations | None = None
+
+
+def by_agreement(data: Annotations) -> list[Part]:
     """Quantiles of the multi items' entropy, in bits as ChaosNLI has them. Equal entropies share a bin."""
     if not data.multi.any():
-        return {}
-    bits = (item_entropies(data) / np.log(2)).round(10)
+        return []
+    bits = (data.entropies() / np.log(2)).round(10)
     edges = np.quantile(bits[data.multi], np.linspace(0, 1, _AGREEMENT_BINS + 1)[1:-1])
     # Where many items are unanimous, they get a bin of their own.
     bins = np.searchsorted(np.maximum(edges, 1e-9), bits, side="right")
-    parts: Parts = {}
+    parts: dict[str, Bools] = {}
     for number in np.unique(bins[data.multi]):
         members = data.multi & (bins == number)
-        name = " to ".join(dict.fromkeys(f"{end:.2f}" for end in (bits[members].min(), bits[members].max()))) + " bits"
+        low, high = f"{bits[members].min():.2f}", f"{bits[members].max():.2f}"
+        name = f"{low} bits" if low == high else f"{low} to {high} bits"
         parts[name] = members | parts.get(name, False)
-    return parts
+    return [Part(name, members) for name, members in parts.items()]
 
 
-def by_class(data: Annotations) -> Parts:
+def by_class(data: Annotations) -> list[Part]:
     majorities = data.majorities()
-    return {data.classes[label]: majorities == label for label in np.unique(majorities)}
+    return [Part(data.classes[label], majorities == label) for label in np.unique(majorities)]
 
 
-def by_column(data: Annotations, column: str) -> Parts:
-    values = np.array([value or "(empty)" for value in data.column(column)], dtype=object)
-    distinct = set(values)
-    if len(distinct) > _MOST_VALUES:
+def column_values(data: Annotations, column: str) -> pl.Series:
+    """Each vote's value in a column that is fit to slice by."""
+    values = data.column_by_vote(column).replace("", None).fill_null("(empty)")
+    if values.n_unique() > _MOST_VALUES:
         raise UnevenError(
-            f"The column {quoted(column)} has {len(distinct):,} values. --by takes one with at most {_MOST_VALUES:,}."
+            f"The column {quoted(column)} has {values.n_unique():,} values. "
+            f"--by takes one with at most {_MOST_VALUES:,}."
         )
-    return {value: values == value for value in natural_order(distinct)}
+    return values
+
+
+def by_column(data: Annotations, column: str) -> Iterator[Part]:
+    """Each value's part has the votes with that value, so a group of annotators is scored against its own votes."""
+    values, items = column_values(data, column), data.votes["item"]
+    is_about_items = pl.DataFrame({"item": items, "value": values}).n_unique() == items.n_unique()
+    for value in natural_order(values.unique()):
+        members = np.zeros(len(data), dtype=bool)
+        members[items.filter(values == value).to_numpy()] = True
+        yield Part(value, members, None if is_about_items else data.with_votes_kept(values == value)[members])

@@ -16,14 +16,13 @@ def per_item(predictions: Predictions, data: Annotations, level: Level | None = 
     """Precision, recall and reciprocal rank; NaN where an item has nothing predicted, or no labels."""
     tags = tag_sets(predictions)
     _, start, stop = level or Level("all", 0, len(data.classes))
-    places = np.arange(tags.candidates.shape[1])
-    predicted = (places < tags.sizes[:, None]) & (start <= tags.candidates) & (tags.candidates < stop)
+    is_in_set = np.arange(tags.candidates.shape[1]) < tags.sizes[:, None]
+    predicted = is_in_set & (start <= tags.candidates) & (tags.candidates < stop)
     hits, labels = _hits(tags, data), (data.counts[:, start:stop] > 0).sum(axis=1)
     right = (predicted & hits).sum(axis=1)
     values = {"precision": _ratio(right, predicted.sum(axis=1)), "recall": _ratio(right, labels)}
     if level is None:
-        listed = _ratio((hits / (places + 1)).sum(axis=1), labels)
-        values["mrr"] = listed if tags.reciprocal_ranks is None else tags.reciprocal_ranks
+        values["mrr"] = _ratio(_summed_reciprocal_ranks(tags, hits, data), labels)
     return values
 
 
@@ -54,8 +53,22 @@ def best_threshold(predictions: Predictions, data: Annotations) -> float:
 def _hits(tags: TagSets, data: Annotations) -> Bools:
     """Which candidates are among the item's labels. A candidate of -1 fills a short row."""
     classes = len(data.classes)
-    recorded = data.votes["item"].to_numpy().astype(np.int64) * classes + data.votes["label"].to_numpy()
-    return np.isin(np.arange(len(data))[:, None] * classes + tags.candidates, recorded) & (tags.candidates >= 0)
+    item, label = (data.chosen_labels[name].to_numpy().astype(np.int64) for name in ("item", "label"))
+    # One number for each pair of an item and a class.
+    recorded = item * classes + label
+    candidates = np.arange(len(data))[:, None] * classes + tags.candidates
+    return np.isin(candidates, recorded) & (tags.candidates >= 0)
+
+
+def _summed_reciprocal_ranks(tags: TagSets, hits: Bools, data: Annotations) -> Floats:
+    """Over each item's labels. One that is no candidate adds nothing, unless its rank was noted."""
+    listed = hits.shape[1]
+    sums: Floats = (hits / np.arange(1, listed + 1)).sum(axis=1)
+    if tags.known_ranks is None:
+        return sums
+    ranks = tags.known_ranks.multiply(data.counts > 0).tocoo()
+    is_unlisted = (ranks.data > 0) & ~(tags.candidates[ranks.row] == ranks.col[:, None]).any(axis=1)
+    return sums + np.bincount(ranks.row[is_unlisted], 1 / ranks.data[is_unlisted], len(data))
 
 
 def _ratio(part: Floats, whole: Floats) -> Floats:

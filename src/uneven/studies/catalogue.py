@@ -10,12 +10,14 @@ from uneven.studies.published import Figures
 from uneven.studies.runs import SELECTIONS, Run
 from uneven.training.settings import Settings
 
+PAPER_ENCODER = "FacebookAI/roberta-base"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v3-xsmall", "facebook/bart-large-mnli")
 
 _MULTI_ITEMS, _VOTES = 500, 10
 _PAPER_FINETUNE_STEPS = 30
-_SMALL_ENCODER_RATE = 2e-4  # twice its default, which did better on dev items in runs this short
+_USUAL_STEPS, _STEPS_WITH_A_PROMPT = 400, 150
+_NLI_CORPORA = ("snli", "mnli")
 _BILSTM_SETTINGS = Settings.preset("paper-typing", batch_size=32, learning_rate=3e-3)
 _TYPES_PER_ITEM = 5
 
@@ -68,11 +70,10 @@ class Setup:
         """Every method gets the same number of steps, which a curriculum shares between its phases."""
         two_phases = method.endswith("curriculum") and single > 0
         finetune = min(_PAPER_FINETUNE_STEPS, (self.steps + 1) // 2) if two_phases else self.steps
-        settings = Settings(
-            steps=max(1, self.steps - finetune * two_phases),
+        settings = replace(
+            _short_run(self.encoders[0], corpus),
+            steps=max(1, self.steps - finetune) if two_phases else self.steps,
             finetune_steps=finetune,
-            batch_size=8,
-            learning_rate=_SMALL_ENCODER_RATE if self.encoders[0] == SMALL_ENCODER else None,
             ramp_steps=min(100, self.steps // 4),
         )
         settings = Settings.preset("paper") if self.paper else settings
@@ -112,13 +113,25 @@ class Setup:
         return replace(run, votes=2, settings=replace(settings, vectors=self.vectors, labels_per_item=_TYPES_PER_ITEM))
 
 
+def _short_run(encoder: str, corpus: str) -> Settings:
+    """What lets the encoder learn in a run that two cores can do."""
+    if encoder == PAPER_ENCODER and corpus in _NLI_CORPORA:
+        return Settings(prompt="{text}? {mask}, {pair}", frozen_layers=6, learning_rate=5e-5)
+    # For the small encoder twice its default rate did better on dev items.
+    return Settings(batch_size=8, learning_rate=2e-4 if encoder == SMALL_ENCODER else None)
+
+
 @dataclass(frozen=True)
 class Study:
     source: str
     tables: Callable[[Setup], Iterator[Table]]
-    encoders: tuple[str, ...] = (SMALL_ENCODER,)
-    corpora: tuple[str, ...] = ("snli", "mnli")
+    encoders: tuple[str, ...] = (PAPER_ENCODER,)
+    corpora: tuple[str, ...] = _NLI_CORPORA
     plot: Literal["entropy", "agreement"] | None = None
+
+    @property
+    def steps(self) -> int:
+        return _STEPS_WITH_A_PROMPT if self.encoders == (PAPER_ENCODER,) else _USUAL_STEPS
 
 
 def _methods(setup: Setup) -> Iterator[Table]:

@@ -27,7 +27,7 @@ def setup_for(
     encoders: Sequence[str],
     corpora: Sequence[str],
     budgets: Sequence[str],
-    steps: int,
+    steps: int | None,
     paper: bool,
     vectors: str | None = None,
 ) -> Setup:
@@ -43,7 +43,7 @@ def setup_for(
         raise UnevenError("Only the study 'scoreboard' takes several encoders. Give --encoder once.")
     if vectors and study != "typing":
         raise UnevenError("--vectors is for the study 'typing'. Leave it out.")
-    steps = PRESETS["paper-typing" if study == "typing" else "paper"]["steps"] if paper else steps
+    steps = PRESETS["paper-typing" if study == "typing" else "paper"]["steps"] if paper else steps or defaults.steps
     budgets = budgets or published.BUDGETS[::-1]
     return Setup(encoders or defaults.encoders, corpora or defaults.corpora, budgets, steps, paper, vectors)
 

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from uneven.atomic import new_file
 from uneven.data.predictions import Predictions, TagSets
@@ -29,7 +31,7 @@ class Store:
             "classes": predictions.classes,
             "ids": predictions.ids,
             "probabilities": predictions.probabilities.tolist(),
-            "tags": predictions.tags and [np.asarray(part).tolist() for part in astuple(predictions.tags)],
+            "tags": _stored_tags(predictions.tags) if predictions.tags else None,
         }
         with new_file(self._path(run, test)) as scratch:
             scratch.write_text(json.dumps(record))
@@ -40,10 +42,7 @@ class Store:
         try:
             record = json.loads(path.read_bytes())
             probabilities = np.array(record["probabilities"], dtype=float)
-            tags = None
-            if record.get("tags"):
-                candidates, sizes, reciprocal_ranks, compete = record["tags"]
-                tags = TagSets(np.array(candidates), np.array(sizes), np.array(reciprocal_ranks), compete)
+            tags = _tags(record["tags"]) if record.get("tags") else None
             predictions = Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities, tags=tags)
             return predictions, record["seconds"]
         except (ValueError, LookupError, TypeError) as error:
@@ -60,3 +59,21 @@ class Store:
         described["corpus_items"] = len(self.corpora.original(run.corpus)) if run.single else 0
         digest = hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:16]
         return self.folder / f"{run.corpus}-{run.method or 'untrained'}-{digest}.{test}.json"
+
+
+def _stored_tags(tags: TagSets) -> dict[str, Any]:
+    stored = {"candidates": tags.candidates.tolist(), "sizes": tags.sizes.tolist(), "sum_to_one": tags.sum_to_one}
+    if (ranks := tags.known_ranks) is not None:
+        parts = [ranks.data.tolist(), ranks.indices.tolist(), ranks.indptr.tolist()]
+        stored["known_ranks"] = {"shape": ranks.shape, "parts": parts}
+    return stored
+
+
+def _tags(stored: dict[str, Any] | list[Any]) -> TagSets:
+    if isinstance(stored, list):  # an earlier release kept no rank per label, so the candidates' order must do
+        candidates, sizes, _, sum_to_one = stored
+        return TagSets(np.array(candidates), np.array(sizes), sum_to_one=sum_to_one)
+    known_ranks = None
+    if ranks := stored.get("known_ranks"):
+        known_ranks = csr_array(tuple(ranks["parts"]), shape=ranks["shape"])
+    return TagSets(np.array(stored["candidates"]), np.array(stored["sizes"]), known_ranks, stored["sum_to_one"])

@@ -1,90 +1,121 @@
 """The one loop that runs every method on every task and encoder."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 
 from uneven.console import log, progress
 from uneven.data.annotations import Annotations
-from uneven.data.types import Ints
 from uneven.errors import UnevenError, counted
-from uneven.models import processes
-from uneven.models.hardware import seeded
-from uneven.models.model import Model
-from uneven.training.methods import Method, Phase, Pool, runnable_phases
+from uneven.networks import processes
+from uneven.networks.hardware import seeded
+from uneven.networks.network import Network
+from uneven.predictor.model import Model
+from uneven.training.checkpoint import Checkpoint, Position
+from uneven.training.methods import Method, Pool, runnable_phases
 from uneven.training.objective import Objective
-from uneven.training.optimising import new_optimiser, set_learning_rate, steps_of
-from uneven.training.resuming import Checkpoint, Place
-from uneven.training.sampling import Sampler, pools_of
+from uneven.training.optimiser import new_optimiser, set_learning_rate, steps_of
+from uneven.training.sampler import Sampler, pools_of
 from uneven.training.settings import Settings
 
 
 def train(
-    model: Model, data: Annotations, method: Method, settings: Settings, seed: int, checkpoint: Checkpoint | None = None
+    model: Model[Network],
+    data: Annotations,
+    method: Method,
+    settings: Settings,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
 ) -> None:
-    pools, network = pools_of(data), model.network
-    phases = runnable_phases(method, set(pools))
-    objective = Objective(model, data, settings)
-    lengths = [steps_of(phase, len(phases) == 1, pools, network, settings) for phase in phases]
-    start = first = Place(float(settings.label_smoothing))
-    if checkpoint and checkpoint.place and checkpoint.place.label_smoothing == start.label_smoothing:
-        start, checkpoint.place = checkpoint.place, None
-        log.info("Going on from step %d of phase %d.", start.step + 1, start.phase + 1)
-    todo = {
-        number: range(start.step * (number == start.phase), lengths[number])
-        for number in range(start.phase, len(phases))
-    }
-    with progress("Training", sum(len(steps) * len(phases[number].pools) for number, steps in todo.items())) as advance:
-        for number, steps in todo.items():
-            phase = phases[number]
-            sizes = ", ".join(counted(len(pools[pool]), f"{pool} item") for pool in phase.pools)
-            log.info("Training for %s on %s.", counted(len(steps), "step"), sizes)
-            samplers = {
-                pool: Sampler(pools[pool], settings.batch_size, (seed, number, place))
-                for place, pool in enumerate(phase.pools)
-            }
-            optimiser = new_optimiser(network, settings)
-            if checkpoint and start != first and number == start.phase:
-                checkpoint.restore(network, optimiser)
-            for step in steps:
-                place = start._replace(phase=number, step=step)
-                try:
-                    if checkpoint and checkpoint.is_due and place != start:
-                        checkpoint.save(place, network, optimiser)
-                    drawn = {pool: sampler.batch(step) for pool, sampler in samplers.items()}
-                    _accumulate_gradients(objective, phase, step, drawn, (seed, number, step))
-                except KeyboardInterrupt:  # the weights are still those that the last step left
-                    if checkpoint:
-                        checkpoint.save(place, network, optimiser)
-                    raise
-                set_learning_rate(optimiser, step, steps.stop, settings.schedule)
-                _update(optimiser, settings, step)
-                advance(len(phase.pools))
-    if checkpoint:  # what follows can still be interrupted, or fail to save
-        optimiser.state.clear()
-        checkpoint.save(start._replace(phase=len(phases) - 1, step=lengths[-1]), network, optimiser)
-    network.eval()
+    _Loop(Objective(model, data, settings), method, seed, checkpoint).run()
 
 
-def _accumulate_gradients(
-    objective: Objective, phase: Phase, step: int, drawn: Mapping[Pool, Ints], seed: tuple[int, ...]
-) -> None:
-    settings = objective.settings
-    for part in _micro_batches(settings):
-        rng = np.random.default_rng((*seed, part.start, 1))
-        try:
-            with seeded(int(rng.integers(2**63)), objective.model.network.device):
-                loss = objective.loss(phase, step, {pool: at[part] for pool, at in drawn.items()}, rng)
-                (loss * (part.stop - part.start) / settings.batch_size).backward()
-        except RuntimeError as error:
-            if not re.search("out of memory|can't allocate memory", str(error)):  # only CUDA has a class for it
+class _Loop:
+    def __init__(self, objective: Objective, method: Method, seed: int, checkpoint: Checkpoint | None) -> None:
+        self.objective, self.seed, self.checkpoint = objective, seed, checkpoint
+        self.network, self.settings = objective.network, objective.settings
+        self.pools = pools_of(objective.data)
+        self.phases = runnable_phases(method, set(self.pools))
+        is_only = len(self.phases) == 1
+        self.lengths = [steps_of(phase, is_only, self.pools, self.network, self.settings) for phase in self.phases]
+        self.beginning = Position(float(self.settings.label_smoothing))
+        self.start = self._resumed_position() or self.beginning
+
+    def run(self) -> None:
+        todo = {number: range(self.lengths[number]) for number in range(self.start.phase, len(self.phases))}
+        todo[self.start.phase] = todo[self.start.phase][self.start.step :]
+        batches = sum(len(steps) * len(self.phases[number].pools) for number, steps in todo.items())
+        with progress("Training", batches) as advance:
+            for number, steps in todo.items():
+                optimiser = self._run_phase(number, steps, advance)
+        if self.checkpoint:  # what follows can still be interrupted, or fail to save
+            optimiser.state.clear()
+            end = self.start._replace(phase=len(self.phases) - 1, step=self.lengths[-1])
+            self.checkpoint.save(end, self.network, optimiser)
+        self.network.eval()
+
+    def _resumed_position(self) -> Position | None:
+        if self.checkpoint is None or (position := self.checkpoint.stopped_at) is None:
+            return None
+        if position.label_smoothing != self.beginning.label_smoothing:
+            return None
+        self.checkpoint.stopped_at = None
+        log.info("Going on from step %d of phase %d.", position.step + 1, position.phase + 1)
+        return position
+
+    def _run_phase(self, number: int, steps: range, advance: Callable[[int], None]) -> torch.optim.Optimizer:
+        phase, checkpoint, settings = self.phases[number], self.checkpoint, self.settings
+        sizes = ", ".join(counted(len(self.pools[pool]), f"{pool} item") for pool in phase.pools)
+        log.info("Training for %s on %s.", counted(len(steps), "step"), sizes)
+        samplers = {
+            pool: Sampler(self.pools[pool], settings.batch_size, (self.seed, number, index))
+            for index, pool in enumerate(phase.pools)
+        }
+        optimiser = new_optimiser(self.network, settings)
+        if checkpoint and self.start != self.beginning and number == self.start.phase:
+            checkpoint.restore(self.network, optimiser)
+        for step in steps:
+            position = self.start._replace(phase=number, step=step)
+            try:
+                if checkpoint and checkpoint.is_due and position != self.start:
+                    checkpoint.save(position, self.network, optimiser)
+                self._accumulate_gradients(position, samplers)
+            except KeyboardInterrupt:  # the weights are still those that the last step left
+                if checkpoint:
+                    checkpoint.save(position, self.network, optimiser)
                 raise
-            raise UnevenError(
-                f"Out of memory with {part.stop - part.start} items of each kind at once. Lower --micro-batch-size, "
-                "which keeps the batch size, or --max-length."
-            ) from error
+            set_learning_rate(optimiser, step, steps.stop, settings.schedule)
+            _update(optimiser, settings, step)
+            advance(len(phase.pools))
+        return optimiser
+
+    def _accumulate_gradients(self, position: Position, samplers: Mapping[Pool, Sampler]) -> None:
+        phase, step = self.phases[position.phase], position.step
+        for part in _micro_batches(self.settings):
+            rows = part.stop - part.start
+            # A lone item would have only itself to be mixed with, so the next one is encoded beside it.
+            size = 2 if rows == 1 and phase.mixes_within_a_pool else rows
+            drawn = {pool: sampler.items(step, part.start, size) for pool, sampler in samplers.items()}
+            rng = np.random.default_rng((self.seed, position.phase, step, part.start, 1))
+            with _naming_lack_of_memory(rows), seeded(int(rng.integers(2**63)), self.network.device):
+                loss = self.objective.loss(phase, step, drawn, rows, rng)
+                (loss * rows / self.settings.batch_size).backward()
+
+
+@contextmanager
+def _naming_lack_of_memory(rows: int) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search("out of memory|can't allocate memory", str(error)):  # only CUDA has a class for it
+            raise
+        raise UnevenError(
+            f"Out of memory with {rows} items of each kind at once. Lower --micro-batch-size, "
+            "which keeps the batch size, or --max-length."
+        ) from error
 
 
 def _micro_batches(settings: Settings) -> Iterator[slice]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from uneven.console import log
-from uneven.errors import UnevenError
 
 # `labelled` is single and multi items shuffled together; `upsampled` repeats the rarer kind to match the other.
 Pool = Literal["single", "multi", "unlabelled", "labelled", "upsampled"]
@@ -37,6 +36,10 @@ class Phase:
     @property
     def pools(self) -> tuple[Pool, ...]:
         return tuple(dict.fromkeys(pool for term in self.terms for pool in term.pools))
+
+    @property
+    def mixes_within_a_pool(self) -> bool:
+        return any(term.mixed_with == term.pool for term in self.terms)
 
 
 @dataclass(frozen=True)
@@ -72,17 +75,9 @@ METHODS = {
 }
 
 
-def method_for(name: str, task: str) -> Method:
-    # Sets of labels have no distribution to fit on held-out items.
-    return METHODS["plain" if (name, task) == ("auto", "tag") else name]
-
-
-def check_pools(name: str, method: Method, available: set[Pool]) -> None:
-    if method.uses_unlabelled and "unlabelled" not in available:
-        raise UnevenError(
-            f"The method '{name}' needs unlabelled items, and the data has none. "
-            "Add a file of texts without votes, or use the method 'mixup'."
-        )
+def method_for(name: str, *, has_distribution: bool) -> Method:
+    """Without a distribution to fit on held-out items, `auto` holds none out."""
+    return METHODS["plain" if name == "auto" and not has_distribution else name]
 
 
 def runnable_phases(method: Method, available: set[Pool]) -> list[Phase]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -47,6 +48,9 @@ class Settings:
         checkpoint_seconds: The time between checkpoints.
         device: `auto`, `cpu`, `cuda`, `cuda:1` or `mps`.
         precision: `auto` is bf16 where the hardware has it, and otherwise fp32.
+
+    >>> uneven.Settings(epochs=3, learning_rate=2e-5).batch_size
+    16
     """
 
     epochs: float | None = None
@@ -79,7 +83,11 @@ class Settings:
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Settings:
-        """Appendix A of Zhang et al.: `paper` for NLI and `paper-typing` for entity typing. Both want a GPU."""
+        """Appendix A of Zhang et al.: `paper` for NLI and `paper-typing` for entity typing. Both want a GPU.
+
+        >>> uneven.Settings.preset("paper", batch_size=32).steps
+        3500
+        """
         require_choice("preset", name, PRESETS)
         replaced: dict[str, Any] = {"steps": None, "finetune_steps": None} if changes.get("epochs") else {}
         return cls(**PRESETS[name] | replaced | changes)
@@ -106,7 +114,16 @@ class Settings:
                 object.__setattr__(self, field.name, _plain_number(field.name, value, whole=whole))
 
 
-_FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", "checkpoint_seconds", "device", "precision")
+def settings_in(card: Mapping[str, Any]) -> Settings | None:
+    """Those that a model was trained with, less any that only a later release has."""
+    if "settings" not in card:
+        return None
+    known = {field.name for field in fields(Settings)}
+    return Settings(**{name: value for name, value in card["settings"].items() if name in known})
+
+
+_ABOUT_THE_MACHINE = ("micro_batch_size", "checkpoint_seconds", "device", "precision")
+_FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", *_ABOUT_THE_MACHINE)
 _CHOICES = {
     "schedule": ("linear", "constant"),
     "targets": ("distribution", "majority"),

@@ -1,7 +1,7 @@
 """One module per tool or corpus. Each `recognise` gives the table with its layout, or None if it is not theirs."""
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 from uneven.io.tools import (
     alphanli,
     appen,

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from uneven.errors import UnevenError
-from uneven.io.layout import Layout
-from uneven.io.sources import is_path
-from uneven.io.table import Table
-from uneven.io.text_files import format_ending, open_text
+from uneven.io.formats.sources import is_path
+from uneven.io.formats.table import Table
+from uneven.io.formats.text_files import format_ending, open_text
+from uneven.io.layouts.layout import Layout
 
 _COLUMNS = ("obs1", "obs2", "hyp1", "hyp2")
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:

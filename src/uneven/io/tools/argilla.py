@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table, as_list
+from uneven.io.formats.table import Table, as_list
+from uneven.io.layouts.layout import Layout
 
 _ENDING = ".responses"
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from uneven.data.classes import NLI_CLASSES
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:

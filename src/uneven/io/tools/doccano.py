@@ -1,7 +1,7 @@
 """doccano: a file per annotator, in which a text's labels are a list, or in CSV are joined by `#`."""
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from uneven.errors import UnevenError
-from uneven.io.cells import SPANS
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.cells import SPANS
+from uneven.io.layouts.layout import Layout
 from uneven.io.tools.work_list import LABEL_STUDIO_ID, WANTED
 
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 _AS_JSON = "Answer.taskAnswers"
 

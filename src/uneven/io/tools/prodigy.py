@@ -3,9 +3,9 @@
 import polars as pl
 
 from uneven.errors import UnevenError
-from uneven.io.cells import SPANS
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table
+from uneven.io.layouts.cells import SPANS
+from uneven.io.layouts.layout import Layout
 
 _MARKS = ("_task_hash", "_input_hash", "_view_id", "_session_id", "_annotator_id")
 

@@ -1,26 +1,26 @@
 """The JSON Lines files that `split` writes. The first line's `uneven` key keeps what rows cannot say."""
 
-import json
-from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 import polars as pl
 
-from uneven.data.annotations import Annotations, distinct_classes
-from uneven.data.items import USER_PREFIX
-from uneven.data.tasks import TASKS
+from uneven.data.classes import distinct_classes
+from uneven.data.items import text_column_name
+from uneven.data.tables import MACHINE_ANSWERS, USER_PREFIX
+from uneven.data.task_names import TASK_NAMES
 from uneven.data.types import Level
 from uneven.errors import UnevenError, require_choice
-from uneven.io.layout import Layout
-from uneven.io.table import Table
+from uneven.io.formats.table import Table, as_list
+from uneven.io.layouts.layout import Layout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_KEYS = {"id": "id", "text": "text", "pair": "text_pair", "options": "options"}
-_LABEL_KEYS = {"group": "group", "gold": "gold", "majority": "majority_label", "old_label": "old_label"}
-_OTHER_KEYS = ("mention", "mention_start", "votes", "annotators", "counts", "probabilities", "uneven")
-_MOST_VOTES_TO_LIST = 1000
+# Each column of the items that has a role, with its key in a line.
+LABEL_KEYS = {"group": "group", "gold": "gold", "majority": "majority_label", "old_label": "old_label"}
+# Since format 2. The first two hold a list per column, with a value for each of the line's votes.
+VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES = "vote_columns", "annotator_columns", "machines"
 
 
 def recognise(table: Table) -> tuple[Table, Layout] | None:
@@ -28,34 +28,41 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
         return None
     headers = table.mapped("uneven", lambda header: header and _stored(header))
     stored: dict[str, Any] = next(filter(None, headers), {})
+    version, texts = stored.pop("format_version", 1), stored.pop("texts", 2)
 
     def present(*columns: str) -> tuple[str, ...]:
         return tuple(column for column in columns if table.has(column))
 
-    roles = {"annotator": "annotators", "mention": "mention", "mention_start": "mention_start"} | _LABEL_KEYS
+    roles = {"annotator": "annotators", "mention": "mention", "mention_start": "mention_start"} | LABEL_KEYS
     stored |= {role: column for role, column in roles.items() if table.has(column)}
-    return table.without("uneven"), Layout(
+    layout = Layout(
         tool="a file from uneven split",
         id="id",
-        text=present("text", "text_pair"),
+        text=tuple(takewhile(table.has, map(text_column_name, count())))[:texts],
         option=present("options"),
         label=present("votes"),
         counts=present("counts", "probabilities"),
         is_fixed=True,
         **stored,
     )
-
-
-def write(data: Annotations, path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in _records(data))
+    if version == 1:
+        return table.without("uneven"), layout
+    layout = replace(
+        layout,
+        vote_columns=_per_vote(table, VOTE_COLUMNS),
+        annotator_columns=_per_vote(table, ANNOTATOR_COLUMNS),
+        machine_answers=_machine_answers(table),
+    )
+    return table.without("uneven", VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES), layout
 
 
 def _stored(header: dict[str, Any]) -> dict[str, Any]:
     if header["format_version"] > FORMAT_VERSION:
         raise UnevenError("this was written by a newer release of uneven. Upgrade to open it.")
-    require_choice("task", header["task"], TASKS)
+    require_choice("task", header["task"], TASK_NAMES)
     return {
+        "format_version": header["format_version"],
+        "texts": int(header.get("texts", 2)),
         "task": header["task"],
         "classes": distinct_classes(header["classes"]),
         "ordinal": bool(header["ordinal"]),
@@ -63,37 +70,43 @@ def _stored(header: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _records(data: Annotations) -> Iterator[dict[str, Any]]:
-    taken = {*_KEYS.values(), *_LABEL_KEYS.values(), *_OTHER_KEYS}
-    own = {name: name.removeprefix(USER_PREFIX) for name in data.items.columns if name.startswith(USER_PREFIX)}
-    own = {name: f"original {key}" if key in taken else key for name, key in own.items()}
-    grouped = data.votes.group_by("item", maintain_order=True).agg(pl.col("label", "annotator", "weight"))
-    votes = {item: list(zip(*columns, strict=True)) for item, *columns in grouped.iter_rows()}
-    for position, item in enumerate(data.items.iter_rows(named=True)):
-        record = {key: item[name] for name, key in _KEYS.items()}
-        if (start := item["mention_start"]) is not None:
-            record |= {"mention": item["text"][start : item["mention_stop"]], "mention_start": start}
-        record |= _vote_keys(votes.get(position, []), data.classes, item["soft"])
-        record |= {key: item[name] for name, key in (_LABEL_KEYS | own).items()}
-        if position == 0:
-            described = {name: getattr(data, name) for name in ("task", "ordinal", "levels", "classes")}
-            record["uneven"] = {"format_version": FORMAT_VERSION} | described
-        yield {key: value for key, value in record.items() if value is not None}
+def _per_vote(table: Table, key: str) -> pl.DataFrame | None:
+    """A row for each `row` and `place` in it, with the columns stored under this key."""
+    if not table.has(key):
+        return None
+
+    def records_of(columns: dict[str, Any] | None) -> list[dict[str, str | None]]:
+        names = [USER_PREFIX + name for name in columns or {}]
+        lists = [[_text(value) for value in as_list(values)] for values in (columns or {}).values()]
+        return [dict(zip(names, values, strict=True)) for values in zip(*lists, strict=True)]
+
+    records = [
+        {"row": row, "place": place} | record
+        for row, of_row in enumerate(table.mapped(key, records_of))
+        for place, record in enumerate(of_row)
+    ]
+    schema = {name: pl.String for record in records for name in record}
+    return pl.DataFrame(records, schema=schema | {"row": pl.UInt32, "place": pl.UInt32})
 
 
-def _vote_keys(votes: list[tuple[Any, ...]], classes: tuple[str, ...], is_soft: bool) -> dict[str, Any]:
-    listed: list[tuple[str, str | None]] = []
-    summed: dict[str, float] = {}
-    for label, annotator, weight in votes:
-        if is_soft or weight > _MOST_VOTES_TO_LIST:
-            summed[classes[label]] = summed.get(classes[label], 0) + weight
-        else:
-            listed += [(classes[label], annotator)] * int(weight)
-    people = [person for _, person in listed]
-    if is_soft:
-        return {"votes": [], "probabilities": {name: value / sum(summed.values()) for name, value in summed.items()}}
-    return {
-        "votes": [label for label, _ in listed],
-        "annotators": people if any(people) else None,
-        "counts": summed or None,
-    }
+def _machine_answers(table: Table) -> pl.DataFrame | None:
+    """Here `item` is a row of the table."""
+    if not table.has(MACHINES):
+        return None
+
+    def answers_of(machines: dict[str, Any] | None) -> list[tuple[Any, ...]]:
+        return [_machine_answer(name, answer) for name, answer in (machines or {}).items()]
+
+    answers = [(row, *answer) for row, of_row in enumerate(table.mapped(MACHINES, answers_of)) for answer in of_row]
+    return pl.DataFrame(answers, schema=MACHINE_ANSWERS, orient="row")
+
+
+def _machine_answer(name: str, answer: dict[str, Any]) -> tuple[Any, ...]:
+    labels = [str(label) for label in as_list(answer["labels"])]
+    weights = [float(weight) for weight in answer["weights"]] if "weights" in answer else None
+    confidence = float(answer["confidence"]) if "confidence" in answer else None
+    return name, labels, weights, confidence
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else str(value)

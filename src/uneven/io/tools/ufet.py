@@ -1,7 +1,7 @@
 """Ultra-fine entity typing (Choi et al. 2018): a mention between two lists of tokens."""
 
-from uneven.io.layout import Layout
-from uneven.io.table import Table, as_list
+from uneven.io.formats.table import Table, as_list
+from uneven.io.layouts.layout import Layout
 
 _LEFT, _MENTION, _RIGHT = "left_context_token", "mention_span", "right_context_token"
 

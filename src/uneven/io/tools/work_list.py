@@ -1,17 +1,10 @@
-"""The work list that `plan` writes: a row per item, with `votes_wanted` and an empty cell `votes` to fill in."""
+"""The work list that `plan` writes, once people have filled it in."""
 
-import json
-from collections.abc import Mapping
-from pathlib import Path
+from itertools import count, takewhile
 
-import polars as pl
-
-from uneven.atomic import check_file_target, new_file
-from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError
-from uneven.io.layout import Layout
-from uneven.io.spreadsheets import guarded
-from uneven.io.table import Table
+from uneven.data.items import text_column_name
+from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 WANTED, LABEL_STUDIO_ID = "votes_wanted", "item_id"
 
@@ -19,40 +12,9 @@ WANTED, LABEL_STUDIO_ID = "votes_wanted", "item_id"
 def recognise(table: Table) -> tuple[Table, Layout] | None:
     if not table.has("id", "text", WANTED, "votes"):
         return None
-    table, text = table.without(WANTED), tuple(name for name in ("text", "text_pair") if table.has(name))
+    table = table.without(WANTED)
+    text = tuple(takewhile(table.has, map(text_column_name, count())))
     layout = Layout(tool="a work list", id="id", text=text)
     if len(table.columns) > len(text) + 2:  # the votes may be in columns that the user added
         return table if table["votes"].count() else table.without("votes"), layout
     return table, Layout(tool=layout.tool, id="id", text=text, label=("votes",), is_fixed=True)
-
-
-def check_target(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".json"):
-        raise UnevenError(f"A work list must end in .csv, or in .json for Label Studio, unlike {path}.")
-    check_file_target(path)
-    if path.is_file() and not _is_blank_list(path):
-        raise UnevenError(f"{path} holds votes or something else that would be lost. Name a new file.")
-
-
-def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path) -> None:
-    check_target(path)
-    rows = data.items.select("id", "text", *[pl.col("pair").alias("text_pair")] * data.has_pairs)
-    rows = rows[list(votes_by_position)].with_columns(pl.Series(WANTED, list(votes_by_position.values()), pl.Int64))
-    with new_file(path) as scratch:
-        if path.suffix.lower() == ".json":  # Label Studio numbers its tasks itself, under `id`
-            tasks = [{"data": row} for row in rows.rename({"id": LABEL_STUDIO_ID}).iter_rows(named=True)]
-            scratch.write_text(json.dumps(tasks, indent=1) + "\n")
-        else:
-            rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
-            # Without the mark, Excel would take another encoding, and the texts would not come back the same.
-            rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(scratch, include_bom=True)
-
-
-def _is_blank_list(path: Path) -> bool:
-    try:
-        if path.suffix.lower() == ".json":
-            return all(list(task) == ["data"] and WANTED in task["data"] for task in json.loads(path.read_bytes()))
-        rows = pl.read_csv(path.read_bytes(), infer_schema=False)
-        return rows.columns[-2:] == [WANTED, "votes"] and not rows["votes"].count()
-    except (ValueError, TypeError, OSError, pl.exceptions.PolarsError):
-        return not path.stat().st_size

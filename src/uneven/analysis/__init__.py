@@ -1,0 +1,1 @@
+"""What the votes say, with no encoder: agreement, disputed items and annotators."""

@@ -1,0 +1,109 @@
+"""`inspect`: what the data holds, and how people agree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uneven.analysis.agreement import krippendorff_alpha
+from uneven.analysis.annotators import Annotator, annotator_records
+from uneven.data.annotations import Annotations
+from uneven.data.types import Floats
+from uneven.tasks import TASKS
+
+_MOST_DISPUTED = 5
+
+
+@dataclass(frozen=True)
+class DisputedItem:
+    id: str
+    text: str
+    entropy: float
+    counts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class EntropySpread:
+    """Over the multi items, in nats."""
+
+    mean: float
+    lowest: float
+    lower_quartile: float
+    median: float
+    upper_quartile: float
+    highest: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`None` stands wherever the data leaves a figure undefined.
+
+    Attributes:
+        annotators: How many people are named.
+        krippendorff_alpha: The nominal alpha. The ordinal one is given for ordinal classes only.
+        items_by_votes: How many items have each number of votes. Probabilities count as no votes.
+        changed_majorities: The share of items whose majority differs from their old label.
+    """
+
+    items: int
+    votes: int
+    unlabelled: int
+    single: int
+    multi: int
+    annotators: int | None
+    task: str
+    classes: tuple[str, ...]
+    votes_per_class: dict[str, int]
+    krippendorff_alpha: float | None
+    krippendorff_alpha_ordinal: float | None
+    items_by_votes: dict[int, int]
+    entropy: EntropySpread | None
+    changed_majorities: float | None
+    most_disputed: tuple[DisputedItem, ...]
+    annotator_records: tuple[Annotator, ...]
+
+
+def inspect(data: Annotations) -> Inspection:
+    """Count items and votes, measure agreement, and list the most disputed items.
+
+    >>> found = uneven.inspect(uneven.Annotations.from_votes(["fine", "sick!"], [["pos", "pos"], ["pos", "neg"]]))
+    >>> found.votes_per_class, found.most_disputed[0].text
+    ({'neg': 1, 'pos': 3}, 'sick!')
+    """
+    per_class = np.rint(data.counts.T @ ~data.soft).astype(int).tolist()
+    sizes, items = np.unique(data.votes_per_item, return_counts=True)
+    entropies = data.entropies()
+    has_entropy = data.multi.any() and TASKS[data.task].has_distribution
+    return Inspection(
+        **data.sizes(),
+        annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
+        task=data.task,
+        classes=data.classes,
+        votes_per_class=dict(zip(data.classes, per_class, strict=True)),
+        krippendorff_alpha=krippendorff_alpha(data),
+        krippendorff_alpha_ordinal=krippendorff_alpha(data, ordinal=True) if data.ordinal else None,
+        items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
+        entropy=_spread(entropies[data.multi]) if has_entropy else None,
+        changed_majorities=data.changed_majorities(),
+        most_disputed=_most_disputed(data, entropies) if has_entropy else (),
+        annotator_records=annotator_records(data),
+    )
+
+
+def _spread(entropies: Floats) -> EntropySpread:
+    quartiles = np.quantile(entropies, np.linspace(0, 1, 5)).tolist()
+    return EntropySpread(float(entropies.mean()), *quartiles)
+
+
+def _most_disputed(data: Annotations, entropies: Floats) -> tuple[DisputedItem, ...]:
+    # Among equally split items, the one with more votes is more surely disputed.
+    ranked = np.lexsort((-data.totals, -entropies.round(12)))[:_MOST_DISPUTED]
+    return tuple(_disputed(data, int(position), entropies[position]) for position in ranked if entropies[position] > 0)
+
+
+def _disputed(data: Annotations, position: int, entropy: float) -> DisputedItem:
+    row = data.counts[[position]].tocoo()
+    counts = {
+        data.classes[label]: int(n) if n % 1 == 0 else float(n) for label, n in zip(row.col, row.data, strict=True)
+    }
+    item = data.to_items(np.array([position]))[0]
+    return DisputedItem(data.items["id"][position], str(item), float(entropy), counts)

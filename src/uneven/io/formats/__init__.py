@@ -1,0 +1,1 @@
+"""From bytes or a data frame to a `Table` of text cells."""

@@ -1,0 +1,69 @@
+"""`Layout`: which column of a table plays which role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from uneven.data.task_names import TaskName
+from uneven.data.types import Level
+from uneven.errors import listing
+from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS, Roles
+from uneven.tasks import TASKS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(Roles):
+    """A tool's reader fills in what its format fixes; the user's options and guesses give the rest.
+
+    Attributes:
+        inputs: The columns among which the text is to be found, where the format narrows them down.
+        answers: Likewise for the votes.
+        gold_for: The column of right answers that goes with each of `answers`.
+        skip: For each row, the reason why its answer is no vote, or null.
+        left_out: How many answers the tool's reader has already dropped, by reason.
+        is_fixed: The roles are final, and ids may repeat, as in the files that `split` writes.
+        vote_columns: What a format says of single votes, each known by its `row` and its `place` in the row.
+        annotator_columns: Likewise, what it says of those votes' annotators.
+        machine_answers: As in `Annotations`, but `item` is a row of the table.
+    """
+
+    tool: str | None = None
+    mention_start: str | None = None
+    majority: str | None = None
+    old_label: str | None = None
+    task: TaskName | None = None
+    classes: tuple[str, ...] = ()
+    ordinal: bool = False
+    levels: tuple[Level, ...] = ()
+    inputs: tuple[str, ...] | None = None
+    answers: tuple[str, ...] | None = None
+    gold_for: Mapping[str, str] = field(default_factory=dict)
+    skip: pl.Series | None = None
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    file_is_annotator: bool = False
+    is_fixed: bool = False
+    vote_columns: pl.DataFrame | None = None
+    annotator_columns: pl.DataFrame | None = None
+    machine_answers: pl.DataFrame | None = None
+
+    @property
+    def used(self) -> set[str]:
+        roles = (*SEVERAL_COLUMNS, *ONE_COLUMN, "mention_start", "majority", "old_label")
+        return {column for role in roles for column in self.columns(role)}
+
+    @property
+    def takes_sets(self) -> bool:
+        return self.task is not None and TASKS[self.task].takes_sets
+
+    @property
+    def has_votes(self) -> bool:
+        return bool(self.label or self.counts)
+
+    def describe(self, shape: str) -> str:
+        roles = [
+            f"{role} {listing(self.columns(role), most=4)}"
+            for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "majority")
+            if self.columns(role)
+        ]
+        return f"{self.tool or shape} ({'; '.join(roles)})"

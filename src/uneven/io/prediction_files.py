@@ -1,0 +1,177 @@
+"""Reading prediction files: ours in any of their formats, and ChaosNLI's."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.classes import (
+    NLI_CLASSES,
+    as_number,
+    class_key,
+    class_name,
+    distinct_classes,
+    option_classes,
+    positions_in,
+)
+from uneven.data.predictions import Predictions, TagSets
+from uneven.data.types import SUM_TOLERANCE, Floats, Ints
+from uneven.errors import UnevenError, listing, quoted
+from uneven.io import names
+from uneven.io.formats import json_files
+from uneven.io.formats.sources import whole_table
+from uneven.io.formats.table import Table, as_list, header_key
+from uneven.io.formats.text_files import format_ending, open_text
+from uneven.io.options import ReadOptions
+from uneven.tasks import TASKS
+
+PROBABILITY_PREFIX = "p_"
+
+
+def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predictions]:
+    """By the name that the file gives each model; a file of ours holds one, under None."""
+    if format_ending(path) == ".json" and (models := _chaosnli_models(path)):
+        return {
+            name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data) for name, records in models.items()
+        }
+    table = whole_table(path, ReadOptions())
+    id_column = table.find("id")
+    ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
+    _check_texts(table, ids, data)
+    rows = _probability_maps(table)
+    if TASKS[data.task].takes_sets and table.has("labels"):
+        return {
+            None: _label_sets(ids, rows, table.mapped("labels", lambda cell: [class_name(x) for x in as_list(cell)]))
+        }
+    classes = list(dict.fromkeys(name for row in rows for name in row))
+    places = [table.place(position) for position in range(len(table))]
+    probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)
+    known = distinct_classes(classes)
+    choices = _choices(table["label"].to_list(), known, probabilities, places)
+    return {None: Predictions(ids, known, probabilities, choices=choices)}
+
+
+def _row_ids(table: Table, data: Annotations) -> tuple[str, ...]:
+    if len(table) != len(data):
+        raise UnevenError(
+            f"{table.name} has no column 'id', and not one row for each of the {len(data):,} items. Add ids."
+        )
+    return tuple(data.ids)
+
+
+def _check_texts(table: Table, ids: Sequence[str], data: Annotations) -> None:
+    """Row numbers make poor ids: those of any other file match too. Texts that were carried along tell."""
+    texts = {item_id: text.strip() for item_id, text in data.items.select("id", "text").rows() if text}
+    shared = [(row, texts[item_id]) for row, item_id in enumerate(ids[:1000]) if item_id in texts]
+    if not shared or not any(header_key(column) in names.ALL_TEXT for column in table.columns):
+        return
+    matches = (sum((table[column][row] or "").strip() == text for row, text in shared) for column in table.columns)
+    if max(matches) * 2 < len(shared):
+        raise UnevenError(f"{table.name} has other texts under the same ids. Predict on the file that you score.")
+
+
+def _probability_maps(table: Table) -> list[dict[str, float]]:
+    if table.has("probabilities"):
+        return table.mapped("probabilities", lambda cell: {name: _number(value) for name, value in cell.items()})
+    columns = [column for column in table.columns if column.startswith(PROBABILITY_PREFIX)]
+    if not columns:
+        raise UnevenError(
+            f"{table.name} holds no predictions: expected 'probabilities' or a column p_CLASS per class, "
+            f"but found {listing(table.columns)}. Write one with uneven predict."
+        )
+    classes = [column.removeprefix(PROBABILITY_PREFIX) for column in columns]
+    values = zip(*(table.mapped(column, _number) for column in columns), strict=True)
+    return [dict(zip(classes, row, strict=True)) for row in values]
+
+
+def _number(value: Any) -> float:
+    number = as_number(str(value).replace(",", "."))
+    if number is None:
+        raise UnevenError(f"{quoted(value)} is not a probability. Expected a number from 0 to 1.")
+    return number
+
+
+def _checked(probabilities: Floats, places: Sequence[str]) -> Floats:
+    sums = probabilities.sum(axis=1)
+    is_sound = (probabilities >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_TOLERANCE)
+    for row in np.flatnonzero(~is_sound)[:1]:
+        raise UnevenError(
+            f"{places[row]}: expected probabilities that sum to 1, but found {quoted(probabilities[row])}."
+        )
+    normalised: Floats = probabilities / sums[:, None]
+    return normalised
+
+
+def _choices(labels: Sequence[Any], classes: Sequence[str], probabilities: Floats, places: Sequence[str]) -> Ints:
+    """The file's own predicted classes; the likeliest where it has none."""
+    choices: Ints = probabilities.argmax(axis=1)
+    for row, (label, position) in enumerate(zip(labels, positions_in(classes, labels), strict=True)):
+        if position is not None:
+            choices[row] = position
+        elif label is not None:
+            raise UnevenError(f"{places[row]}: the label {quoted(label)} is not among the classes {listing(classes)}.")
+    return choices
+
+
+def _label_sets(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], labels: Sequence[list[str]]) -> Predictions:
+    spellings: dict[str, str] = {}
+    ranked = []
+    for row, chosen in zip(rows, labels, strict=True):
+        order = [*chosen, *sorted(row, key=lambda name: -row[name])]
+        ranked.append({spellings.setdefault(class_key(name), class_name(name)): row.get(name, 1.0) for name in order})
+    position = {name: at for at, name in enumerate(spellings.values())}
+    shape = (len(ids), max(1, *map(len, ranked)))
+    candidates, probabilities = np.full(shape, -1), np.zeros(shape)
+    for at, scores in enumerate(ranked):
+        candidates[at, : len(scores)] = [position[name] for name in scores]
+        probabilities[at, : len(scores)] = list(scores.values())
+    sizes = np.array([len(set(map(class_key, chosen))) for chosen in labels])
+    return Predictions(ids, tuple(position), probabilities, tags=TagSets(candidates, sizes))
+
+
+def _chaosnli_models(path: Path) -> dict[str, dict[str, Any]]:
+    """Empty if the file is of another format."""
+    with open_text(path) as text:
+        content = text.read()
+    try:
+        document = json_files.parse(content, path)
+    except UnevenError:  # perhaps JSON Lines; if not, reading it as a table names the fault
+        return {}
+    is_nested = isinstance(document, dict) and all(
+        isinstance(records, dict) and records and all(isinstance(record, dict) for record in records.values())
+        for records in document.values()
+    )
+    return document if is_nested else {}
+
+
+def _from_chaosnli(records: Mapping[str, Mapping[str, Any]], source: str, data: Annotations) -> Predictions:
+    places = [f"{source}, item {quoted(uid)}" for uid in records]
+    rows = [_chaosnli_row(record, place) for record, place in zip(records.values(), places, strict=True)]
+    width = max(map(len, rows))
+    stated = next(iter(records.values())).get("classes")
+    if data.most_options:
+        classes = option_classes(width)
+    else:
+        classes = distinct_classes(stated) if isinstance(stated, list) else NLI_CLASSES
+        for row, place in zip(rows, places, strict=True):
+            if len(row) != len(classes):
+                raise UnevenError(
+                    f"{place}: expected a probability for each of {listing(classes)}, but found {len(row)}."
+                )
+    probabilities = _checked(np.array([np.pad(row, (0, width - len(row))) for row in rows]), places)
+    labels = [record.get("predicted_label") for record in records.values()]
+    return Predictions(tuple(records), classes, probabilities, choices=_choices(labels, classes, probabilities, places))
+
+
+def _chaosnli_row(record: Mapping[str, Any], place: str) -> Floats:
+    key = "predicted_probabilities" if "predicted_probabilities" in record else "logits"
+    values = record.get(key)
+    if not (isinstance(values, list) and values and all(as_number(str(value)) is not None for value in values)):
+        raise UnevenError(f"{place}: expected a list of numbers under 'predicted_probabilities' or 'logits'.")
+    numbers = np.array(values, dtype=float)
+    if key == "logits":
+        numbers = np.exp(numbers - numbers.max())
+        numbers /= numbers.sum()
+    return numbers

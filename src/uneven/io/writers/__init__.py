@@ -1,0 +1,1 @@
+"""The files that uneven writes: predictions, splits and work lists."""

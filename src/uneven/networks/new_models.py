@@ -1,0 +1,150 @@
+"""The model that training starts from, and hub classifiers taken as they are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.classes import class_name, nli_names, positions_in
+from uneven.errors import UnevenError, listing, quoted
+from uneven.networks import pretrained, prompts
+from uneven.networks.bilstm import BiLstmEncoder
+from uneven.networks.heads import LinearHead, NameHead
+from uneven.networks.network import Network
+from uneven.networks.pretrained import Readout
+from uneven.networks.transformer import EncoderConfig, TransformerEncoder
+from uneven.networks.word_vectors import read_vectors, split_words
+from uneven.predictor.model import Model, shape_of
+from uneven.predictor.outputs import Distribution
+from uneven.tasks import TASKS
+
+BILSTM = "bilstm"
+
+_HUB_CLASSIFIER_MAX_LENGTH = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """What the settings and the method ask of a new model."""
+
+    max_length: int
+    precision: str
+    prompt: str | None
+    class_words: str | None
+    prompts_by_default: bool
+    frozen: bool
+    device: torch.device
+
+
+def bilstm_model(data: Annotations, vectors: str | None) -> Model[Network]:
+    if vectors is None:
+        raise UnevenError("The encoder 'bilstm' needs word vectors. Give a file in GloVe's format with --vectors.")
+    words = {word for item in data.to_items() for text in item.texts for word in split_words(text)}
+    encoder = BiLstmEncoder(*read_vectors(Path(vectors), words))
+    head = LinearHead.random(encoder.width, _head_size(data), bias=False)
+    return _model(Network(encoder, head), data, is_pretrained=False)
+
+
+def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Model[Network]:
+    """Keeps the checkpoint's classification head if that has the data's classes, matched by name."""
+    config = pretrained.read_config(name)
+    rows = rows_in_own_head(config, data)
+    encoder = TransformerEncoder(name, _encoder_config(config, data, options, keeps_head=bool(rows)))
+    encoder.to(options.device)
+    head: nn.Module
+    if rows:
+        log.info("Keeping the classification head of %s.", name)
+        encoder.reorder_classes(data.classes, rows)
+        head = LinearHead.of_checkpoint(encoder)
+    elif TASKS[data.task].head == "names":
+        head = NameHead.from_names(prompts.words_for(data.classes, options.class_words), data.class_totals(), encoder)
+    elif encoder.readout == "mask":
+        words = prompts.words_for(data.classes, options.class_words)
+        log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
+        head = LinearHead.from_class_words(words, data[data.labelled], encoder)
+    else:
+        if own := pretrained.head_classes(config):
+            log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
+        head = LinearHead.random(encoder.width, _head_size(data), std=0.0 if options.frozen else 0.02)
+    return _model(Network(encoder, head).to(options.device), data, is_pretrained=True)
+
+
+def rows_in_own_head(config: Any, data: Annotations) -> list[int]:
+    """The row of each class in the checkpoint's own head; none unless that has just the data's classes."""
+    if TASKS[data.task].head != "classes":
+        return []
+    own = pretrained.head_classes(config)
+    rows = [row for row in positions_in(own, data.classes) if row is not None]
+    return rows if len(own) == len(set(rows)) == len(data.classes) else []
+
+
+def hub_classifier(name: str, device: torch.device) -> Model[Network]:
+    own = pretrained.head_classes(pretrained.read_config(name))
+    if not own:
+        raise UnevenError(
+            f"{name} is neither a model saved by uneven nor a classifier. Train one from it with --encoder {name}."
+        )
+    encoder = TransformerEncoder(name, EncoderConfig(readout="classifier", max_length=_HUB_CLASSIFIER_MAX_LENGTH))
+    network = Network(encoder, LinearHead.of_checkpoint(encoder)).eval().to(device)
+    standard = nli_names(own)
+    classes = tuple(standard.get(label, class_name(label)) for label in own)
+    return Model(network, Distribution(), "classify", classes, card={"encoder": name})
+
+
+def _encoder_config(config: Any, data: Annotations, options: ModelOptions, *, keeps_head: bool) -> EncoderConfig:
+    prompt = _prompt(config, data, options)
+    readout: Readout | None = None
+    if keeps_head:
+        readout = "classifier"
+    elif prompt:
+        readout = "mask"
+
+    is_embedder = pretrained.embeds_sentences(config)
+    pooled_layers: tuple[int, ...] = ()
+    if options.frozen and not keeps_head:
+        depth = config.num_hidden_layers
+        # The mean of an embedding model's last layer is its vector already.
+        pooled_layers = tuple(range(depth // 2, depth - 1 if is_embedder else depth))
+
+    head = TASKS[data.task].head
+    compares_texts = head == "options" or (head == "classes" and data.texts_per_item > 1)
+    return EncoderConfig(
+        readout=readout,
+        max_length=options.max_length,
+        prompt=prompt,
+        precision=options.precision,
+        bi_encoder=is_embedder and compares_texts,
+        texts=max(2, data.texts_per_item),
+        pooled_layers=pooled_layers,
+    )
+
+
+def _prompt(config: Any, data: Annotations, options: ModelOptions) -> str | None:
+    task = TASKS[data.task]
+    default = task.default_prompt(data) if pretrained.fills_masks(config) else None
+    reads_names = task.head == "names"
+    if options.prompt == prompts.NO_PROMPT:
+        prompt = None
+    elif options.prompt is None and (options.prompts_by_default or options.class_words or reads_names):
+        prompt = default
+    else:
+        prompt = options.prompt
+    if (prompt and not default) or (options.class_words and not prompt and not reads_names):
+        raise UnevenError(
+            "--prompt and --class-words need an encoder that fills masks, such as roberta-base, "
+            "and are not for the task 'choose'."
+        )
+    return prompt
+
+
+def _head_size(data: Annotations) -> int:
+    return 1 if TASKS[data.task].head == "options" else len(data.classes)
+
+
+def _model(network: Network, data: Annotations, *, is_pretrained: bool) -> Model[Network]:
+    output = TASKS[data.task].new_output(is_pretrained=is_pretrained)
+    return Model(network, output, data.task, data.classes, shape_of(data), ordinal=data.ordinal, levels=data.levels)

@@ -1,0 +1,203 @@
+"""Any transformers model as an encoder."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from uneven.data.types import Item
+from uneven.errors import UnevenError
+from uneven.networks import batching, packed, pretrained
+from uneven.networks.batching import Rows, Tokens
+from uneven.networks.encoder import Encoder
+from uneven.networks.hardware import choose_dtype
+from uneven.networks.pretrained import Readout
+from uneven.networks.tokenising import Tokeniser
+
+_TOKENS_PER_PASS = {"cpu": 4096}
+_TOKENS_PER_PASS_ELSEWHERE = 32768
+_MOST_LENGTH_RATIO_WHEN_PADDED = 1.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncoderConfig:
+    """How a checkpoint turns an item into a vector.
+
+    Attributes:
+        readout: None lets the checkpoint decide.
+        bi_encoder: An item's `texts` are encoded one by one and then compared, as embedding models are trained.
+        pooled_layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
+    """
+
+    readout: Readout | None = None
+    max_length: int
+    prompt: str | None = None
+    precision: str = "auto"
+    bi_encoder: bool = False
+    texts: int = 2
+    pooled_layers: Sequence[int] = ()
+
+
+class TransformerEncoder(Encoder):
+    """Runs the packed fast path where the architecture allows, and the stock model on padded rows otherwise."""
+
+    def __init__(self, name: str, config: EncoderConfig) -> None:
+        super().__init__()
+        architecture, tokenizer = pretrained.read_config(name), pretrained.read_tokenizer(name)
+        self.readout = config.readout or pretrained.plain_readout(architecture, tokenizer)
+        self.config = replace(config, readout=self.readout)
+        self.network = pretrained.read_network(name, self.readout)
+        self.tokeniser = Tokeniser(tokenizer, config.max_length, config.prompt)
+        self.set_limits(config.max_length, config.precision)
+        self.packs = packed.can_run(architecture)
+        self._last_layer_name = self._find_last_layer()
+        if self._last_layer_name:
+            self.network.set_submodule(self._last_layer_name, _BypassedLinear(self.last_layer))
+        self.hidden_size = self.last_layer.in_features if self._last_layer_name else architecture.hidden_size
+
+    @property
+    def width(self) -> int:
+        of_one_text: int = self.hidden_size + len(self.config.pooled_layers) * self.network.config.hidden_size
+        if not self.config.bi_encoder:
+            return of_one_text
+        comparisons = 2 * (self.config.texts - 1)
+        return of_one_text * (self.config.texts + comparisons)
+
+    @property
+    def last_layer(self) -> nn.Linear:
+        """The layer that turns this encoder's vectors into the checkpoint's own classes or words."""
+        layer: nn.Linear = self.network.get_submodule(self._last_layer_name)
+        return layer
+
+    def forward(self, items: Sequence[Item]) -> Tensor:
+        if not self.config.bi_encoder:
+            return self._encode(items)
+        first, *others = self._encode(_one_by_one(items)).chunk(self.config.texts)
+        differences = [(first - other).abs() for other in others]
+        products = [first * other for other in others]
+        return torch.cat([first, *others, *differences, *products], 1)
+
+    def count_cut(self, items: Sequence[Item]) -> int:
+        return self.tokeniser.count_cut(_one_by_one(items) if self.config.bi_encoder else items)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        with pretrained.quietly():
+            self.network.save_pretrained(folder)
+            self.tokeniser.tokenizer.save_pretrained(folder)
+        return {"kind": "transformer"} | asdict(self.config)
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        stacks = (module for module in self.network.modules() if isinstance(module, nn.ModuleList))
+        return next(stacks, nn.ModuleList())
+
+    def freeze(self, layers: int, *, word_embeddings: bool) -> None:
+        """Leave the lowest layers as they are, with all that comes before them, so that gradients stop there."""
+        if layers > len(self.layers):
+            raise UnevenError(f"--frozen-layers is {layers}, but the encoder has only {len(self.layers)}.")
+        self.network.requires_grad_(True)
+        if layers:
+            frozen = set(self.layers[:layers].parameters())
+            for parameter in takewhile(lambda each: each not in frozen, self.network.base_model.parameters()):
+                parameter.requires_grad_(False)
+            self.layers[:layers].requires_grad_(False)
+        self.network.get_input_embeddings().requires_grad_(not word_embeddings)
+
+    def set_limits(self, max_length: int, precision: str) -> None:
+        max_length = min(max_length, pretrained.longest_input(self.network.config, self.tokeniser.tokenizer))
+        self.config = replace(self.config, max_length=max_length, precision=precision)
+        self.tokeniser = replace(self.tokeniser, max_length=max_length)
+
+    def reorder_classes(self, classes: Sequence[str], rows: list[int]) -> None:
+        """Make row `rows[i]` of the checkpoint's own classifier its i-th class, named `classes[i]`."""
+        with torch.no_grad():
+            for parameter in self.last_layer.parameters():
+                parameter.copy_(parameter[rows])
+        self.network.config.id2label = dict(enumerate(classes))
+        self.network.config.label2id = {name: position for position, name in enumerate(classes)}
+
+    def _encode(self, items: Sequence[Item]) -> Tensor:
+        tokens = self.tokeniser(items)
+        device = self.network.device
+        dtype = choose_dtype(self.config.precision, device, self.hidden_size)
+        most_tokens = _TOKENS_PER_PASS.get(device.type, _TOKENS_PER_PASS_ELSEWHERE)
+        run = self._run_packed if self.packs else self._run_padded
+        length_ratio = torch.inf if self.packs else _MOST_LENGTH_RATIO_WHEN_PADDED
+        batches = list(batching.by_length(tokens, most_tokens, most_length_ratio=length_ratio))
+        vectors = torch.cat([run([tokens[position] for position in batch], dtype) for batch in batches])
+        order = torch.tensor([position for batch in batches for position in batch], device=device)
+        return vectors[order.argsort()].float()
+
+    def _run_packed(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
+        network, trunk = self.network, self.network.base_model
+        rows = batching.packed(tokens, self._pad_id, network.device)
+        all_tokens = self.readout == "mean" or bool(self.config.pooled_layers)
+        means = []
+        for layer, hidden in enumerate(packed.hidden_states(trunk, rows, dtype, all_tokens=all_tokens)):
+            if layer in self.config.pooled_layers:
+                means.append(rows.mean_per_item(hidden))
+        if self.readout == "mean":
+            hidden = rows.mean_per_item(hidden)
+        else:
+            hidden = rows.at_read_positions(hidden) if all_tokens else hidden[:, 0]
+        is_bert = network.config.model_type == "bert"
+        if self.readout == "mask":
+            hidden = (network.cls if is_bert else network.lm_head)(hidden)
+        elif self.readout == "classifier":
+            hidden = network.dropout(trunk.pooler(hidden[:, None])) if is_bert else network.classifier(hidden[:, None])
+        return torch.cat([hidden, *means], 1)
+
+    def _run_padded(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
+        rows = batching.padded(tokens, self._pad_id, self.network.device)
+        with torch.autocast(rows.ids.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
+            vectors, states = self._stock_pass(rows, with_states=bool(self.config.pooled_layers))
+        if self.readout != "classifier":
+            vectors = rows.mean_per_item(vectors) if self.readout == "mean" else rows.at_read_positions(vectors)
+        return torch.cat([vectors, *(rows.mean_per_item(states[layer]) for layer in self.config.pooled_layers)], 1)
+
+    def _stock_pass(self, rows: Rows, *, with_states: bool) -> tuple[Tensor, Sequence[Tensor]]:
+        """The library's own output, and each layer's if it is asked for."""
+        network = self.network
+        inputs = {"input_ids": rows.ids, "attention_mask": (rows.owners >= 0).long()}
+        if "token_type_ids" in self.tokeniser.tokenizer.model_input_names:
+            inputs["token_type_ids"] = rows.types
+        if network.config.is_encoder_decoder and self.readout == "mean":
+            network = network.get_encoder()
+        output = network(**inputs, output_hidden_states=with_states)
+        states = output.get("decoder_hidden_states") or output.get("hidden_states") or ()
+        return output[0], states[1:]  # the embeddings come first
+
+    @property
+    def _pad_id(self) -> int:
+        return self.tokeniser.tokenizer.pad_token_id or 0
+
+    def _find_last_layer(self) -> str:
+        layers = {module: name for name, module in self.network.named_modules() if isinstance(module, nn.Linear)}
+        if self.readout == "mask":
+            return str(layers[self.network.get_output_embeddings()])
+        if self.readout == "classifier":
+            classes = self.network.config.num_labels
+            return str([name for layer, name in layers.items() if layer.out_features == classes][-1])
+        return ""
+
+
+def _one_by_one(items: Sequence[Item]) -> list[Item]:
+    """All first texts, then all second ones, and so on."""
+    firsts = [Item(item.text, mention=item.mention) for item in items]
+    later_texts = zip(*(item.texts[1:] for item in items), strict=True)
+    return firsts + [Item(text) for texts in later_texts for text in texts]
+
+
+class _BypassedLinear(nn.Linear):
+    """Keeps a layer's weights where they are saved from, but makes the stock model return the layer's input."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__(layer.in_features, layer.out_features, device="meta")
+        self.weight, self.bias = layer.weight, layer.bias
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input

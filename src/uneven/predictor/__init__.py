@@ -1,0 +1,1 @@
+"""A finished model, without torch: a scorer, an output, and the folder that keeps them."""

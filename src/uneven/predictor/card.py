@@ -1,0 +1,58 @@
+"""The model card: how a model was made, for a person to read. It holds none of the training texts."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from uneven.console import printable
+from uneven.predictor.model import Model
+
+_MOST_CLASSES = 50
+
+
+def card_text(model: Model[Any]) -> str:
+    parts = [
+        "---\nlibrary_name: uneven\npipeline_tag: text-classification\n---",
+        "# A model trained with uneven",
+        "It predicts how people would label a text. Open it with `uneven.load(FOLDER)`, or run `uneven predict`.",
+        "\n".join(f"- {name}: {fact}" for name, fact in _facts(model).items()),
+        "## Classes",
+        "\n".join(_class_lines(model)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _facts(model: Model[Any]) -> dict[str, str]:
+    card = model.card
+    facts = {
+        "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
+        "Encoder": _literal(card.get("encoder", "unknown")),
+    }
+    if "method" in card:  # a classifier from the hub was not trained here
+        frozen = " and the encoder frozen" if card.get("frozen") else ""
+        facts["Method"] = f"{card['method']}, with seed {card['seed']}{frozen}"
+        facts["Trained with"] = f"uneven {card['release']}"
+        facts["Training data"] = ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items())
+    facts |= model.output.facts()
+    if held_out := card.get("held_out"):
+        facts["Held-out KL"] = (
+            f"{held_out['kl']:.3f} on {held_out['items']:,} items, against {held_out['prior_kl']:.3f} for the prior. "
+            "Any calibration was fitted on the same items."
+        )
+    return facts
+
+
+def _class_lines(model: Model[Any]) -> Iterator[str]:
+    shares = model.card.get("class_shares", {})
+    for name in model.classes[:_MOST_CLASSES]:
+        share = f": {shares[name]:.1%} of the training votes" if name in shares else ""
+        yield f"- {_literal(name)}{share}"
+    if len(model.classes) > _MOST_CLASSES:
+        yield f"- and {len(model.classes) - _MOST_CLASSES:,} more"
+
+
+def _literal(text: str) -> str:
+    """A code span that the text cannot close."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    gap = " " if len(fence) > 1 else ""
+    return f"{fence}{gap}{printable(' '.join(text.split()))}{gap}{fence}"

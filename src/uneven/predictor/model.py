@@ -1,0 +1,126 @@
+"""A finished model: a scorer and an output, with what they were trained for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from uneven.console import log, progress
+from uneven.data.annotations import Annotations
+from uneven.data.classes import option_classes
+from uneven.data.items import shape_name
+from uneven.data.predictions import Predictions
+from uneven.data.task_names import TaskName
+from uneven.data.types import Floats, Ints, Item, Level
+from uneven.errors import UnevenError, counted
+from uneven.predictor.outputs import LogitChunks, Output
+from uneven.predictor.scorer import Scorer
+from uneven.predictor.seen import SeenItems
+
+S = TypeVar("S", bound=Scorer)
+
+_ITEMS_MEASURED_AT_ONCE = 4096
+
+
+@dataclass
+class Model(Generic[S]):
+    """
+    Attributes:
+        shape: The kind of items that it takes, as `shape_of` names it; unknown for a classifier from the hub.
+        seen: The items that it was trained or calibrated on.
+        seen_by_encoder: Those of them that the encoder was trained on.
+        card: How it was made.
+    """
+
+    scorer: S
+    output: Output
+    task: TaskName
+    classes: tuple[str, ...]
+    shape: str | None = None
+    ordinal: bool = False
+    levels: tuple[Level, ...] = ()
+    seen: SeenItems = field(default_factory=SeenItems)
+    seen_by_encoder: SeenItems = field(default_factory=SeenItems)
+    card: dict[str, Any] = field(default_factory=dict)
+
+    def predict(self, data: Annotations) -> Predictions:
+        return self.output.predictions(self._logit_chunks(data), data, self.classes_for(data))
+
+    def logits(self, data: Annotations) -> Floats:
+        """Before calibration."""
+        logits = np.empty((len(data), len(self.classes_for(data))))
+        for positions, chunk in self._logit_chunks(data):
+            logits[positions] = chunk
+        return logits
+
+    def classes_for(self, data: Annotations) -> tuple[str, ...]:
+        """The model's classes; one that scores options can score more of them than it was trained on."""
+        if self._scores_options:
+            return option_classes(max(len(self.classes), data.most_options))
+        return self.classes
+
+    def in_own_classes(self, data: Annotations) -> Annotations:
+        return data.with_classes(self.classes_for(data), owner="the model's classes")
+
+    def count_cut(self, data: Annotations) -> int:
+        starts = range(0, len(data), _ITEMS_MEASURED_AT_ONCE)
+        chunks = (np.arange(start, min(start + _ITEMS_MEASURED_AT_ONCE, len(data))) for start in starts)
+        return sum(self.scorer.count_cut(data.to_items(chunk)) for chunk in chunks)
+
+    def remember(self, data: Annotations, *, by_encoder: bool = False) -> None:
+        self.seen = self.seen.with_added(data)
+        if by_encoder:
+            self.seen_by_encoder = self.seen_by_encoder.with_added(data)
+
+    def check_fits(self, data: Annotations) -> None:
+        if not len(data):
+            return
+        if self._scores_options and not data.most_options:
+            raise UnevenError(
+                "The model chooses among options, but the items have none. Name their columns with --option."
+            )
+        if data.most_options and not self._scores_options:
+            raise UnevenError(
+                f"The items have options, but the model's task is '{self.task}'. Train one on these items."
+            )
+        if self.shape not in (None, shape_of(data)):
+            raise UnevenError(
+                f"The model was trained on {self.shape}, but the items are {shape_of(data)}. "
+                "Name the columns with --text (twice for a pair) and --mention."
+            )
+
+    @property
+    def _scores_options(self) -> bool:
+        return self.task == "choose"
+
+    def _logit_chunks(self, data: Annotations) -> LogitChunks:
+        self.check_fits(data)
+        classes = len(self.classes_for(data))
+        for positions, items in chunks_by_length(data, self.scorer.items_at_once, "Predicting"):
+            yield positions, self.scorer.logits(items, classes)
+
+
+def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple[Ints, list[Item]]]:
+    """Items of similar length, which pack tightly, with their positions. Shows progress as they are taken."""
+    lengths = data.items["text"].str.len_bytes() + data.items["pair"].str.len_bytes().fill_null(0)
+    order = np.argsort(lengths.to_numpy(), kind="stable")
+    with progress(doing, len(data)) as advance:
+        for start in range(0, len(data), size):
+            positions = order[start : start + size]
+            yield positions, data.to_items(positions)
+            advance(len(positions))
+
+
+def shape_of(data: Annotations) -> str:
+    return shape_name(data.texts_per_item, has_mentions=data.has_mentions)
+
+
+def check_has_texts(data: Annotations) -> None:
+    if len(data) and not data.most_options and (data.items["text"] == "").all():
+        raise UnevenError("The items have no texts. Name their column with --text, or add a file of ids and texts.")
+
+
+def report_cut(cut: int) -> None:
+    if cut:
+        log.warning("%s cut to the length limit. Training with --max-length raises it.", counted(cut, "text"))

@@ -1,0 +1,111 @@
+"""Outputs: from a scorer's logits to `Predictions`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions, TagSets
+from uneven.data.types import Floats, Ints
+from uneven.scoring.calibration import Calibration
+
+Link = Literal["softmax", "sigmoid"]
+# The positions of some items, and their logits. Together the chunks cover the data once, in any order.
+LogitChunks = Iterable[tuple[Ints, Floats]]
+
+_LIKELIEST_TAGS = 50
+
+
+@dataclass(frozen=True)
+class Output(ABC):
+    """Its fields are what a model folder stores of it, beside its `kind`."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions: ...
+
+    @abstractmethod
+    def facts(self) -> dict[str, str]:
+        """For the model's card."""
+
+    def stored(self) -> dict[str, Any]:
+        return {"kind": self.kind} | asdict(self)
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> Output:
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Distribution(Output):
+    """Probabilities that sum to 1. `concentration` is how many of an item's own votes a prediction is worth."""
+
+    kind = "distribution"
+
+    calibration: Calibration = field(default_factory=Calibration)
+    concentration: float | None = None
+
+    def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions:
+        probabilities = np.empty((len(data), len(classes)))
+        for positions, logits in chunks:
+            probabilities[positions] = self.calibration.apply(logits)
+        return Predictions(tuple(data.ids), classes, probabilities)
+
+    def facts(self) -> dict[str, str]:
+        return {"Calibration": self.calibration.describe()}
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> Output:
+        calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
+        return cls(Calibration(**calibration), fields["concentration"])
+
+
+@dataclass(frozen=True)
+class LabelSet(Output):
+    """The labels above `threshold`, as `Predictions.above` reads it. Only each item's likeliest classes are kept."""
+
+    kind = "label-set"
+
+    link: Link = "softmax"
+    threshold: float = 0.5
+
+    def probabilities(self, logits: Floats) -> Floats:
+        from scipy.special import expit, softmax
+
+        probabilities: Floats = expit(logits) if self.link == "sigmoid" else softmax(logits, axis=1)
+        return probabilities
+
+    def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions:
+        listed = min(_LIKELIEST_TAGS, len(classes))
+        candidates = np.empty((len(data), listed), np.int64)
+        probabilities = np.empty((len(data), listed))
+        known_ranks = data.with_classes(classes, owner="the model's classes").counts.copy()
+        for positions, logits in chunks:
+            best = _largest(logits, listed)
+            candidates[positions] = best
+            probabilities[positions] = np.take_along_axis(self.probabilities(logits), best, axis=1)
+            for position, scores in zip(positions, logits, strict=True):
+                entries = slice(*known_ranks.indptr[position : position + 2])
+                of_labels = scores[known_ranks.indices[entries]]
+                known_ranks.data[entries] = (scores >= of_labels[:, None]).sum(axis=1)
+        tags = TagSets(candidates, np.ones(len(data), np.int64), known_ranks, sum_to_one=self.link == "softmax")
+        return Predictions(tuple(data.ids), classes, probabilities, tags=tags).above(self.threshold)
+
+    def facts(self) -> dict[str, str]:
+        return {"Threshold": f"{self.threshold:.4f}"}
+
+
+OUTPUTS: dict[str, type[Output]] = {output.kind: output for output in (Distribution, LabelSet)}
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """The columns of each row's largest values, in falling order."""
+    unordered = np.argpartition(-values, count - 1, axis=1)[:, :count]
+    order = np.argsort(-np.take_along_axis(values, unordered, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(unordered, order, axis=1)

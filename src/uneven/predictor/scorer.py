@@ -1,0 +1,26 @@
+"""What a model needs of its scorer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from uneven.data.types import Floats, Item
+
+ABSENT = -1e4  # the logit of an option that an item does not have
+
+
+class Scorer(Protocol):
+    """Turns items into logits."""
+
+    @property
+    def items_at_once(self) -> int:
+        """How many items it is best given in one call."""
+
+    def logits(self, items: Sequence[Item], classes: int) -> Floats:
+        """A row per item and a column per class."""
+
+    def count_cut(self, items: Sequence[Item]) -> int:
+        """How many of the items are too long to be read whole."""
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Write its files into a model's folder. Returns its `kind`, with what else is needed to load it."""

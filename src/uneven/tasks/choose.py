@@ -1,0 +1,16 @@
+"""The task `choose`: each person picks one of the item's own options."""
+
+from uneven.data.annotations import Annotations
+from uneven.tasks.classify import Classify
+
+
+class Choose(Classify):
+    """The classes are the options' numbers, so it is trained and scored as `classify` is."""
+
+    name = "choose"
+    can_be_ordinal = False
+    head = "options"
+    can_freeze = False
+
+    def default_prompt(self, data: Annotations) -> str | None:
+        return None

@@ -1,0 +1,83 @@
+"""The task `classify`: each person picks one of some fixed classes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
+from uneven.data.task_names import TaskName
+from uneven.data.types import Floats
+from uneven.predictor.outputs import Distribution, Output
+from uneven.predictor.scorer import ABSENT
+from uneven.scoring import metrics
+from uneven.scoring.calibration import Calibration
+from uneven.scoring.distributions import score_distributions
+from uneven.scoring.results import Evaluation
+from uneven.tasks.base import HeadKind, Loss, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class CrossEntropy(Loss):
+    """Against a distribution per item. `smoothing` of it is spread over the classes that the item has."""
+
+    smoothing: float = 0.0
+
+    def targets(self, counts: Floats, votes: Floats) -> Floats:
+        return counts / votes[:, None]
+
+    def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
+        if soft:
+            return Calibration().apply(logits)
+        one_hot: Floats = np.equal.outer(logits.argmax(axis=1), np.arange(logits.shape[1])).astype(float)
+        return one_hot
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        if self.smoothing:
+            is_present = (logits > ABSENT / 2).float()
+            uniform = is_present / is_present.sum(1, keepdim=True)
+            targets = (1 - self.smoothing) * targets + self.smoothing * uniform
+        return -(targets * logits.log_softmax(1)).sum(1).mean()
+
+
+class Classify(Task):
+    name: ClassVar[TaskName] = "classify"
+    can_be_ordinal = True
+    has_distribution = True
+    head: ClassVar[HeadKind] = "classes"
+    can_freeze = True
+    output_type = Distribution
+    main_score = "kl"
+    higher_is_better = False
+    slice_scores = ("jsd", "kl", "accuracy")
+
+    def default_prompt(self, data: Annotations) -> str | None:
+        if data.has_mentions:
+            return "{text} {mention} is a {mask}."
+        if data.texts_per_item > 1:
+            return "{text}? {mask}, {pair}"
+        return "{text} It is {mask}."
+
+    def new_output(self, *, is_pretrained: bool) -> Output:
+        return Distribution()
+
+    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
+        return CrossEntropy(label_smoothing)
+
+    def evaluate(
+        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+    ) -> Evaluation:
+        return score_distributions(data, models, by=by, seed=seed)
+
+    def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
+        return metrics.kl(data.distributions(), predictions.probabilities)
+
+    def score(self, data: Annotations, predictions: Predictions) -> float:
+        return -float(self.item_scores(data, predictions).mean())

@@ -1,0 +1,102 @@
+"""The task `tag`: an item has a set of labels from a large vocabulary, of which only some were recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
+from uneven.data.types import Floats, Level
+from uneven.predictor.outputs import LabelSet, Output
+from uneven.scoring import tagging
+from uneven.scoring.label_sets import score_label_sets
+from uneven.scoring.results import Evaluation
+from uneven.tasks.base import Loss, Task
+from uneven.tasks.classify import CrossEntropy
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_SHARE_OF_BEST = 0.25  # a softmax over tags has no natural threshold, so its pseudo-labels are those near the best
+
+
+class SetCrossEntropy(CrossEntropy):
+    """A softmax over the vocabulary, which never calls a label wrong for being unrecorded."""
+
+    def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
+        probabilities = super().pseudo_labels(logits, soft=True)
+        if soft:
+            return probabilities
+        is_near_best = probabilities > _SHARE_OF_BEST * probabilities.max(axis=1, keepdims=True)
+        return self.targets(is_near_best.astype(float), is_near_best.sum(axis=1))
+
+
+@dataclass(frozen=True)
+class BinaryCrossEntropyByLevel(Loss):
+    """One mean per granularity, over the items with a label there: the others' silence is no evidence."""
+
+    levels: Sequence[Level]
+
+    def targets(self, counts: Floats, votes: Floats) -> Floats:
+        return counts
+
+    def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
+        probabilities = LabelSet("sigmoid").probabilities(logits)
+        if soft:
+            return probabilities
+        labels = (probabilities > 0.5).astype(float)
+        labels[np.arange(len(logits)), logits.argmax(axis=1)] = 1
+        return labels
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        softplus = logits.logaddexp(logits.new_zeros(()))
+        errors = softplus - logits * targets
+        loss = logits.new_zeros(())
+        for _, start, stop in self.levels:
+            has_label = targets[:, start:stop].amax(1) > 0
+            of_items = errors[:, start:stop].mean(1)[has_label]
+            loss = loss + of_items.sum() / max(1, len(of_items))
+        return loss
+
+
+class Tag(Task):
+    name = "tag"
+    most_classes = 1_000_000
+    takes_sets = True
+    has_distribution = False
+    head = "names"
+    output_type = LabelSet
+    main_score = "f1"
+    higher_is_better = True
+    slice_scores = ("precision", "recall", "f1")
+
+    def default_prompt(self, data: Annotations) -> str | None:
+        return "{text} {mention} is a {mask}." if data.has_mentions else "{text} This is about {mask}."
+
+    def new_output(self, *, is_pretrained: bool) -> Output:
+        """An encoder that starts from nothing is the model of Choi et al., which has a sigmoid per label."""
+        return LabelSet("softmax" if is_pretrained else "sigmoid")
+
+    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
+        if isinstance(output, LabelSet) and output.link == "sigmoid":
+            return BinaryCrossEntropyByLevel(data.levels or [Level("all", 0, len(data.classes))])
+        return SetCrossEntropy(label_smoothing)
+
+    def evaluate(
+        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+    ) -> Evaluation:
+        return score_label_sets(data, models, by=by, seed=seed)
+
+    def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
+        values = tagging.per_item(predictions, data)
+        return tagging.f1(values["precision"], values["recall"])
+
+    def score(self, data: Annotations, predictions: Predictions) -> float:
+        values = tagging.per_item(predictions, data)
+        return float(
+            tagging.f1(tagging.mean_of_defined(values["precision"]), tagging.mean_of_defined(values["recall"]))
+        )
