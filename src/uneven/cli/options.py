@@ -29,6 +29,8 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "option": (list[str], "COL", "For the task choose: once per option, or a column of lists."),
     "mention": (str, "COL", "For the task tag: the words to be tagged."),
     "sheet": (str, "NAME", "The sheet of a workbook."),
+    "encoding": (str, "NAME", "The encoding of text files, such as cp1251."),
+    "no_header": (bool, None, "The first row is data; the columns are 'column 1' and so on."),
     "label": (list[str], "COL", "The column of votes; once per rater; 'none' for no votes."),
     "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
     "annotator": (str, "COL", "Who voted."),
@@ -45,7 +47,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }
-_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet")
+_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header")
 
 
 def with_reading(command: Command) -> Command:

@@ -46,6 +46,8 @@ class ReadOptions(Roles):
     rename: Mapping[str, str] = field(default_factory=dict)
     vote_separator: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    no_header: bool = False
     annotator_per_file: bool = False
     drop_annotator: tuple[str, ...] = ()
     min_gold_accuracy: float | None = None

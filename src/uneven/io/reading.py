@@ -52,6 +52,8 @@ def read(
     rename: Mapping[Any, Any] | None = None,
     vote_separator: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    no_header: bool = False,
     annotator_per_file: bool = False,
     drop_annotator: Names = None,
     min_gold_accuracy: float | None = None,
@@ -79,6 +81,8 @@ def read(
         rename: Old names with their new ones; two with the same new name are merged.
         vote_separator: What stands between the votes in a cell; `none` if a cell is one label.
         sheet: The sheet to read from a workbook that has several.
+        encoding: That of the text files, such as `cp1251`, where it is not told rightly.
+        no_header: Whether the first row is data. The columns are then called `column 1`, `column 2` and so on.
         annotator_per_file: Whether each file holds the votes of one person.
         drop_annotator: People whose votes are left out.
         min_gold_accuracy: Leave out people who get less than this share of the gold items right.
