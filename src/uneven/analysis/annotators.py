@@ -9,6 +9,7 @@ import polars as pl
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
+from uneven.data.task_names import VOTE_RULES
 from uneven.data.types import Floats
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
 from uneven.tasks import TASKS
@@ -58,6 +59,8 @@ def without_annotators(data: Annotations, names: Sequence[str], min_gold_accurac
     """Leave out the people named, and those below a gold accuracy. Who met no gold item stays."""
     if not names and min_gold_accuracy is None:
         return data
+    if min_gold_accuracy is not None and VOTE_RULES[data.task].may_be_empty:
+        raise UnevenError("--min-gold-accuracy needs one label per vote. Name people with --drop-annotator instead.")
     people = _gold_records(data)
     known = people["name"].to_list()
     if not known:
@@ -77,14 +80,16 @@ def without_annotators(data: Annotations, names: Sequence[str], min_gold_accurac
 
 
 def _gold_records(data: Annotations) -> pl.DataFrame:
-    votes = data.chosen_labels.drop_nulls("annotator")
+    votes = data.votes.drop_nulls("annotator")
     votes = votes.with_columns(
         gold=pl.Series(data.stored_labels("gold")).gather(votes["item"]),
         has_gold=data.items["gold"].is_not_null().gather(votes["item"]),
     )
-    is_right = (pl.col("label") == pl.col("gold")).filter("has_gold")
+    labels, gold = pl.col("labels").list, pl.col("gold").cast(pl.UInt32, strict=False)
+    share_right = labels.contains(gold).fill_null(False) / labels.len()
+    votes = votes.with_columns(right=pl.when("has_gold").then(share_right))
     people = votes.group_by("annotator").agg(
-        votes=pl.len(), gold_items=pl.col("has_gold").sum(), gold_accuracy=is_right.mean()
+        votes=pl.len(), gold_items=pl.col("has_gold").sum(), gold_accuracy=pl.col("right").mean()
     )
     return people.with_columns(data.annotators["name"].gather(people["annotator"]))
 
@@ -93,6 +98,7 @@ def _agreement_records(data: Annotations) -> pl.DataFrame:
     """Over the votes on items that someone else has voted on too."""
     others = pl.Series(data.votes_per_item - 1).gather(data.chosen_labels["item"])
     votes = data.chosen_labels.with_columns(others=others).filter(pl.col("others") > 0).drop_nulls("annotator")
+    votes = votes.filter(pl.col("weight") == 1)  # a double pick has no one class to compare
     observed, expected = _agreement_of_votes(votes, data)
     above_chance = pl.col("observed") - pl.col("expected")
     most_above_chance = 1 - pl.col("expected").mean()

@@ -38,6 +38,7 @@ class Inspection:
     """`None` stands wherever the data leaves a figure undefined.
 
     Attributes:
+        votes_per_class: Whole numbers, unless double picks were split. For `tick`, how many votes tick each box.
         annotators: How many people are named.
         krippendorff_alpha: The nominal alpha. The ordinal one is given for ordinal classes only.
         items_by_votes: How many items have each number of votes. Probabilities count as no votes.
@@ -52,7 +53,7 @@ class Inspection:
     annotators: int | None
     task: str
     classes: tuple[str, ...]
-    votes_per_class: dict[str, int]
+    votes_per_class: dict[str, float]
     krippendorff_alpha: float | None
     krippendorff_alpha_ordinal: float | None
     items_by_votes: dict[int, int]
@@ -69,7 +70,7 @@ def inspect(data: Annotations) -> Inspection:
     >>> found.votes_per_class, found.most_disputed[0].text
     ({'neg': 1, 'pos': 3}, 'sick!')
     """
-    per_class = np.rint(data.counts.T @ ~data.soft).astype(int).tolist()
+    per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
     entropies = data.entropies()
     has_entropy = data.multi.any() and TASKS[data.task].has_distribution
@@ -89,6 +90,10 @@ def inspect(data: Annotations) -> Inspection:
     )
 
 
+def _plain_number(count: float) -> float:
+    return int(count) if count % 1 == 0 else float(count)
+
+
 def _spread(entropies: Floats) -> EntropySpread:
     quartiles = np.quantile(entropies, np.linspace(0, 1, 5)).tolist()
     return EntropySpread(float(entropies.mean()), *quartiles)
@@ -102,8 +107,6 @@ def _most_disputed(data: Annotations, entropies: Floats) -> tuple[DisputedItem, 
 
 def _disputed(data: Annotations, position: int, entropy: float) -> DisputedItem:
     row = data.counts[[position]].tocoo()
-    counts = {
-        data.classes[label]: int(n) if n % 1 == 0 else float(n) for label, n in zip(row.col, row.data, strict=True)
-    }
+    counts = {data.classes[label]: _plain_number(count) for label, count in zip(row.col, row.data, strict=True)}
     item = data.to_items(np.array([position]))[0]
     return DisputedItem(data.items["id"][position], str(item), float(entropy), counts)

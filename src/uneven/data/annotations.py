@@ -15,7 +15,7 @@ from uneven.data import items as item_table
 from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
-from uneven.data.task_names import TASK_NAMES, TaskName
+from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
@@ -60,8 +60,12 @@ class Annotations:
     ) -> Annotations:
         """Each entry of `votes` is one label, a list of labels, or `None` or `[]` for an unlabelled item.
 
+        For the task `tick` an entry is a list of answers, each a list of boxes.
+
         >>> uneven.Annotations.from_votes(["fine", "sick!"], ["pos", ["pos", "neg"]]).votes_per_item
         array([1, 2])
+        >>> uneven.Annotations.from_votes(["We won"], [[["joy", "pride"], ["joy"], []]], task="tick").votes_per_item
+        array([3])
         """
         items = item_table.from_values(texts)
         entries = [None] * len(items) if votes is None else list(votes)
@@ -69,7 +73,7 @@ class Annotations:
             raise UnevenError(f"There are {counted(len(items), 'item')}, but votes for {len(entries):,}.")
         declared = () if classes is None else distinct_classes(classes)
         data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task), ordinal)
-        table, found = vote_table.from_labels(entries, declared, as_sets=data.joins_votes)
+        table, found = vote_table.from_labels(entries, declared, VOTE_RULES[data.task])
         data = replace(data, votes=table, classes=found)
         if data.most_options:
             return data.with_classes(option_classes(data.most_options))
@@ -177,12 +181,14 @@ class Annotations:
     @property
     def joins_votes(self) -> bool:
         """Whether an item's votes are joined into one set, in which each label counts as a vote."""
-        return self.task == "tag"
+        return VOTE_RULES[self.task].is_joined
 
     @cached_property
     def chosen_labels(self) -> pl.DataFrame:
         """A row for each label that counts: its `vote`, `item`, `annotator`, `label` and `weight`."""
         votes = self.votes.select(tables.VOTES.names()).with_row_index("vote")
+        if not VOTE_RULES[self.task].is_set:  # the labels of a double pick share its weight
+            votes = votes.with_columns(pl.col("weight") / pl.col("labels").list.len())
         chosen = votes.rename({"labels": "label"}).explode("label").drop_nulls("label")
         if self.joins_votes:
             return chosen.unique(["item", "label"], keep="first", maintain_order=True)
@@ -228,6 +234,8 @@ class Annotations:
 
     def distributions(self) -> Floats:
         """Each item's share of votes per class; all zeros for an unlabelled item.
+
+        For the task `tick` it is the share of people who ticked each box, so a row need not sum to 1.
 
         >>> uneven.Annotations.from_votes(["sick!"], [["pos", "neg", "pos", "pos"]]).distributions()
         array([[0.25, 0.75]])

@@ -7,7 +7,7 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.items import twin_key
-from uneven.data.types import Bools, Ints
+from uneven.data.types import Bools, Floats, Ints
 from uneven.errors import UnevenError, counted, require_whole
 
 _VOTES_PER_ITEM = 10
@@ -126,6 +126,15 @@ def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Ann
     # A stored majority would give away the votes that were cut.
     items = data.items.with_columns(majority=pl.lit(None, pl.String), soft=False)
     return replace(data, items=items, votes=votes)
+
+
+def whole_counts(counts: Floats, rng: np.random.Generator) -> Ints:
+    """The counts with the fractions from split double picks rounded at random, so that each row keeps its sum."""
+    if not (counts % 1).any():
+        return counts.astype(np.int64)
+    running_totals = np.floor(counts.cumsum(axis=1).round(6) + rng.random((len(counts), 1)))
+    rounded: Ints = np.diff(running_totals, axis=1, prepend=0).astype(np.int64)
+    return rounded
 
 
 def draw_votes(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:

@@ -9,22 +9,20 @@ from numpy.typing import ArrayLike
 
 from uneven.data.classes import class_key, class_name, has_signs, is_missing
 from uneven.data.tables import VOTES
+from uneven.data.task_names import VoteRules
 from uneven.errors import UnevenError, quoted
 
 
 def from_labels(
-    entries: Sequence[Any], declared: Sequence[str], *, as_sets: bool
+    entries: Sequence[Any], declared: Sequence[str], rules: VoteRules
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """The votes in an entry per item, and the classes that they name, each in its first spelling.
-
-    An entry's labels are a vote each, or with `as_sets` one vote together.
-    """
-    names_by_item = [_labels_in(entry) for entry in entries]
-    dash_is_class = "-" in declared or has_signs({name for names in names_by_item for name in names})
+    """The votes in an entry per item, and the classes that they name, each in its first spelling."""
+    answers = [(item, names) for item, entry in enumerate(entries) for names in _answers_in(entry, rules)]
+    dash_is_class = "-" in declared or has_signs({name for _, names in answers for name in names})
     classes: list[str] = []
     positions: dict[str, int] = {}
     rows = []
-    for item, names in enumerate(names_by_item):
+    for item, names in answers:
         labels = []
         for name in names:
             if is_missing(name, dash_is_class=dash_is_class):
@@ -34,9 +32,8 @@ def from_labels(
                 positions[key] = len(classes)
                 classes.append(name)
             labels.append(positions[key])
-        if not as_sets:
-            rows += [(item, None, [label], 1.0) for label in labels]
-        elif labels:
+        is_empty_vote = rules.may_be_empty and not names
+        if labels or is_empty_vote:
             rows.append((item, None, list(dict.fromkeys(labels)), 1.0))
     return pl.DataFrame(rows, schema=VOTES, orient="row"), tuple(classes)
 
@@ -56,8 +53,26 @@ def from_matrix(values: ArrayLike, items: int, classes: int) -> pl.DataFrame:
     return votes.select("item", pl.lit(None).alias("annotator"), labels, "weight").cast(VOTES)
 
 
-def _labels_in(entry: Any) -> list[str]:
+def _answers_in(entry: Any, rules: VoteRules) -> list[list[str]]:
+    """The names in each of an item's votes."""
+    if not rules.is_set:
+        return [[name] for name in _names_in(entry)]
+    values = _values_in(entry)
+    if any(map(_is_several, values)):
+        return [_names_in(answer) for answer in values]
+    return [_names_in(values)] if values else []
+
+
+def _names_in(entry: Any) -> list[str]:
+    return [class_name(value) for value in _values_in(entry)]
+
+
+def _values_in(entry: Any) -> list[Any]:
     if isinstance(entry, dict):
         raise UnevenError(f"Expected labels, but found {quoted(entry)}. For counts, use Annotations.from_counts.")
-    values = entry if isinstance(entry, Iterable) and not isinstance(entry, str) else [entry]
-    return [class_name(value) for value in values if value is not None]
+    values = entry if _is_several(entry) else [entry]
+    return [value for value in values if value is not None]
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)

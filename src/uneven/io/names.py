@@ -81,3 +81,9 @@ SAYS_COUNTS = re.compile(r"count|dist|prob|soft")
 SAYS_PROBABILITIES = re.compile(r"prob|soft")
 
 KNOWN = frozenset((*ALL_TEXT, *SEVERAL_VOTES, *ONE_VOTE, *PERHAPS_VOTES, *CORPUS_LABEL, *ID, *ANNOTATOR, *MENTION))
+
+
+def counted_class(column: str) -> str:
+    """The class that a column such as `n_positive` counts."""
+    match = COUNT.fullmatch(column)
+    return (match[1] or match[2]) if match else column

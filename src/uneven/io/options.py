@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 from uneven.data.task_names import TASK_NAMES, TaskName
 from uneven.errors import UnevenError, require_choice
@@ -13,6 +13,8 @@ from uneven.errors import UnevenError, require_choice
 SEVERAL_COLUMNS = ("text", "label", "counts", "option")
 ONE_COLUMN = ("id", "annotator", "group", "gold", "mention")
 NONE = "none"  # for --label and --vote-separator
+
+DoublePicks = Literal["drop", "split"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class ReadOptions(Roles):
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
     vote_separator: str | None = None
+    double_picks: DoublePicks | None = None
     sheet: str | None = None
     encoding: str | None = None
     no_header: bool = False
@@ -65,6 +68,8 @@ class ReadOptions(Roles):
     def __post_init__(self) -> None:
         if self.task is not None:
             require_choice("task", self.task, TASK_NAMES)
+        if self.double_picks is not None:
+            require_choice("value of --double-picks", self.double_picks, get_args(DoublePicks))
         if self.classes and self.classes_file:
             raise UnevenError("Give --classes or --classes-file, not both.")
         if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:

@@ -13,7 +13,7 @@ import polars as pl
 from uneven.analysis.annotators import without_annotators
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.classes import class_key, class_name, distinct_classes
+from uneven.data.classes import class_key
 from uneven.data.items import completed
 from uneven.data.tables import USER_PREFIX, VOTES
 from uneven.data.task_names import TaskName
@@ -23,11 +23,14 @@ from uneven.io import tools
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
 from uneven.io.formats.table import Table
 from uneven.io.formats.text_files import check_readable
-from uneven.io.layouts import columns, vocabulary, vote_columns
-from uneven.io.layouts.assembly import Assembly, Sheet
+from uneven.io.layouts import columns, plausibility, vocabulary, vote_columns
+from uneven.io.layouts.assembly import Assembly
+from uneven.io.layouts.item_rows import item_rows
 from uneven.io.layouts.layout import Layout
-from uneven.io.layouts.rows import item_rows, shape_name, vote_rows
-from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, ReadOptions
+from uneven.io.layouts.parsed_files import ParsedFile, ParsedFiles
+from uneven.io.layouts.vocabulary import Vocabulary
+from uneven.io.layouts.vote_rows import layout_name, vote_rows
+from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, DoublePicks, ReadOptions
 from uneven.io.tools import alphanli
 
 Names = str | Sequence[str] | None
@@ -51,6 +54,7 @@ def read(
     missing: object = None,
     rename: Mapping[Any, Any] | None = None,
     vote_separator: str | None = None,
+    double_picks: DoublePicks | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     no_header: bool = False,
@@ -73,13 +77,14 @@ def read(
         gold: The right answers to control questions.
         option: For the task `choose`: a column per option, or one column of lists.
         mention: For the task `tag`: the words of the text that are to be tagged.
-        task: `classify`, `choose` or `tag`.
+        task: `classify`, `choose`, `tag` or `tick`.
         classes: The classes in order. Any other label is an error.
         classes_file: The same from a file, one per line.
         ordinal: Whether the classes' order is a scale.
         missing: One or more labels that stand for no vote.
         rename: Old names with their new ones; two with the same new name are merged.
         vote_separator: What stands between the votes in a cell; `none` if a cell is one label.
+        double_picks: For an answer with several labels where one was asked for: `drop` it, or `split` its weight.
         sheet: The sheet to read from a workbook that has several.
         encoding: That of the text files, such as `cp1251`, where it is not told rightly.
         no_header: Whether the first row is data. The columns are then called `column 1`, `column 2` and so on.
@@ -103,14 +108,25 @@ def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: b
     ]
     if checks_columns:
         columns.check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
-    declared, levels = _declared_classes(options)
-    sheets = _sheets(tables, options, declared)
+    declared = vocabulary.declared_vocabulary(options)
+    sheets = _sheets(tables, options, declared.classes)
+    if not (options.double_picks or any(sheet.layout.task for sheet in sheets)) and plausibility.have_several_boxes(
+        sheets
+    ):
+        log.warning("Many answers have several labels, so the task is 'tick'. To join them into tags, add --task tag.")
+        sheets = _sheets(
+            [(sheet.table, replace(sheet.layout, task="tick")) for sheet in sheets], options, declared.classes
+        )
     for sheet in sheets:
-        log.info("Read %s as %s.", sheet.table.name, sheet.layout.describe(shape_name(sheet.layout, sheet.votes)))
-    if not declared and not (options.rename or options.missing):
-        declared, levels = _stored_classes(sheets)
-    data = Assembly(sheets, options, declared).annotations(levels)
-    if data.ordinal and not declared and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes):
+        log.info("Read %s as %s.", sheet.table.name, sheet.layout.describe(layout_name(sheet.layout, sheet.votes)))
+    if not declared.classes and not (options.rename or options.missing):
+        declared = Vocabulary(*_stored_classes(sheets))
+    data = Assembly(ParsedFiles(sheets), options, declared).annotations()
+    if (
+        data.ordinal
+        and not declared.classes
+        and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes)
+    ):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
 
@@ -153,12 +169,12 @@ def _recognised(table: Table, options: ReadOptions, label_file: Path | None = No
     return columns.with_nested_columns(table, options), layout
 
 
-def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> list[Sheet]:
+def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> list[ParsedFile]:
     """Vote columns are found by name first, so that the classes found that way can help with the other files."""
     known = {class_key(name) for name in declared}
     has_no_votes = options.label == (NONE,) and not any(table.find(NONE) for table, _ in tables)
 
-    def sheet(table: Table, layout: Layout) -> Sheet:
+    def sheet(table: Table, layout: Layout) -> ParsedFile:
         if layout.has_votes and not layout.is_fixed:
             _point_out_totals(table)
         layout = vote_columns.with_people(table, layout, id_was_named=options.id is not None)
@@ -167,7 +183,7 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
                 f"{table.name}: found neither texts nor votes in the columns {listing(table.columns, most=40)}. "
                 "Name them with --text and --label."
             )
-        return Sheet(table, layout, vote_rows(table, layout, options, layout.classes or declared))
+        return ParsedFile(table, layout, vote_rows(table, layout, options, layout.classes or declared))
 
     layouts = []
     for table, layout in tables:
@@ -196,14 +212,7 @@ def _point_out_totals(table: Table) -> None:
         log.warning("%s looks like a row of totals, but is read as an item. If it is, delete it.", table.place(-1))
 
 
-def _declared_classes(options: ReadOptions) -> tuple[tuple[str, ...], tuple[Level, ...]]:
-    if options.classes_file is None:
-        return distinct_classes([class_name(name) for name in options.classes]), ()
-    classes, levels = vocabulary.read_classes_file(Path(options.classes_file))
-    return distinct_classes(classes), levels
-
-
-def _stored_classes(sheets: Sequence[Sheet]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
+def _stored_classes(sheets: Sequence[ParsedFile]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
     """The classes that a format fixes, unless another file goes beyond them."""
     for layout in (sheet.layout for sheet in sheets if sheet.layout.classes):
         keys = {class_key(name) for name in layout.classes}

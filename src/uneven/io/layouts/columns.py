@@ -10,18 +10,11 @@ from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.layout import Layout
+from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, ReadOptions
 
 _WRAPPERS = ("data", "example", "fields", "input", "inputs")
 _MEDIA_FILE = re.compile(r"(?is)\S+\.(png|jpe?g|gif|webp|bmp|tiff?|wav|mp3|flac|ogg|mp4)(\?\S*)?|data:image/.*")
-
-
-def ambiguous(table: Table, doubt: str, readings: Iterable[str]) -> UnevenError:
-    return UnevenError(f"{table.name}: {doubt} Say which:\n" + "\n".join(f"  {line}" for line in readings))
-
-
-def flags(role: str, columns: Iterable[str]) -> str:
-    return " ".join(f"--{role} {name if name.isidentifier() else quoted(name)}" for name in columns)
 
 
 def with_nested_columns(table: Table, options: ReadOptions) -> Table:
@@ -69,7 +62,7 @@ def with_named_columns(table: Table, layout: Layout, options: ReadOptions) -> La
 def with_item_columns(table: Table, layout: Layout) -> Layout:
     """Find the columns that say what an item is."""
     if not layout.is_fixed:
-        if layout.task is None or layout.takes_sets:
+        if layout.task is None or layout.vote_rules.is_joined:
             layout = replace(layout, mention=layout.mention or named(table, layout, names.MENTION))
         if layout.task in (None, "choose"):
             layout = replace(layout, option=layout.option or _option_columns(table, layout))

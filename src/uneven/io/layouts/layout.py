@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from uneven.data.task_names import TaskName
+from uneven.data.task_names import VOTE_RULES, TaskName, VoteRules
 from uneven.data.types import Level
 from uneven.errors import listing
 from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS, Roles
-from uneven.tasks import TASKS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +16,8 @@ class Layout(Roles):
     """A tool's reader fills in what its format fixes; the user's options and guesses give the rest.
 
     Attributes:
+        labels_are_boxes: Each `label` column is a box, and not a rater.
+        annotator_slots: For each `label` column, the column that says who gave that label.
         inputs: The columns among which the text is to be found, where the format narrows them down.
         answers: Likewise for the votes.
         gold_for: The column of right answers that goes with each of `answers`.
@@ -29,6 +30,8 @@ class Layout(Roles):
     """
 
     tool: str | None = None
+    labels_are_boxes: bool = False
+    annotator_slots: tuple[str, ...] = ()
     mention_start: str | None = None
     majority: str | None = None
     old_label: str | None = None
@@ -49,12 +52,12 @@ class Layout(Roles):
 
     @property
     def used(self) -> set[str]:
-        roles = (*SEVERAL_COLUMNS, *ONE_COLUMN, "mention_start", "majority", "old_label")
+        roles = (*SEVERAL_COLUMNS, *ONE_COLUMN, "annotator_slots", "mention_start", "majority", "old_label")
         return {column for role in roles for column in self.columns(role)}
 
     @property
-    def takes_sets(self) -> bool:
-        return self.task is not None and TASKS[self.task].takes_sets
+    def vote_rules(self) -> VoteRules:
+        return VOTE_RULES[self.task or "classify"]
 
     @property
     def has_votes(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import combinations, groupby
 from pathlib import Path
@@ -12,6 +13,7 @@ from uneven.data.classes import (
     as_number,
     class_key,
     class_name,
+    distinct_classes,
     has_signs,
     is_missing,
     natural_order,
@@ -30,20 +32,36 @@ _FEWEST_TO_JUDGE = 20
 _MOST_TO_COMPARE = 200
 
 
-def read_classes_file(path: Path) -> tuple[tuple[str, ...], tuple[Level, ...]]:
+@dataclass(frozen=True)
+class Vocabulary:
+    """The classes that the user or a format has listed, if any, and the granularities of tags."""
+
+    classes: tuple[str, ...] = ()
+    levels: tuple[Level, ...] = ()
+
+
+def declared_vocabulary(options: ReadOptions) -> Vocabulary:
+    if options.classes_file is None:
+        return Vocabulary(distinct_classes(options.classes))
+    return _read_classes_file(Path(options.classes_file))
+
+
+def _read_classes_file(path: Path) -> Vocabulary:
     """A class per line; after a tab, perhaps its granularity. UFET's list is known to have three."""
     with open_text(path) as text:
         lines = [line.strip().partition("\t") for line in text if line.strip()]
     if not lines:
         raise UnevenError(f"{path} is empty. Expected one class per line.")
-    classes, levels, start = tuple(class_name(name) for name, _, _ in lines), [], 0
-    for level, members in groupby(level.strip() for _, _, level in lines):
-        levels.append(Level(level, start, start := start + len(list(members))))
+    classes = distinct_classes([name for name, _, _ in lines])
+    levels: list[Level] = []
+    for name, members in groupby(level.strip() for _, _, level in lines):
+        start = levels[-1].stop if levels else 0
+        levels.append(Level(name, start, start + len(list(members))))
     if len(levels) > len({level.name for level in levels}):
         raise UnevenError(f"{path}: the classes of one granularity must stand together. Sort the lines by it.")
     if len(classes) == _UFET_LEVELS[-1].stop and set(classes[:9]) == _UFET_GENERAL and len(levels) == 1:
-        return classes, _UFET_LEVELS
-    return classes, tuple(levels) if len(levels) > 1 else ()
+        return Vocabulary(classes, _UFET_LEVELS)
+    return Vocabulary(classes, tuple(levels) if len(levels) > 1 else ())
 
 
 def cleaner(options: ReadOptions, declared: Sequence[str], labels: Iterable[str]) -> Callable[[str | None], str | None]:

@@ -11,8 +11,10 @@ from uneven.data.classes import as_number, class_key, has_signs, is_missing
 from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
-from uneven.io.layouts.columns import ambiguous, flags, free_columns, is_prose, named
+from uneven.io.layouts.columns import free_columns, is_prose, named
 from uneven.io.layouts.layout import Layout
+from uneven.io.layouts.readings import ambiguous, flags
+from uneven.io.names import counted_class
 
 _MOST_CLASSES_TO_GUESS = 30
 _NOT_VOTES = re.compile(r"column_\d+|unnamed_\d+|index|split|lang|language|.*(^|_)(id|ids|time|date|at|comments?)")
@@ -113,12 +115,6 @@ def with_people(table: Table, layout: Layout, *, id_was_named: bool) -> Layout:
     if not (id_was_named or layout.tool):
         _check_id_is_no_row_number(table, layout)
     return layout
-
-
-def counted_class(column: str) -> str:
-    """The class that a column such as `n_positive` counts."""
-    match = names.COUNT.fullmatch(column)
-    return (match[1] or match[2]) if match else column
 
 
 def _only(table: Table, layout: Layout, readings: list[tuple[str, tuple[str, ...]]]) -> Layout:

@@ -13,8 +13,8 @@ from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.data.splits import Split
 from uneven.data.tables import user_columns
+from uneven.data.task_names import VOTE_RULES
 from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, VOTE_COLUMNS
-from uneven.tasks import TASKS
 
 TRAIN, TEST, _MARKER = "train.jsonl", "test.jsonl", "split.json"
 
@@ -72,7 +72,7 @@ def _header(data: Annotations) -> Record:
 class _VoteWriter:
     def __init__(self, data: Annotations) -> None:
         self._classes = data.classes
-        self._takes_sets = TASKS[data.task].takes_sets
+        self._rules = VOTE_RULES[data.task]
         self._people = data.annotators.to_dicts()
         self._vote_columns = user_columns(data.votes)
         self._annotator_columns = user_columns(data.annotators)
@@ -100,10 +100,10 @@ class _VoteWriter:
 
     def _labels(self, votes: list[Record]) -> list[Any]:
         names = [[self._classes[label] for label in vote["labels"]] for vote in votes]
-        if not self._takes_sets:
-            return [name for (name,) in names]
+        if not self._rules.is_set:
+            return [of_vote[0] if len(of_vote) == 1 else of_vote for of_vote in names]
         is_one_bare_set = len(votes) == 1 and votes[0]["annotator"] is None and not self._vote_columns
-        return names[0] if is_one_bare_set else names
+        return names[0] if is_one_bare_set and self._rules.is_joined else names
 
 
 def _by_item(table: pl.DataFrame) -> dict[int, list[Record]]:
