@@ -27,6 +27,7 @@ from uneven.predictor.outputs import Distribution
 from uneven.scoring import metrics, posterior
 from uneven.scoring.calibration import check_correction, fit_calibration
 from uneven.tasks import TASKS
+from uneven.training.efforts import USUAL_EFFORT
 from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
@@ -47,10 +48,17 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
             The default may improve from release to release, and so may what the method `auto` does.
         method: `auto`, `frozen` for a first look in seconds, or one of the methods of Zhang et al.
+        effort: `quick`, `normal` or `best`. It chooses the encoder and its settings, where you state none.
         task: Needed only to read `y` as sets of labels (`tag`); `Annotations` know their task.
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
         warm_start: Whether fitting again goes on from the current weights.
+
+    >>> texts = ["a great film", "an awful day", "the film was fine", "a poor film"]
+    >>> votes = ["pos", "neg", ["pos", "neg", "pos"], []]
+    >>> model = uneven.Classifier(method="frozen").fit(texts, votes)
+    >>> model.classes_.tolist(), model.predict_proba(["a good day"]).shape
+    (['neg', 'pos'], (1, 2))
     """
 
     _model: Model[Any]
@@ -60,6 +68,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         *,
         encoder: str | os.PathLike[str] | None = None,
         method: str = "auto",
+        effort: str = USUAL_EFFORT,
         task: TaskName | None = None,
         seed: int = 0,
         settings: Settings | None = None,
@@ -67,6 +76,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.encoder = encoder
         self.method = method
+        self.effort = effort
         self.task = task
         self.seed = seed
         self.settings = settings
@@ -74,6 +84,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> NDArray[np.str_]:
+        """The classes, in the order of the columns of `predict_proba`."""
         return np.array(fitted_model(self).classes)
 
     @property
@@ -107,6 +118,10 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         Args:
             dev: Items to calibrate and score on, or to set the tag threshold on. They are never trained on.
             checkpoints: A folder to keep the run's progress in. If it holds this run already, that goes on.
+
+        >>> data = uneven.Annotations.from_counts(["great", "awful"], [[1, 9], [5, 0]], classes=["neg", "pos"])
+        >>> uneven.Classifier(method="frozen").fit(data).card_["data"]["votes"]
+        15
         """
         from uneven.training import run  # here, so that a model that only predicts need not import torch
 
@@ -116,6 +131,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             dev,
             encoder=None if self.encoder is None else os.fspath(self.encoder),
             method_name=self.method,
+            effort_name=self.effort,
             settings=self.settings or Settings(),
             seed=int(self.seed),
             # A copy, because a calibrated model shares its network, and a failed fit must leave this one as it was.
@@ -125,14 +141,25 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predictions(self, X: Items, *, with_votes: bool = False) -> Predictions:
-        """Ids, labels and probabilities together. `with_votes` takes each item's own votes in, and adds intervals."""
+        """Ids, labels and probabilities together. `with_votes` takes each item's own votes in, and adds intervals.
+
+        >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+        >>> voted = uneven.Annotations.from_votes(["sick!"], [["neg"] * 20])
+        >>> model.predictions(voted, with_votes=True).labels
+        ['neg']
+        """
         model, data = fitted_model(self), _annotations(X)
         check_has_texts(data)
         report_cut(model.count_cut(data))
         return _with_own_votes(model, data) if with_votes else model.predict(data)
 
     def predict(self, X: Items) -> NDArray[np.str_] | list[list[str]]:
-        """Each item's likeliest class, or for the task `tag` its list of classes."""
+        """Each item's likeliest class, or for the task `tag` its list of classes.
+
+        >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+        >>> model.predict(["awful"]).tolist()
+        ['neg']
+        """
         predictions = self.predictions(X)
         return predictions.labels if predictions.tags else np.array(predictions.labels, dtype=str)
 
@@ -141,6 +168,10 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
         For the task `tag` only each item's likeliest classes are above zero; `predictions` gives
         them without the zeros.
+
+        >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+        >>> model.predict_proba(["great", "not bad"]).sum(axis=1).round(6)
+        array([1., 1.])
         """
         predictions = self.predictions(X)
         if predictions.tags is None:
@@ -150,13 +181,22 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         return dense
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
-        """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better."""
+        """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better.
+
+        >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+        >>> model.score(["great"], ["pos"]) > model.score(["great"], ["neg"])
+        True
+        """
         model = fitted_model(self)
         data = _labelled_for(model, _annotations(X, y, model.task))
         return TASKS[model.task].score(data, self.predictions(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a self-contained folder. Only an earlier model is ever replaced."""
+        """Write a self-contained folder. Only an earlier model is ever replaced.
+
+        >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+        >>> model.save("my-model")
+        """
         folder.save_model(fitted_model(self), Path(path))
 
 
@@ -167,7 +207,12 @@ def fitted_model(classifier: Classifier) -> Model[Any]:
 
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
-    """Open a saved model, or take a transformers classifier as it is; either by hub name or folder."""
+    """Open a saved model, or take a transformers classifier as it is; either by hub name or folder.
+
+    >>> uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"]).save("my-model")
+    >>> uneven.load("my-model").predict(["great"]).tolist()
+    ['pos']
+    """
     return _holding(open_model(os.fspath(name), device))
 
 
@@ -185,6 +230,11 @@ def calibrate(
         correction: `temperature-bias`, `temperature` or `smoothing`. It replaces any earlier one.
         goal: `kl` for the best KL, or `entropy` to match the entropy of the votes.
         device: Where a model that is given by name runs.
+
+    >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+    >>> votes = uneven.Annotations.from_counts(["good", "fine", "poor"], [[9, 1]] * 3, classes=["neg", "pos"])
+    >>> uneven.calibrate(model, votes).score(votes) > model.score(votes)
+    True
     """
     check_correction(correction, goal)
     if not data.labelled.any():
@@ -236,6 +286,7 @@ def _holding(model: Model[Any]) -> Classifier:
     classifier = Classifier(
         encoder=card.get("encoder"),
         method=card.get("method", "auto"),
+        effort=card.get("effort") or USUAL_EFFORT,
         task=model.task if TASKS[model.task].takes_sets else None,
         seed=card.get("seed", 0),
         settings=settings_in(card),

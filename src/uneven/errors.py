@@ -6,7 +6,14 @@ from typing import Any
 
 
 class UnevenError(ValueError):
-    """Input or options that cannot be used. The message names the cause and the remedy."""
+    """Input or options that cannot be used. The message names the cause and the remedy.
+
+    >>> try:
+    ...     uneven.Settings(epochs=0)
+    ... except uneven.UnevenError as error:
+    ...     print(error)
+    epochs (--epochs) must be a number above 0, not 0.
+    """
 
 
 def quoted(value: object, *, width: int = 60) -> str:

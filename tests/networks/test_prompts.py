@@ -1,4 +1,5 @@
 import pytest
+import transformers
 
 from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.types import Item
@@ -74,3 +75,17 @@ def test_a_tag_that_was_never_recorded_can_be_predicted_from_its_name(filler):
 def test_a_prompt_needs_an_encoder_that_fills_masks(encoder, reviews):
     with pytest.raises(UnevenError, match="fills masks"):
         Classifier(encoder=encoder, settings=Settings(prompt="{text} {mask}")).fit(reviews)
+
+
+def test_an_option_starts_with_the_odds_of_one_word_against_another_at_the_mask(filler, monkeypatch):
+    monkeypatch.setattr(prompts, "FOR_AND_AGAINST", ("good", "bad"))
+    item = {"text": "the film", "options": ["was fine", "is a day"]}
+    untrained = Settings(steps=1, learning_rate=1e-12, holdout=0)
+    model = Classifier(encoder=filler, settings=untrained).fit([item], [1])
+    fill = transformers.pipeline("fill-mask", filler, device="cpu", targets=["good", "bad"])
+    odds = []
+    for option in item["options"]:
+        chances = {each["token_str"]: each["score"] for each in fill(f"the film? <mask>, {option}")}
+        odds.append(chances["good"] / chances["bad"])
+    assert model.predict_proba([item])[0] == pytest.approx([each / sum(odds) for each in odds], abs=1e-5)
+    assert odds[0] != pytest.approx(odds[1], rel=1e-4)

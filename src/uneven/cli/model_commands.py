@@ -28,6 +28,9 @@ def train(
     *,
     output: ModelOutput,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "auto",
+    effort: Annotated[
+        str, typer.Option(metavar="NAME", help="quick, normal or best: chooses the encoder and its settings.")
+    ] = "normal",
     encoder: Annotated[
         str | None, typer.Option(metavar="NAME", help="A hub name or folder, a saved model to go on from, or bilstm.")
     ] = None,
@@ -52,7 +55,7 @@ def train(
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
     from uneven.networks import hardware, processes
 
-    classifier = uneven.Classifier(encoder=encoder, method=method, seed=seed, settings=settings)
+    classifier = uneven.Classifier(encoder=encoder, method=method, effort=effort, seed=seed, settings=settings)
     try:
         with processes.joined(hardware.choose_device(settings.device)):
             classifier.fit(data, dev=dev_data, checkpoints=unfinished)

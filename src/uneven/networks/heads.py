@@ -45,6 +45,13 @@ class LinearHead(nn.Module):
         bias = counts.log1p() - weight @ encoder.eval()(data.to_items(sample)).mean(0)
         return cls(weight, bias - bias.mean())
 
+    @classmethod
+    @torch.no_grad()
+    def from_two_words(cls, words: Sequence[str], encoder: TransformerEncoder) -> "LinearHead":
+        """One score, which starts as the log odds that the first word fills the mask and not the second."""
+        first, second = _word_vectors(words, encoder)[0]
+        return cls((first - second)[None], None)
+
     def forward(self, vectors: Tensor) -> Tensor:
         return linear(vectors, self.weight, self.bias)
 

@@ -6,6 +6,7 @@ from uneven.data.classes import NLI_CLASSES, positions_in
 from uneven.errors import UnevenError, listing, quoted
 
 NO_PROMPT = "none"
+FOR_AND_AGAINST = ("Yes", "No")  # an option
 
 _NLI_WORDS = dict(zip(NLI_CLASSES, ("Yes", "Maybe", "No"), strict=True))
 

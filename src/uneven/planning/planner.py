@@ -27,6 +27,7 @@ from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
 from uneven.tasks import TASKS
 from uneven.training import head_fit, run
+from uneven.training.efforts import EFFORTS, USUAL_EFFORT
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -74,7 +75,7 @@ def plan(
     if question.needs_pilot:
         return question.pilot()
     check_has_texts(data)
-    name = run.DEFAULT_FROZEN_ENCODER if encoder is None else os.fspath(encoder)
+    name = EFFORTS[USUAL_EFFORT].frozen_encoder if encoder is None else os.fspath(encoder)
     if find_model(name):
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
     trained = None if model is None else _prior_of(model, data, device)

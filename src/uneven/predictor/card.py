@@ -31,6 +31,8 @@ def _facts(model: Model[Any]) -> dict[str, str]:
     if "method" in card:  # a classifier from the hub was not trained here
         frozen = " and the encoder frozen" if card.get("frozen") else ""
         facts["Method"] = f"{card['method']}, with seed {card['seed']}{frozen}"
+        if card.get("effort"):
+            facts["Effort"] = card["effort"]
         facts["Trained with"] = f"uneven {card['release']}"
         facts["Training data"] = ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items())
     facts |= model.output.facts()

@@ -8,6 +8,7 @@ import huggingface_hub
 from uneven.errors import UnevenError, quoted
 from uneven.markers import MODEL as MANIFEST
 
+_WEIGHTS_FILE = "model.safetensors"
 _MODEL_FILES = [MANIFEST, "*.safetensors", "encoder/*"]
 
 
@@ -30,6 +31,18 @@ def find_model(name: str) -> Path | None:
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=_MODEL_FILES))
     except (OSError, ValueError, RuntimeError) as error:
         raise not_on_hub(name, error) from error
+
+
+def bytes_to_download(name: str) -> int:
+    """The size of a hub model's weights; 0 if they are here already, or if the hub does not say."""
+    if Path(name).exists() or not is_hub_name(name):
+        return 0
+    try:
+        if huggingface_hub.try_to_load_from_cache(name, _WEIGHTS_FILE) is not None:
+            return 0
+        return huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, _WEIGHTS_FILE)).size or 0
+    except Exception:  # the HTTP client's errors have no common class, and opening the model will name the trouble
+        return 0
 
 
 def not_on_hub(name: str, error: Exception) -> UnevenError:

@@ -13,4 +13,5 @@ class Choose(Classify):
     can_freeze = False
 
     def default_prompt(self, data: Annotations) -> str | None:
-        return None
+        """An option and its context are read as a pair."""
+        return "{text}? {mask}, {pair}"

@@ -8,32 +8,18 @@ import numpy as np
 import torch
 
 from uneven.console import log, progress
-from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError, counted
 from uneven.networks import processes
 from uneven.networks.hardware import seeded
-from uneven.networks.network import Network
-from uneven.predictor.model import Model
 from uneven.training.checkpoint import Checkpoint, Position
 from uneven.training.methods import Method, Pool, runnable_phases
 from uneven.training.objective import Objective
-from uneven.training.optimiser import new_optimiser, set_learning_rate, steps_of
+from uneven.training.optimiser import freeze, new_optimiser, set_learning_rate, steps_of
 from uneven.training.sampler import Sampler, pools_of
 from uneven.training.settings import Settings
 
 
-def train(
-    model: Model[Network],
-    data: Annotations,
-    method: Method,
-    settings: Settings,
-    seed: int,
-    checkpoint: Checkpoint | None = None,
-) -> None:
-    _Loop(Objective(model, data, settings), method, seed, checkpoint).run()
-
-
-class _Loop:
+class Loop:
     def __init__(self, objective: Objective, method: Method, seed: int, checkpoint: Checkpoint | None) -> None:
         self.objective, self.seed, self.checkpoint = objective, seed, checkpoint
         self.network, self.settings = objective.network, objective.settings
@@ -43,19 +29,27 @@ class _Loop:
         self.lengths = [steps_of(phase, is_only, self.pools, self.network, self.settings) for phase in self.phases]
         self.beginning = Position(float(self.settings.label_smoothing))
         self.start = self._resumed_position() or self.beginning
+        freeze(self.network, self.settings)
+
+    @property
+    def batches_left(self) -> int:
+        return sum(len(steps) * len(self.phases[number].pools) for number, steps in self._steps_left().items())
 
     def run(self) -> None:
-        todo = {number: range(self.lengths[number]) for number in range(self.start.phase, len(self.phases))}
-        todo[self.start.phase] = todo[self.start.phase][self.start.step :]
-        batches = sum(len(steps) * len(self.phases[number].pools) for number, steps in todo.items())
-        with progress("Training", batches) as advance:
-            for number, steps in todo.items():
+        with progress("Training", self.batches_left) as advance:
+            for number, steps in self._steps_left().items():
                 optimiser = self._run_phase(number, steps, advance)
         if self.checkpoint:  # what follows can still be interrupted, or fail to save
             optimiser.state.clear()
             end = self.start._replace(phase=len(self.phases) - 1, step=self.lengths[-1])
             self.checkpoint.save(end, self.network, optimiser)
         self.network.eval()
+
+    def _steps_left(self) -> dict[int, range]:
+        """By the number of their phase."""
+        left = {number: range(self.lengths[number]) for number in range(self.start.phase, len(self.phases))}
+        left[self.start.phase] = left[self.start.phase][self.start.step :]
+        return left
 
     def _resumed_position(self) -> Position | None:
         if self.checkpoint is None or (position := self.checkpoint.stopped_at) is None:

@@ -23,7 +23,6 @@ _NAME_BIAS_RATE = 1e-2  # a logit must move by whole units, which the encoder's 
 
 
 def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    _freeze(network, settings)
     encoder_rate = settings.learning_rate or _usual_rate(network)
     head = set(network.head.parameters())
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = defaultdict(list)
@@ -54,16 +53,16 @@ def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: N
     if stated:
         return stated
     steps_per_epoch = max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
-    if settings.epochs:
-        return math.ceil(settings.epochs * steps_per_epoch)
-    epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]
-    # Small data still needs some steps for a new head to settle; a later phase finds it settled.
-    fewest = _FEWEST_STEPS_FOR_TAGS if isinstance(network.head, NameHead) else _FEWEST_STEPS
-    fewest = fewest if is_only or not phase.is_finetuning else 1
-    return max(math.ceil(epochs * steps_per_epoch), fewest)
+    usual_epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]
+    steps = math.ceil((settings.epochs or usual_epochs) * steps_per_epoch)
+    head_has_settled = phase.is_finetuning and not is_only
+    if settings.epochs or head_has_settled:
+        return steps
+    # Small data still needs some steps for a new head to settle.
+    return max(steps, _FEWEST_STEPS_FOR_TAGS if isinstance(network.head, NameHead) else _FEWEST_STEPS)
 
 
-def _freeze(network: Network, settings: Settings) -> None:
+def freeze(network: Network, settings: Settings) -> None:
     encoder = network.encoder
     if isinstance(encoder, TransformerEncoder):
         usual = len(encoder.layers) // 3 if isinstance(network.head, NameHead) else 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError, as_flag, counted
+from uneven.errors import UnevenError, as_flag, counted, require_choice
 from uneven.networks import new_models, pretrained, processes
 from uneven.networks.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
 from uneven.networks.hardware import choose_device, seeded
@@ -21,16 +21,15 @@ from uneven.predictor.outputs import Distribution, LabelSet
 from uneven.predictor.seen import SeenItems
 from uneven.scoring.calibration import fit_label_smoothing
 from uneven.tasks import TASKS
-from uneven.training import head_fit, held_out, warm_start
+from uneven.training import head_fit, held_out, notices, warm_start
 from uneven.training.checkpoint import Checkpoint, fingerprint
 from uneven.training.checks import check_trainable
+from uneven.training.efforts import EFFORTS, USUAL_EFFORT
 from uneven.training.held_out import HeldOutLogits, HeldOutScores
-from uneven.training.loop import train
+from uneven.training.loop import Loop
 from uneven.training.methods import Method, method_for
+from uneven.training.objective import Objective
 from uneven.training.settings import Settings
-
-DEFAULT_ENCODER = "FacebookAI/roberta-base"
-DEFAULT_FROZEN_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 _USUAL_MAX_LENGTH = 256
 _FEWEST_TO_FINE_TUNE, _MOST_FOR_A_KEPT_HEAD = 300, 1500  # about where fine-tuning catches up with a frozen encoder
@@ -42,6 +41,7 @@ def fit(
     *,
     encoder: str | None,
     method_name: str,
+    effort_name: str,
     settings: Settings,
     seed: int,
     start: Model[Network] | None = None,
@@ -49,7 +49,8 @@ def fit(
 ) -> Model[Network]:
     """Train a new model from `encoder`, or go on training `start`."""
     check_trainable(data, dev, method_name, settings)
-    encoder = encoder or (DEFAULT_FROZEN_ENCODER if method_name == "frozen" else DEFAULT_ENCODER)
+    require_choice("effort", effort_name, EFFORTS)
+    encoder = encoder or EFFORTS[effort_name].encoder_for(method_name)
     if start is None and encoder != new_models.BILSTM and (folder := find_model(encoder)):
         start = load_model(folder, {"network": Network.load})
     if start is not None:
@@ -58,6 +59,11 @@ def fit(
         dev = _usable_dev(dev, data)
     freezes = method_name == "frozen" or (method_name == "auto" and _should_freeze(data, encoder, start, settings))
     method = method_for("frozen" if freezes else method_name, has_distribution=TASKS[data.task].has_distribution)
+    effort = _effort_in_force(effort_name, encoder, method_name, start)
+    if effort and not freezes:
+        settings = EFFORTS[effort].filled_in(settings)
+    if encoder != new_models.BILSTM:
+        notices.announce_choice(effort, encoder, frozen=freezes)
 
     run = _Run(data, dev, encoder, method, settings, seed, start)
     if checkpoints_in and not freezes:
@@ -72,6 +78,7 @@ def fit(
         "release": version("uneven"),
         "encoder": encoder,
         "method": method_name,
+        "effort": effort,
         "frozen": freezes,
         "seed": seed,
         "settings": asdict(run.settings),
@@ -126,8 +133,9 @@ class _Run:
 
     def fit_head(self) -> tuple[Model[Network], HeldOutScores | None]:
         data = self.data[self.data.labelled]
-        log.info("Keeping %s frozen, and fitting its head on %s.", self.encoder, counted(len(data), "item"))
         model = self._starting_model(data)
+        log.info("Fitting the head on %s.", counted(len(data), "item"))
+        notices.announce_time(model.scorer, data, to_encode=len(data))
         tested = head_fit.fit_head(model.scorer, data, model.seen.has(data), self.seed)
         return model, self._calibrate_and_score(model, tested)
 
@@ -172,7 +180,12 @@ class _Run:
 
     def _trained(self, training: Annotations, settings: Settings) -> Model[Network]:
         model = self._starting_model(training)
-        train(model, _without_long_mentions(model.scorer, training), self.method, settings, self.seed, self.checkpoint)
+        objective = Objective(model, _without_long_mentions(model.scorer, training), settings)
+        loop = Loop(objective, self.method, self.seed, self.checkpoint)
+        to_train = loop.batches_left * settings.batch_size
+        to_encode = len(self.data) - len(training) + (0 if self.dev is None else len(self.dev))
+        notices.announce_time(model.scorer, training, to_train=to_train, to_encode=to_encode)
+        loop.run()
         return model
 
     def _starting_model(self, training: Annotations) -> Model[Network]:
@@ -196,6 +209,18 @@ class _Run:
         smoothing = fit_label_smoothing(unsmoothed.predict(held).probabilities, held)
         log.info("Label smoothing of %.3f matches the entropy of the held-out votes.", smoothing)
         return smoothing
+
+
+def _effort_in_force(name: str, encoder: str, method_name: str, start: Model[Network] | None) -> str | None:
+    """An effort's settings go with its encoder, so a model to go on from keeps the effort that it was made with."""
+    in_force: str | None = None
+    if start is not None and start.card.get("effort") in EFFORTS:
+        in_force = start.card["effort"]
+    elif start is None and encoder == EFFORTS[name].encoder_for(method_name):
+        in_force = name
+    if name not in (USUAL_EFFORT, in_force):
+        log.warning("--effort %s has no effect, because it chooses the encoder, and that is given.", name)
+    return in_force
 
 
 def _usable_dev(dev: Annotations, data: Annotations) -> Annotations:
