@@ -1,64 +1,56 @@
 """What each ingredient of `auto` adds: its scores on dev items with one taken out at a time.
 
-    python benchmarks/ablation.py DATA [NAME...] [--seeds 1] [--variant TITLE]
-
-Ingredients that have no option are taken out by patching the package. Variants that differ only in the head share
-one fine-tuned encoder.
+python benchmarks/ablation.py DATA [NAME...] [--seeds 1] [--variant TITLE]
 """
 
 import argparse
-import copy
-from contextlib import ExitStack
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 import protocol
 
 import uneven
-from uneven.networks.transformer import TransformerEncoder
-from uneven.training import fitting
 
+BASE_ENCODER = "FacebookAI/roberta-base"
+NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 POLES = ("negative", "positive")
 POLAR_CHECKPOINT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
-class Variant(NamedTuple):
-    settings: dict = {}  # noqa: RUF012
-    patches: dict = {}  # noqa: RUF012
+def auto(train, encoder, seed, **settings):
+    return uneven.Classifier(encoder=encoder, seed=seed, settings=uneven.Settings(**settings)).fit(train)
 
 
-def only_calibrated(model, data, seen, seed):
-    return model.logits(data), data
+def frozen(train, encoder, seed):
+    return uneven.Classifier(encoder=encoder, method="frozen", seed=seed).fit(train)
 
 
-HEAD = {
-    "auto": Variant(),
-    "a temperature and bias in place of the head": Variant(patches={"training.frozen.fit_head": only_calibrated}),
-    "without the last layers": Variant(patches={"training.frozen.read_last_layers": lambda model: None}),
-}
+def only_calibrated(train, encoder, seed):
+    """The single items train the encoder, as in `auto`, but the multi items only calibrate it."""
+    model = auto(train[train.single], encoder, seed, holdout=0) if train.single.any() else encoder
+    return uneven.calibrate(model, train[train.multi])
+
+
+def with_meaningless_names(train, encoder, seed):
+    words = ",".join(f"{name}={number}" for number, name in enumerate(train.classes))
+    return auto(train, encoder, seed, class_words=words)
+
+
+def without_scale(train, encoder, seed):
+    unordered = uneven.Annotations.from_counts(train.texts, train.counts.toarray(), classes=train.classes)
+    return frozen(unordered, encoder, seed)
+
+
+HEAD = {"auto": auto, "a temperature and bias in place of the head": only_calibrated}
 ENCODER = {
-    "15% held out, for a temperature and bias": Variant(
-        {"holdout": 0.15}, {"training.frozen.fit_head": only_calibrated}
-    ),
-    "nothing held out": Variant({"holdout": 0}),
-    "without the prompt": Variant({"prompt": "none"}),
-    "with meaningless class names": Variant(
-        patches={"models.prompts.words_for": lambda names, _: list("0123456789")[: len(names)]}
-    ),
+    "nothing held out": partial(auto, holdout=0),
+    "without the prompt": partial(auto, prompt="none"),
+    "with meaningless class names": with_meaningless_names,
 }
-WEIGHTS = {
-    "auto": Variant(),
-    "with every item weighing the same": Variant(patches={"training.ridge.USUAL_CONCENTRATION": 0}),
-}
-SCALE = {"without ordinal smoothing": Variant(patches={"training.ridge._smooth_patterns": np.eye})}
-FREEZING = {
-    "frozen": Variant(patches={"training.run._should_freeze": lambda *_: True}),
-    "fine-tuned": Variant(patches={"training.run._should_freeze": lambda *_: False}),
-}
+SCALE = {"as it is": frozen, "without ordinal smoothing": without_scale}
+FREEZING = {"frozen": frozen, "fine-tuned": partial(auto, frozen_layers=0)}  # any such setting rules freezing out
 
 
 def budgeted(name, folder, seed, single=0):
@@ -74,7 +66,7 @@ def polar_tweets(folder, seed, single):
     """Without the neutral votes, so that a checkpoint trained on film reviews has just these classes."""
 
     def polar(data):
-        counts = data.counts.toarray()[:, [data.classes.index(name) for name in POLES]]
+        counts = protocol.counts_of(data, POLES)
         data = uneven.Annotations.from_counts(data.texts, counts, classes=POLES)
         return data[data.votes_per_item >= 10]
 
@@ -82,48 +74,27 @@ def polar_tweets(folder, seed, single):
     return uneven.split(polar(pool), test=0, single=single, seed=seed).train, polar(dev)
 
 
-# Each has its items, the options of the classifier, and the variants that apply to it.
+# Each has its items, its encoder, and the variants that apply to it.
 CASES = {
-    "dynasent": (partial(small, "dynasent", single=400, multi=200), {}, HEAD | ENCODER),
-    "snli": (partial(budgeted, "snli", single=1000), {}, HEAD | ENCODER),
-    "snli-checkpoint": (partial(budgeted, "snli"), {"encoder": "cross-encoder/nli-deberta-v3-xsmall"}, HEAD),
-    "tweets-frozen": (partial(budgeted, "tweets"), {"method": "frozen"}, WEIGHTS),
-    "dynasent-frozen": (partial(budgeted, "dynasent"), {"method": "frozen"}, WEIGHTS),
-    "movies-frozen": (partial(budgeted, "movies"), {"method": "frozen"}, WEIGHTS | SCALE),
+    "dynasent": (partial(small, "dynasent", single=400, multi=200), BASE_ENCODER, HEAD | ENCODER),
+    "snli": (partial(budgeted, "snli", single=1000), BASE_ENCODER, HEAD | ENCODER),
+    "snli-checkpoint": (partial(budgeted, "snli"), NLI_CHECKPOINT, HEAD),
+    "movies-frozen": (partial(budgeted, "movies"), None, SCALE),
     **{
-        f"{name}-{items}": (partial(small, name, single=items), {}, FREEZING)
+        f"{name}-{items}": (partial(small, name, single=items), BASE_ENCODER, FREEZING)
         for name, items in product(("dynasent", "tweets"), (40, 150, 400))
     },
     **{
-        f"tweets-checkpoint-{items}": (partial(polar_tweets, single=items), {"encoder": POLAR_CHECKPOINT}, FREEZING)
+        f"tweets-checkpoint-{items}": (partial(polar_tweets, single=items), POLAR_CHECKPOINT, FREEZING)
         for items in (500, 2000)
     },
 }
 
 
-def scores(variant, train, dev, options, seed, tuned):
-    """`tuned` keeps the fine-tuned weights, and the vectors that they gave."""
-    fine_tune, encode = fitting.train, TransformerEncoder.forward
-
-    def train_once(model, *others):
-        if "weights" not in tuned:
-            fine_tune(model, *others)
-            tuned["weights"] = copy.deepcopy(model.network.state_dict())
-        model.network.load_state_dict(tuned["weights"])
-
-    def encode_once(encoder, items):
-        key = (tuple(encoder.reading.layers), *items)
-        if len(items) <= 32:  # a training batch, or the sample for a new head's bias
-            return encode(encoder, items)
-        return tuned[key] if key in tuned else tuned.setdefault(key, encode(encoder, items))
-
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(fitting, "train", train_once))
-        stack.enter_context(patch.object(TransformerEncoder, "forward", encode_once))
-        for target, value in variant.patches.items():
-            stack.enter_context(patch(f"uneven.{target}", value))
-        model = uneven.Classifier(seed=seed, settings=uneven.Settings(**variant.settings), **options).fit(train)
-        found = uneven.evaluate(model, dev).results["model"]
+def scores(name, title, folder, seed):
+    items, encoder, variants = CASES[name]
+    train, dev = items(folder, seed)
+    found = uneven.evaluate(variants[title](train, encoder, seed), dev).results["model"]
     return found.jsd, found.kl, found.accuracy
 
 
@@ -135,14 +106,6 @@ if __name__ == "__main__":
     parser.add_argument("--variant", action="append", help="only these")
     arguments = parser.parse_args()
     for name in arguments.names:
-        items, options, variants = CASES[name]
-        shared = [{} for _ in range(arguments.seeds)]
-        for title in arguments.variant or variants:
-            is_apart = title in ENCODER | FREEZING
-            runs = [
-                scores(variants[title], *items(arguments.data, seed), options, seed, {} if is_apart else tuned)
-                for seed, tuned in enumerate(shared)
-            ]
-            print(
-                f"{name}, {title}: {np.mean(runs, axis=0).round(4)}, KL by seed {np.round(runs, 4)[:, 1]}", flush=True
-            )
+        for title in arguments.variant or CASES[name][2]:
+            runs = np.array([scores(name, title, arguments.data, seed) for seed in range(arguments.seeds)])
+            print(f"{name}, {title}: {runs.mean(axis=0).round(4)}, KL by seed {runs[:, 1].round(4)}", flush=True)

@@ -1,14 +1,16 @@
-"""Quality and time of what users would pick instead, on the votes that `quality.py` gives to uneven.
+"""Quality and time of the three efforts, and of what users would pick instead, on the same votes.
 
     pip install setfit
-    python benchmarks/peers.py DATA [tweets] [dynasent] [--dev] [--peer NAME]
+    python benchmarks/peers.py DATA [tweets] [dynasent] [--dev] [--peer NAME] [--plot FILE.png]
 
-Each peer trains on all but 50 of the labelled items. It is scored as it comes, and again after a temperature and a
-bias per class are fitted on those 50, which are multi items.
+Each peer trains on all but 50 of the labelled items. It is scored as it comes, and again with a temperature that is
+fitted on those 50, which are multi items; the plot and the target take the better of the two. `quick` must reach
+the KL of the Trainer on soft labels in half its time.
 """
 
 import argparse
 import json
+import sys
 import tempfile
 import time
 from functools import partial
@@ -16,15 +18,19 @@ from pathlib import Path
 
 import numpy as np
 import protocol
+from matplotlib.figure import Figure
+from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from speed import has_bf16
 
 import uneven
-from uneven.scoring.calibration import fit_calibration
-from uneven.training.held_out import held_out_part
-from uneven.training.run import DEFAULT_ENCODER, DEFAULT_FROZEN_ENCODER
 
-BATCH = 16
+BATCH, HELD_OUT = 16, 50
+EFFORTS = ("quick", "normal", "best")
+
+
+def majorities(data):
+    return data.distributions().argmax(axis=1)
 
 
 def trainer(train, held_out, options, *, soft):
@@ -38,7 +44,7 @@ def trainer(train, held_out, options, *, soft):
         options.encoder, num_labels=len(train.classes)
     )
     model.get_input_embeddings().requires_grad_(False)
-    labels = train.distributions() if soft else train.majorities()
+    labels = train.distributions() if soft else majorities(train)
     rows = [{**tokenizer(text), "label": label} for text, label in zip(train.texts, labels.tolist(), strict=True)]
     arguments = transformers.TrainingArguments(
         tempfile.gettempdir(),
@@ -73,7 +79,7 @@ def logistic_head(encode, train, held_out):
     from sklearn.linear_model import LogisticRegression
 
     votes, vectors, held_vectors = train.counts.tocoo(), encode(train.texts), encode(held_out.texts)
-    weights = votes.data / np.sqrt(train.totals[votes.row])
+    weights = votes.data / np.sqrt(train.votes_per_item[votes.row])
     heads = [
         LogisticRegression(C=looseness, max_iter=1000).fit(vectors[votes.row], votes.col, weights)
         for looseness in np.geomspace(0.1, 100, 7)
@@ -103,7 +109,7 @@ def setfit(train, held_out, options):
         report_to="none",
         show_progress_bar=False,
     )
-    Trainer(model, arguments).train_embeddings(train.texts, train.majorities().tolist())
+    Trainer(model, arguments).train_embeddings(train.texts, majorities(train).tolist())
     return logistic_head(model.encode, train, held_out)
 
 
@@ -115,31 +121,80 @@ PEERS = {
 }
 
 
-def run(name, peer, options):
-    data, dev, test = protocol.budgeted(name, options.data, seed=0, single=0)
-    data, scored = data[data.labelled], (dev if options.dev else test).with_classes(data.classes)
-    train, held_out = held_out_part(data, np.zeros(len(data), dtype=bool), None, seed=0)
+def temperature_for(logits, held_out):
+    def loss(temperature):
+        return -(held_out.distributions() * log_softmax(logits / temperature, axis=1)).sum()
+
+    return minimize_scalar(loss, bounds=(0.1, 10)).x
+
+
+def run_peer(peer, data, scored, options):
+    parts = uneven.split(data, test=HELD_OUT)
     start = time.perf_counter()
-    logits_of = PEERS[peer](train, held_out, options)
-    calibration = fit_calibration(logits_of(held_out.texts).astype(float), held_out)
-    seconds, logits = time.perf_counter() - start, logits_of(scored.texts).astype(float)
-    shares = {"as it comes": softmax(logits, axis=1), "calibrated": calibration.apply(logits)}
-    both = {key: uneven.Predictions(scored.ids, data.classes, each) for key, each in shares.items()}
-    results = uneven.evaluate(both, scored).results
-    figures = {key: [round(getattr(results[key], score), 3) for score in ("jsd", "kl", "accuracy")] for key in both}
-    return figures | {"seconds": round(seconds)}
+    logits_of = PEERS[peer](parts.train, parts.test, options)
+    temperature = temperature_for(logits_of(parts.test.texts).astype(float), parts.test)
+    seconds = time.perf_counter() - start
+    logits = logits_of(scored.texts).astype(float)
+    shares = {"as it comes": softmax(logits, axis=1), "calibrated": softmax(logits / temperature, axis=1)}
+    return {key: uneven.Predictions(scored.ids, data.classes, each) for key, each in shares.items()}, seconds
+
+
+def run_effort(effort, data):
+    start = time.perf_counter()
+    model = uneven.Classifier(effort=effort).fit(data)
+    return {"as it comes": model}, time.perf_counter() - start
+
+
+def measure(name, contender, options):
+    data, dev, test = protocol.budgeted(name, options.data, seed=0)
+    data, scored = data[data.labelled], dev if options.dev else test
+    if contender in EFFORTS:
+        models, seconds = run_effort(contender, data)
+    else:
+        models, seconds = run_peer(contender, data, scored, options)
+    results = uneven.evaluate(models, scored).results
+    figures = {key: [round(getattr(results[key], score), 3) for score in ("jsd", "kl", "accuracy")] for key in models}
+    return figures | {"best kl": round(min(results[key].kl for key in models), 4), "seconds": round(seconds)}
+
+
+def quick_meets_its_target(figures):
+    quick, peer = figures["quick"], figures["trainer-soft"]
+    return quick["best kl"] <= peer["best kl"] and quick["seconds"] <= peer["seconds"] / 2
+
+
+def plot(by_set, path):
+    figure = Figure((4.8 * len(by_set), 3.6), layout="constrained")
+    for (name, figures), axes in zip(by_set.items(), figure.subplots(1, len(by_set), squeeze=False)[0], strict=True):
+        points = {contender: (each["seconds"] / 60, each["best kl"]) for contender, each in figures.items()}
+        ours = np.array([points[effort] for effort in EFFORTS if effort in points]).reshape(-1, 2)
+        theirs = np.array([points[peer] for peer in PEERS if peer in points]).reshape(-1, 2)
+        axes.plot(*ours.T, "o-", label="uneven, by effort")
+        axes.plot(*theirs.T, "s", label="other tools")
+        for contender, point in points.items():
+            axes.annotate(contender, point, xytext=(5, 4), textcoords="offset points")
+        axes.margins(0.15)
+        axes.set(title=name, xlabel="minutes to train", ylabel="KL, lower is better", xlim=0)
+        axes.legend()
+    figure.savefig(path, dpi=110)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=["tweets", "dynasent"])
-    parser.add_argument("--peer", action="append", choices=PEERS)
+    parser.add_argument("--peer", action="append", choices=[*EFFORTS, *PEERS], help="only these")
     parser.add_argument("--dev", action="store_true", help="score on dev items")
-    parser.add_argument("--encoder", default=DEFAULT_ENCODER, help="for the Trainer")
-    parser.add_argument("--sentence-encoder", default=DEFAULT_FROZEN_ENCODER)
+    parser.add_argument("--encoder", default="FacebookAI/roberta-base", help="for the Trainer")
+    parser.add_argument("--sentence-encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--setfit-steps", type=int, default=200)
+    parser.add_argument("--plot", type=Path, help="draw KL against time")
     options = parser.parse_args()
-    for name in options.names:
-        for peer in options.peer or PEERS:
-            print(f"{name} {peer}: {json.dumps(run(name, peer, options))}", flush=True)
+    by_set = {name: {} for name in options.names}
+    for name, figures in by_set.items():
+        for contender in options.peer or [*EFFORTS, *PEERS]:
+            figures[contender] = measure(name, contender, options)
+            print(f"{name} {contender}: {json.dumps(figures[contender])}", flush=True)
+    if options.plot:
+        plot(by_set, options.plot)
+    compared = [figures for figures in by_set.values() if {"quick", "trainer-soft"} <= set(figures)]
+    sys.exit(not all(map(quick_meets_its_target, compared)))

@@ -10,6 +10,7 @@ Empty that folder when the code changes.
 import argparse
 import hashlib
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -21,11 +22,9 @@ import numpy as np
 import protocol
 
 import uneven
-from uneven.data.splits import sample_votes
-from uneven.io.writers.splits import write_annotations
-from uneven.scoring import metrics
 
 ACCURACY_NOISE = 0.02
+MOST_GB = 8
 
 
 class Setting(NamedTuple):
@@ -36,6 +35,7 @@ class Setting(NamedTuple):
     options: str = ""
     target: tuple[float, float, float] = (np.inf, np.inf, 0)
     seconds: int = 900
+    multi: int = 500
 
 
 SETTINGS = {
@@ -47,32 +47,43 @@ SETTINGS = {
     "tweets-frozen": Setting("tweets", options="--method frozen", seconds=45),
     "alphanli": Setting("alphanli", 1000),
     "dynasent": Setting("dynasent"),
-    "movies": Setting("movies"),
+    "movies": Setting("movies", options="--ordinal"),
+    "snli-best": Setting("snli", 1000, "--effort best", (0.217, 0.227, 0.722)),
+    "mnli-best": Setting("mnli", 1000, "--effort best", (0.195, 0.180, 0.646)),
+    "tweets-best": Setting("tweets", 0, "--effort best", (0.160, 0.138, 0.87)),
+    "alphanli-best": Setting("alphanli", 1000, "--effort best", (np.inf, 0.32, 0)),
+    "snli-1500-best": Setting("snli", 500, "--effort best", multi=100),
+    "mnli-1500-best": Setting("mnli", 500, "--effort best", multi=100),
 }
 
 
 def with_votes(model, items, seed):
     """JSD of three votes with the model, and of ten raw votes, against the votes that are left."""
-    rng = np.random.default_rng(seed)
-    ten = sample_votes(items, np.full(len(items), 10), rng)
-    rest = (items.counts - ten.counts).toarray()
-    rest /= rest.sum(axis=1, keepdims=True)
-    combined = model.predictions(sample_votes(ten, np.full(len(items), 3), rng), with_votes=True)
-    estimates = {"3 votes and the model": combined.probabilities, "10 votes": ten.distributions()}
-    return {name: metrics.jsd(rest, each).mean() for name, each in estimates.items()}
+    rng, counts = np.random.default_rng(seed), protocol.counts_of(items, items.classes)
+    ten = np.array([rng.multivariate_hypergeometric(row, 10) for row in counts])
+    three = np.array([rng.multivariate_hypergeometric(row, 3) for row in ten])
+    rest = protocol.with_counts(items, counts - ten)
+    combined = model.predictions(protocol.with_counts(items, three), with_votes=True)
+    return {
+        "3 votes and the model": uneven.evaluate(combined, rest).results["model"].jsd,
+        "10 votes": protocol.jsd(ten / 10, rest),
+    }
 
 
 def trained(train, arguments, folder):
-    """The model, and the seconds that the command took."""
-    saved, timing = folder / "model", folder / "seconds.json"
-    if not timing.exists():
+    """The model, and what the command cost."""
+    saved, cost = folder / "model", folder / "cost.json"
+    if not cost.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        write_annotations(train, folder / "train.jsonl")
+        protocol.write(train, folder / "train.jsonl")
         command = [sys.executable, "-m", "uneven", "train", folder / "train.jsonl", "-o", saved, *arguments]
         start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=sys.stderr)
-        timing.write_text(json.dumps(time.perf_counter() - start))
-    return uneven.load(saved), json.loads(timing.read_text())
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+        if status:
+            sys.exit(f"Training failed in {folder}.")
+        seconds = {"seconds": time.perf_counter() - start, "CPU seconds": usage.ru_utime + usage.ru_stime}
+        cost.write_text(json.dumps(seconds | {"GB": usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)}))
+    return uneven.load(saved), json.loads(cost.read_text())
 
 
 def scores(model, items, seed):
@@ -87,9 +98,9 @@ def run(name, seed, options, measure):
     folder = options.output / f"{name}-{seed}-{hashlib.sha256(repr(arguments).encode()).hexdigest()[:8]}"
     path = folder / f"{'dev' if options.dev else 'test'}-{measure.__name__}.json"
     if not path.exists():
-        train, dev, test = protocol.budgeted(setting.data, options.data, seed, setting.single)
-        model, seconds = trained(train, arguments, folder)
-        path.write_text(json.dumps(measure(model, dev if options.dev else test, seed) | {"seconds": seconds}))
+        train, dev, test = protocol.budgeted(setting.data, options.data, seed, setting.single, setting.multi)
+        model, cost = trained(train, arguments, folder)
+        path.write_text(json.dumps(measure(model, dev if options.dev else test, seed) | cost))
     return json.loads(path.read_text())
 
 
@@ -103,7 +114,8 @@ def meets_targets(name, options):
     print(f"{name} {options.train}: {shown}; targets {setting.target}, {setting.seconds} s", flush=True)
     jsd, kl, accuracy = setting.target
     is_good = means["jsd"] <= jsd and means["kl"] <= kl and means["accuracy"] >= accuracy - ACCURACY_NOISE
-    return is_good and max(each["seconds"] for each in runs) <= setting.seconds
+    is_cheap = all(each["seconds"] <= setting.seconds and each["GB"] <= MOST_GB for each in runs)
+    return is_good and is_cheap
 
 
 if __name__ == "__main__":

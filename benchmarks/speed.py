@@ -19,16 +19,15 @@ from pathlib import Path
 
 BATCH = 32
 CLASSES = ["entailment", "neutral", "contradiction"]
-TARGETS = {("train", "trainer"): 1.5, ("predict", "pipeline"): 5.0}  # the second only where the CPU has bf16
+PEERS = {"train": "trainer", "predict": "pipeline"}
+PREDICTION_TARGET_WITH_BF16 = 5.0  # without, it is 1. Training has none: both do the same matrix products.
 MEMORY_LIMIT_GB = 4.0
 
 
 def has_bf16():
     import torch
 
-    from uneven.networks.hardware import choose_dtype
-
-    return choose_dtype("auto", torch.device("cpu"), 768) == torch.bfloat16
+    return any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
 
 
 def batches_by_length(data, tokenizer, count):
@@ -123,12 +122,12 @@ def main():
     parser.add_argument("--encoder", default="FacebookAI/roberta-base")
     parser.add_argument("--batches", type=int, default=10)
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--only", choices=[name for pair in TARGETS for name in pair])
+    parser.add_argument("--only", choices=[name for pair in PEERS.items() for name in pair])
     arguments = parser.parse_args()
     if arguments.only:
         return measure(arguments)
 
-    rounds = {name: [] for pair in TARGETS for name in pair}
+    rounds = {name: [] for pair in PEERS.items() for name in pair}
     for _ in range(arguments.rounds):
         for name, results in rounds.items():
             done = subprocess.run([sys.executable, *sys.argv, "--only", name], capture_output=True, text=True)
@@ -138,12 +137,13 @@ def main():
             print(name, results[-1], flush=True)
 
     missed = False
-    for (name, peer), target in TARGETS.items():
+    for name, peer in PEERS.items():
         speed, peer_speed = (max(result["items_per_second"] for result in rounds[key]) for key in (name, peer))
         peak = max(result["peak_gb"] for result in rounds[name])
-        target = target if name == "train" or has_bf16() else 1.0
-        print(f"{name}: {speed / peer_speed:.2f} times the {peer} (target {target}), peak memory {peak} GB")
-        missed |= speed / peer_speed < target or peak > MEMORY_LIMIT_GB
+        print(f"{name}: {speed / peer_speed:.2f} times the {peer}, peak memory {peak} GB")
+        missed |= peak > MEMORY_LIMIT_GB
+        if name == "predict":
+            missed |= speed / peer_speed < (PREDICTION_TARGET_WITH_BF16 if has_bf16() else 1)
     return int(missed)
 
 
