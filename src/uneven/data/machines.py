@@ -1,0 +1,58 @@
+"""What machines answered, in terms of the data's classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from uneven.data.annotations import Annotations
+from uneven.data.classes import positions_in
+from uneven.data.types import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One machine's answers, with a row per item.
+
+    Attributes:
+        shares: A label as a one-hot row; probabilities or samples as shares. All zeros for no answer, or no class.
+        confidence: From 0 to 1, or NaN where the machine stated none.
+    """
+
+    shares: Floats
+    confidence: Floats
+
+    @property
+    def given(self) -> Bools:
+        answered: Bools = self.shares.sum(axis=1) > 0
+        return answered
+
+    @property
+    def labels(self) -> Ints:
+        """The position of each answer's likeliest class, or -1."""
+        return np.where(self.given, self.shares.argmax(axis=1), -1)
+
+    def __getitem__(self, key: Ints | Bools) -> "Answers":
+        return Answers(self.shares[key], self.confidence[key])
+
+
+def machine_names(data: Annotations) -> list[str]:
+    return data.machine_answers["machine"].unique(maintain_order=True).to_list()
+
+
+def answers_of(data: Annotations, machine: str) -> Answers:
+    rows = data.machine_answers.filter(pl.col("machine") == machine)
+    confidence = np.full(len(data), np.nan)
+    confidence[rows["item"].to_numpy()] = rows["confidence"].to_numpy()
+
+    one_each = pl.col("labels").list.eval(pl.element().is_not_null().cast(pl.Float64))
+    labels = rows.with_columns(pl.col("weights").fill_null(one_each)).explode("labels", "weights").drop_nulls("labels")
+    names = labels["labels"].unique().to_list()
+    position = dict(zip(names, positions_in(data.classes, names), strict=True))
+    labels = labels.with_columns(column=pl.col("labels").replace_strict(position, default=None).cast(pl.Int64))
+    labels = labels.drop_nulls("column")
+
+    weights = np.zeros((len(data), len(data.classes)))
+    np.add.at(weights, (labels["item"].to_numpy(), labels["column"].to_numpy()), labels["weights"].to_numpy())
+    totals = weights.sum(axis=1, keepdims=True)
+    return Answers(weights / np.where(totals > 0, totals, 1), confidence)
