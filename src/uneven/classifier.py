@@ -26,7 +26,7 @@ from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.outputs import Distribution
 from uneven.scoring import metrics, posterior
 from uneven.scoring.calibration import check_correction, fit_calibration
-from uneven.tasks import TASKS
+from uneven.tasks import TASKS, require_models
 from uneven.training.efforts import USUAL_EFFORT
 from uneven.training.settings import Settings, settings_in
 
@@ -237,6 +237,7 @@ def calibrate(
     True
     """
     check_correction(correction, goal)
+    require_models(data.task)
     if not data.labelled.any():
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
     original = fitted_model(model if isinstance(model, Classifier) else load(model, device=device))
@@ -259,6 +260,7 @@ def calibrate(
 
 
 def _with_own_votes(model: Model[Any], data: Annotations) -> Predictions:
+    require_models(data.task)
     if not isinstance(model.output, Distribution):
         raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
     if data.soft.any():

@@ -17,7 +17,7 @@ from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.results import Evaluation
-from uneven.tasks import TASKS
+from uneven.tasks import TASKS, require_models
 
 if TYPE_CHECKING:
     from uneven.classifier import Classifier
@@ -77,6 +77,7 @@ class Comparison:
     def __post_init__(self) -> None:
         if not isinstance(self.data, Annotations):
             raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
+        require_models(self.data.task)
         if not self.data.labelled.any():
             raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
         self._all_ids = tuple(self.data.ids)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uneven.data.splits import draw_votes, folds_of
+from uneven.data.splits import draw_votes, folds_of, whole_counts
 from uneven.data.types import Floats, Ints
 from uneven.planning.learner import LOG_CONCENTRATION_STD, Learner
 from uneven.scoring import metrics
@@ -103,7 +103,7 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
             for replay, (share, most_votes) in enumerate(_REPLAYS):
                 kept = others[: int(np.ceil(share * min(len(others), _MOST_ITEMS)))]
                 votes = np.minimum(have[kept], most_votes or have.max())
-                counts = draw_votes(np.rint(learner.counts[kept]).astype(np.int64), votes, rng).astype(float)
+                counts = draw_votes(whole_counts(learner.counts[kept], rng), votes, rng).astype(float)
                 predicted = learner.replayed(kept, counts, tested)
                 wrong = predicted.argmax(axis=1) != majorities[tested]
                 losses[replay, tested] += metrics.kl(human[tested], predicted) if score_name == "kl" else wrong

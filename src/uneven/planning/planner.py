@@ -25,7 +25,7 @@ from uneven.predictor.hub import find_model
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
-from uneven.tasks import TASKS
+from uneven.tasks import TASKS, require_models
 from uneven.training import head_fit, run
 from uneven.training.efforts import EFFORTS, USUAL_EFFORT
 from uneven.training.methods import METHODS
@@ -109,6 +109,7 @@ class Question:
         require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
+        require_models(self.data.task)
         if not TASKS[self.data.task].can_freeze:
             raise UnevenError(f"Planning is for the task 'classify', not '{self.data.task}'.")
         if self.data.soft.any():

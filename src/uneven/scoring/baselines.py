@@ -3,7 +3,7 @@
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.splits import draw_votes
+from uneven.data.splits import draw_votes, whole_counts
 from uneven.data.types import Bools, Floats, Ints
 
 UNIFORM, PRIOR, CHANCE, HUMAN = BASELINES = ("uniform", "prior", "chance", "estimated_human")
@@ -22,7 +22,7 @@ def prior(data: Annotations) -> Floats:
 def halves(data: Annotations, seed: int) -> tuple[Floats, Floats, Ints]:
     """Two disjoint halves of each item's votes, and their size. The first has half a vote added per class."""
     rng, sizes = np.random.default_rng(seed), data.votes_per_item // 2
-    counts = np.rint(data.counts.toarray()).astype(np.int64)
+    counts = whole_counts(data.counts.toarray(), rng)
     first = draw_votes(counts, sizes, rng)
     return _shares(first + 0.5 * _available(data)), _shares(draw_votes(counts - first, sizes, rng)), sizes
 

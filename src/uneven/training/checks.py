@@ -5,13 +5,14 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError, quoted, require_choice
 from uneven.predictor.model import check_has_texts
-from uneven.tasks import TASKS
+from uneven.tasks import TASKS, require_models
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
 
 def check_trainable(data: Annotations, dev: Annotations | None, method_name: str, settings: Settings) -> None:
     require_choice("method", method_name, METHODS)
+    require_models(data.task)
     _check_votes(data)
     check_has_texts(data)
     _check_method(data, method_name, settings)
