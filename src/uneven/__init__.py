@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from uneven.errors import UnevenError
     from uneven.evaluation import evaluate
     from uneven.io.reading import read
+    from uneven.io.servers.label_studio import send
     from uneven.planning.planner import plan
     from uneven.training.settings import Settings
 
@@ -27,6 +28,7 @@ __all__ = [
     "load",
     "plan",
     "read",
+    "send",
     "split",
 ]
 
@@ -43,6 +45,7 @@ _HOMES = {
     "load": "classifier",
     "plan": "planning.planner",
     "read": "io.reading",
+    "send": "io.servers.label_studio",
     "split": "data.splits",
 }
 

@@ -24,6 +24,7 @@ import uneven
 from uneven.analysis import annotators, inspection
 from uneven.cli import app
 from uneven.data import splits
+from uneven.io.servers import label_studio
 from uneven.planning import results as plans
 from uneven.predictor.folder import FORMAT_VERSION
 from uneven.scoring import results as scores
@@ -39,7 +40,7 @@ MEMBERS = {
     "Classifier": "fit predict predict_proba predictions score save classes_ card_",
     "Settings": "preset",
 }
-RESULTS = (annotators, inspection, splits, plans, scores, outcomes)
+RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -16,6 +16,7 @@ from uneven.cli import (
     model_commands,
     plan_command,
     predict_command,
+    send_command,
     study_commands,
 )
 from uneven.console import log, printable
@@ -31,6 +32,7 @@ for command in (
     evaluate_command.evaluate,
     model_commands.calibrate,
     plan_command.plan,
+    send_command.send,
     study_commands.reproduce,
     study_commands.download,
 ):

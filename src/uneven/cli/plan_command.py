@@ -69,12 +69,17 @@ def plan(
     if output and found.work:
         work_list.write(data, {request.position: request.votes for request in found.work}, output)
         log.info("Wrote %s to %s.", counted(len(found.work), "item"), output)
+        if output.suffix.lower() == ".json":
+            log.info(
+                "Label Studio's own import asks for one vote each. To get those planned: uneven send %s URL", output
+            )
     elif output:
         log.warning("There is no work, so %s was not written.", output)
     if report:
         page.write_plan(found, [str(file) for file in files], report)
     if as_json:
-        return print_json(found)
-    say(plan_tables.advice(found))
-    print_table(*plan_tables.option_grid(found))
-    return say("\n" + "\n".join(plan_tables.remarks(found)))
+        print_json(found)
+    else:
+        say(plan_tables.advice(found))
+        print_table(*plan_tables.option_grid(found))
+        say("\n" + "\n".join(plan_tables.remarks(found)))

@@ -102,9 +102,12 @@ def read(
 def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: bool = True) -> Annotations:
     """Without `checks_columns`, the options may name columns that only other files have."""
     sources, label_files = alphanli.without_label_files(_distinct(sources))
-    tables = [
-        _recognised(whole_table(source, options), options, label_files.get(position))
+    unread = [
+        alphanli.with_labels(whole_table(source, options), label_files.get(position))
         for position, source in enumerate(sources)
+    ]
+    tables = [
+        (columns.with_nested_columns(table, options), layout) for table, layout in tools.recognise_all(unread, options)
     ]
     if checks_columns:
         columns.check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
@@ -164,8 +167,8 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
 _ITEM_ROLES = ("text", "id", "option", "mention", "mention_start")
 
 
-def _recognised(table: Table, options: ReadOptions, label_file: Path | None = None) -> tuple[Table, Layout]:
-    table, layout = tools.recognise(alphanli.with_labels(table, label_file) if label_file else table)
+def _recognised(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
+    table, layout = tools.recognise(table, replace(options, label=(NONE,)))
     return columns.with_nested_columns(table, options), layout
 
 
@@ -185,9 +188,13 @@ def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declar
             )
         return ParsedFile(table, layout, vote_rows(table, layout, options, layout.classes or declared))
 
+    tables = [
+        (table, columns.with_item_columns(table, columns.with_named_columns(table, layout, options)))
+        for table, layout in tables
+    ]
+    tables = tools.with_matching_ids(tables, options)
     layouts = []
     for table, layout in tables:
-        layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
         layouts.append(
             replace(layout, label=(), counts=()) if has_no_votes else vote_columns.by_name(table, layout, known)
         )

@@ -27,7 +27,7 @@ def guarded(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(is_formula.fill_null(False), cells).alias(cells.name)
 
 
-def _unguarded(cells: pl.Series) -> pl.Series:
+def unguarded(cells: pl.Series) -> pl.Series:
     return cells.str.replace(f"^'({_FORMULA})", "$1") if cells.str.starts_with("'").any() else cells
 
 
@@ -91,7 +91,7 @@ class Header:
         is_filled = pl.any_horizontal(~pl.all().str.strip_chars().is_in(["", _CODE_FENCE]))
         is_header = pl.all_horizontal(pl.nth(at) == cell for at, cell in enumerate(self.cells))
         kept = frame.select(is_filled & ~is_header if len(self.cells) > 1 else is_filled).to_series()
-        frame = pl.DataFrame([_unguarded(cells) for cells in frame.filter(kept)]).select(
+        frame = pl.DataFrame([unguarded(cells) for cells in frame.filter(kept)]).select(
             pl.when(pl.all() != "").then(pl.all())
         )
         return Table(self.source, frame, numbers.filter(kept), self.unit).within_limits()

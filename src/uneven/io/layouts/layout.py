@@ -23,6 +23,7 @@ class Layout(Roles):
         gold_for: The column of right answers that goes with each of `answers`.
         skip: For each row, the reason why its answer is no vote, or null.
         left_out: How many answers the tool's reader has already dropped, by reason.
+        from_work_list: The items came from a work list, so other files know them too.
         is_fixed: The roles are final, and ids may repeat, as in the files that `split` writes.
         vote_columns: What a format says of single votes, each known by its `row` and its `place` in the row.
         annotator_columns: Likewise, what it says of those votes' annotators.
@@ -45,6 +46,7 @@ class Layout(Roles):
     skip: pl.Series | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
     file_is_annotator: bool = False
+    from_work_list: bool = False
     is_fixed: bool = False
     vote_columns: pl.DataFrame | None = None
     annotator_columns: pl.DataFrame | None = None

@@ -37,7 +37,9 @@ def without_label_files(sources: Sequence[Any]) -> tuple[list[Any], dict[int, Pa
     return others, label_files
 
 
-def with_labels(table: Table, path: Path) -> Table:
+def with_labels(table: Table, path: Path | None) -> Table:
+    if path is None:
+        return table
     with open_text(path) as text:
         labels = text.read().rstrip().splitlines()
     if len(labels) != len(table):

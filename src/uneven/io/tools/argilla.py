@@ -1,58 +1,202 @@
-"""Argilla: records with their `fields` and `responses` nested, or flattened into `QUESTION.responses` columns."""
+"""Argilla: records with their `fields` and `responses` nested, or flattened into columns per question."""
 
-from collections import Counter
+import ast
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
-from uneven.io.formats.table import Table, as_list
+from uneven.console import log
+from uneven.errors import UnevenError, quoted
+from uneven.io.formats.table import Table, as_list, header_key
+from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
+from uneven.io.options import ReadOptions
+from uneven.io.tools.questions import answer_by, wants_votes
 
-_ENDING = ".responses"
+_UNSUBMITTED = {"draft": "drafts", "discarded": "discarded"}
+_SUGGESTION = re.compile(r".+[.-]suggestion")
+_BOOKKEEPING = re.compile(r".+\.responses(\..+)?|.+[.-]suggestion([.-].+)?|status|_server_id|vectors")
+_VERSION_1_ANSWER = re.compile(
+    r"""(?s)(?=.*["']user_id["']:)(?=.*["']value["']:)(?=.*(submitted|draft|discarded))[\[{].*"""
+)
+# One piece of a list as Python or numpy prints it. What is matched outside the group is of no use.
+_PRINTED_PIECE = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\[\]{}:]|None|-?\d[\d.]*)|dtype=[^)]*|np\.\w+""")
 
 
-def recognise(table: Table) -> tuple[Table, Layout] | None:
-    left_out: Counter[str] = Counter()
-    inputs: tuple[str, ...] | None = None
+@dataclass(frozen=True)
+class _Response:
+    person: Any
+    value: Any
+    status: str | None
+
+
+# For each question, the responses to each record.
+_Questions = dict[str, list[list[_Response]]]
+
+
+def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+    suggestions = sum(table[name].count() for name in table.columns if _SUGGESTION.fullmatch(name))
+    inputs = None
     if table.has("fields", "responses"):
-        questions = table.mapped("responses", lambda responses: _nested(responses or {}, left_out))
-        left_out["model suggestions"] = sum(table.mapped("suggestions", lambda entries: len(entries or ())))
-        table, inputs = table.without("responses", "suggestions", "vectors").unnested("fields")
-    elif flat := [column.removesuffix(_ENDING) for column in table.columns if column.endswith(_ENDING)]:
-        columns = {question: _flat(table, question, left_out) for question in flat}
-        questions = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        left_out["model suggestions"] = sum(table[f"{question}.suggestion"].count() for question in flat)
-        table = table.without(*(column for column in table.columns if _ENDING in column or ".suggestion" in column))
+        questions = _nested_questions(table)
+        suggestions = sum(table.mapped("suggestions", lambda entries: len(entries or ())))
+        table, inputs = table.without("responses", "suggestions").unnested("fields")
+    elif table.has("_server_id") or any(name.endswith(".responses") for name in table.columns):
+        names = [name.removesuffix(".responses") for name in table.columns if name.endswith(".responses")]
+        questions = {name: _flat_responses(table, name) for name in names}
+    elif names := _version_1_columns(table):
+        questions = {name: table.mapped(name, _version_1_responses) for name in names}
+        table = table.without(*names)
+    elif table.has("annotation", "annotation_agent", "status"):
+        questions = {"annotation": _legacy_responses(table)}
+        suggestions = table["prediction"].count()
+        table = table.without("annotation", "annotation_agent", "prediction", "prediction_agent", "inputs")
     else:
         return None
-    table, answers = table.without("status", "_server_id").with_records(questions, "responses")
-    return table, Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
+
+    if not wants_votes(options):
+        questions = {}
+    _point_out_missing_status(table, questions)
+    left_out = Counter({"model suggestions": suggestions})
+    columns = {}
+    for name, records in _with_labels_only(table, questions, options, left_out).items():
+        columns[name] = [_votes(responses) for responses in records]
+    left_out.update(_unsubmitted(questions))
+
+    table = table.without(*filter(_BOOKKEEPING.fullmatch, table.columns))
+    rows = [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
+    table, answers = table.with_records(rows, "responses")
+    layout = Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
+    if not layout.id and table["external_id"].count():
+        layout = replace(layout, id="external_id")
+    return table, layout
 
 
-def _nested(responses: dict[str, list[dict[str, Any]]], left_out: Counter[str]) -> dict[str, list[Any]]:
-    return {question: _submitted(answers, left_out) for question, answers in responses.items()}
+def _nested_questions(table: Table) -> _Questions:
+    records = table.mapped("responses", _nested_responses)
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name, []) for record in records] for name in names}
 
 
-def _flat(table: Table, question: str, left_out: Counter[str]) -> list[list[Any]]:
-    values, users, states = (
-        table.mapped(question + _ENDING + part, lambda cell: as_list(cell or [])) for part in ("", ".users", ".status")
+def _nested_responses(cell: Any) -> dict[str, list[_Response]]:
+    """The client groups a record's responses by question. The server and version 1 group them by person."""
+    found = defaultdict(list)
+    if isinstance(cell, dict):
+        for question, responses in cell.items():
+            found[question] = [_response(response) for response in responses or ()]
+        return found
+    for response in as_list(cell or []):
+        for question, answer in (response["values"] or {}).items():
+            found[question].append(_response(response | answer))
+    return found
+
+
+def _response(fields: dict[str, Any]) -> _Response:
+    return _Response(fields.get("user_id"), fields["value"], fields.get("status"))
+
+
+def _flat_responses(table: Table, question: str) -> list[list[_Response]]:
+    people, values, statuses = (
+        table.mapped(f"{question}.responses{part}", lambda cell: as_list(_parsed(cell) or []))
+        for part in (".users", "", ".status")
     )
-    rows = (
-        [
-            {"value": value, "user_id": dict(enumerate(people)).get(at), "status": dict(enumerate(status)).get(at)}
-            for at, value in enumerate(answers)
-        ]
-        for answers, people, status in zip(values, users, states, strict=True)
-    )
-    return [_submitted(answers, left_out) for answers in rows]
+    records = zip(people, values, statuses, strict=True)
+    return [[_Response(*response) for response in zip_longest(*record)] for record in records]
 
 
-def _submitted(answers: list[dict[str, Any]], left_out: Counter[str]) -> list[Any]:
-    votes = []
-    for answer in answers or ():
-        value, status = answer["value"], answer.get("status") or "submitted"
-        if status != "submitted":
-            left_out["drafts" if status == "draft" else str(status)] += 1
-        elif isinstance(value, list) and any(isinstance(part, dict) for part in value):
-            votes += value  # spans, which are refused if this is the question that is read
+def _version_1_columns(table: Table) -> list[str]:
+    """Version 1 has a column per question, whose cells list `user_id`, `value` and `status`."""
+    samples = {name: table.sample(name, 200) for name in table.columns}
+    return [name for name, cells in samples.items() if any(map(_VERSION_1_ANSWER.match, cells))]
+
+
+def _version_1_responses(cell: Any) -> list[_Response]:
+    cell = _parsed(cell)
+    if isinstance(cell, dict):  # Hugging Face stores a list of objects as an object of lists
+        cell = [dict(zip(cell, values, strict=True)) for values in zip(*cell.values(), strict=True)]
+    return [_response(response) for response in as_list(cell or [])]
+
+
+def _legacy_responses(table: Table) -> list[list[_Response]]:
+    """A text classification record of version 1 has one annotation, and its status is that of the record."""
+    statuses = {"Validated": "submitted", "Discarded": "discarded", "Edited": "draft"}
+    rows = zip(table["annotation_agent"], table.mapped("annotation", _parsed), table["status"], strict=True)
+    return [
+        [] if value is None else [_Response(person, value, statuses.get(status, "submitted"))]
+        for person, value, status in rows
+    ]
+
+
+def _parsed(cell: Any) -> Any:
+    """In CSV, lists stand as numpy prints them: `[array(['a', 'b'], dtype=object) array(['c'], dtype=object)]`."""
+    if not (isinstance(cell, str) and cell.startswith(("[", "{"))):
+        return cell
+    pieces = [piece for piece in _PRINTED_PIECE.findall(cell) if piece]
+    source = ""
+    for piece, following in zip(pieces, [*pieces[1:], "]"], strict=True):
+        needs_comma = piece not in ("[", "{", ":") and following not in ("]", "}", ":")
+        source += f"{piece}," if needs_comma else piece
+    try:
+        return ast.literal_eval(source)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise ValueError(cell) from error
+
+
+def _point_out_missing_status(table: Table, questions: _Questions) -> None:
+    responses = [response for records in questions.values() for responses in records for response in responses]
+    if responses and not any(response.status for response in responses):
+        log.warning(
+            "%s has no status per answer, so drafts and discarded answers are counted as votes. To leave them out, "
+            "export with dataset.records.to_datasets().to_parquet(PATH), or to_list(flatten=True).",
+            table.name,
+        )
+
+
+def _with_labels_only(table: Table, questions: _Questions, options: ReadOptions, left_out: Counter[str]) -> _Questions:
+    """Without the questions that ask for spans, a ranking or a text."""
+    kept = {}
+    for name, records in questions.items():
+        values = [response.value for responses in records for response in responses]
+        lists = [value for value in values if isinstance(value, list | dict) and value]
+        is_named = header_key(name) in map(header_key, options.label) or len(questions) == 1
+        if any(isinstance(value, dict) or isinstance(value[0], dict) for value in lists) or _are_rankings(lists):
+            if is_named:
+                is_span = any("'start'" in str(value) for value in lists)
+                reason = SPANS if is_span else "this is a ranking. Export a question that asks for labels."
+                raise UnevenError(f"{table.name}, question {quoted(name)}: {reason}")
+            left_out["that mark spans or rank options"] += len(values)
+        elif not is_named and _are_free_texts(values):
+            left_out["free texts"] += len(values)
         else:
-            votes.append({"annotator": answer.get("user_id"), "label": value})
-    return votes
+            kept[name] = records
+    return kept
+
+
+def _are_rankings(lists: list[Any]) -> bool:
+    """A ranking is stored like ticked boxes, but everyone lists all the options, and in orders of their own."""
+    return len(set(map(frozenset, lists))) == 1 and len(set(map(tuple, lists))) > 1
+
+
+def _are_free_texts(values: list[Any]) -> bool:
+    """Labels recur or are short."""
+    texts = [value for value in values if isinstance(value, str)]
+    return len(set(texts)) > 0.8 * len(values) and sum(len(text.split()) for text in texts) > 4 * len(texts)
+
+
+def _votes(responses: list[_Response]) -> list[dict[str, Any]]:
+    submitted = (response for response in responses if response.status not in _UNSUBMITTED)
+    return [answer_by(response.person, response.value) for response in submitted]
+
+
+def _unsubmitted(questions: _Questions) -> Counter[str]:
+    """A draft is counted once, however many questions it answers."""
+    found = {
+        (row, response.person or place): _UNSUBMITTED[response.status]
+        for records in questions.values()
+        for row, responses in enumerate(records)
+        for place, response in enumerate(responses)
+        if response.status in _UNSUBMITTED
+    }
+    return Counter(found.values())

@@ -1,14 +1,53 @@
 """doccano: a file per annotator, in which a text's labels are a list, or in CSV are joined by `#`."""
 
-from uneven.io.formats.table import Table
+import re
+from pathlib import Path
+from typing import Any
+
+from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.layout import Layout
+from uneven.io.options import ReadOptions
+from uneven.io.tools.questions import sole_answer
+
+_JOINER = re.compile(r"(?<=.)#(?=[^#])")  # not the one that ends `C#` or begins `#1`
+_SHARED_FILE = re.compile(r"all( ?\(\d+\))?\.\w+(\.gz)?")  # a project with shared annotations is exported as `all`
 
 
-def recognise(table: Table) -> tuple[Table, Layout] | None:
-    if not (table.has("id", "text", "Comments") and (column := table.find("label") or table.find("entities"))):
+def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+    text = table.find("text") or table.find("data")
+    column = table.find("cats") or table.find("label") or table.find("entities")
+    if not (table.has("id") and text and column):
         return None
-    labels = table.mapped(column, lambda cell: cell.split("#") if isinstance(cell, str) else cell)
-    # A project with shared annotations is exported as one file, called `all`.
-    is_one_person = not table.name.endswith(("all.jsonl", "all.csv", "all.json"))
-    layout = Layout(tool="doccano", id="id", text=("text",), label=(column,), file_is_annotator=is_one_person)
-    return table.with_values({column: labels}), layout
+    if not (table.has("Comments") or (options.vote_separator is None and _has_joined_labels(table, column))):
+        return None
+
+    is_one_person = not _SHARED_FILE.fullmatch(Path(table.name).name)
+    answers = table.mapped(column, lambda cell: _labels_in(cell, options))
+    # In a shared file, a label that is there twice shows that the lists hold several people's votes.
+    holds_votes = not is_one_person and any(len(set(map(str, labels))) < len(labels) for labels in answers)
+    # Every text is in the file, so one without labels may not have been seen: that is no answer.
+    cells = [labels if holds_votes or not labels or _has_spans(labels) else sole_answer(labels) for labels in answers]
+    layout = Layout(tool="doccano", id="id", text=(text,), label=(column,), file_is_annotator=is_one_person)
+    return table.with_values({column: cells}), layout
+
+
+def _has_joined_labels(table: Table, column: str) -> bool:
+    """Older versions write no `Comments`, so only a label such as `food#price` beside `food` gives them away."""
+    if table.columns[0] != "id" or table.columns[-1] != column or not table[column].str.contains("#").any():
+        return False
+    answers = [_JOINER.split(cell) for cell in set(table.sample(column))]
+    alone = {answer[0] for answer in answers if len(answer) == 1}
+    joined = {label for answer in answers if len(answer) > 1 for label in answer}
+    # Names such as `FOOD#QUALITY` are single classes, whose parts never stand alone.
+    return bool(alone & joined)
+
+
+def _labels_in(cell: Any, options: ReadOptions) -> list[Any]:
+    if not isinstance(cell, str):
+        return as_list(cell or [])
+    return _JOINER.split(cell) if options.vote_separator in (None, "#") else [cell]
+
+
+def _has_spans(labels: list[Any]) -> bool:
+    """These go on as they are, to be refused."""
+    return any(isinstance(label, list | dict) for label in labels)

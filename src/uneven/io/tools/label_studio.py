@@ -1,71 +1,156 @@
 """Label Studio: JSON with a task's annotations nested in it, or JSON-MIN and CSV with a row per annotation."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import polars as pl
+
 from uneven.errors import UnevenError
-from uneven.io.formats.table import Table
+from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
-from uneven.io.tools.work_list import LABEL_STUDIO_ID, WANTED
+from uneven.io.options import ReadOptions
+from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, question_columns
+from uneven.io.tools.questions import answer_by, sole_answer, wants_votes
 
-_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement")
-_ANSWER_TYPES = ("choices", "rating", "taxonomy", "number")
+_NAME = "Label Studio"
+_BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")
 
 
-def recognise(table: Table) -> tuple[Table, Layout] | None:
+def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
     if table.has("annotation_id", "annotator", "lead_time"):
-        table, own_id = _with_id(table.without(*_BOOKKEEPING))
-        return table, Layout(tool="Label Studio", id=own_id, annotator="annotator")
+        return _read_rows(table, options)
     column = table.find("annotations") or table.find("completions")
-    if not (
-        column and "data" in table.typed and all(cell == "[]" or '"result"' in cell for cell in table.sample(column))
-    ):
-        return None
+    if column and "data" in table.typed and all(cell == "[]" or '"result"' in cell for cell in table.sample(column)):
+        return _read_tasks(table, column)
+    return None
 
+
+def _labels_in(value: Mapping[str, Any]) -> list[Any] | None:
+    """What was picked in one control; None for a region, a free text or the like."""
+    key = next((key for key in ANSWER_KEYS if key in value), None)
+    if key is None or REGION_KEYS & set(value):
+        return None
+    if key == "taxonomy":
+        return ["/".join(path) for path in value[key]]
+    if value[key] is None:
+        return []
+    return value[key] if isinstance(value[key], list) else [value[key]]
+
+
+@dataclass(frozen=True)
+class _Annotation:
+    person: Any
+    labels_by_question: dict[str, list[Any]]
+
+
+def _read_tasks(table: Table, column: str) -> tuple[Table, Layout]:
     left_out: Counter[str] = Counter()
-    questions = table.mapped(column, lambda annotations: _votes_by_question(annotations or [], left_out))
-    if left_out["spans"] and not any(questions):
+    tasks = table.mapped(column, lambda annotations: _submitted(annotations or [], left_out))
+    questions = dict.fromkeys(name for task in tasks for each in task for name in each.labels_by_question)
+    if left_out["that mark spans or regions"] and not questions:
         raise UnevenError(f"{table.name}: {SPANS}")
-    left_out["that mark spans or regions"] = left_out.pop("spans", 0)
     for name, reason in (("drafts", "drafts"), ("predictions", "model suggestions")):
         left_out[reason] = sum(table.mapped(name, lambda entries: len(entries or ())))
-    table, inputs = table.without(*(name for name in table.columns if name not in ("id", "data"))).unnested("data")
-    table, answers = table.with_records(questions, "annotations")
-    table, own_id = _with_id(table)
-    inputs = tuple(name for name in inputs if table.has(name))
-    return table, Layout(tool="Label Studio", id=own_id, inputs=inputs, answers=answers, left_out=left_out)
+
+    records = [{name: _answers_to(name, task) for name in questions} for task in tasks]
+    left_out["answered again by the same person"] = sum(map(_repeats, tasks))
+    table = table.without(*(name for name in table.columns if name not in ("id", "data")))
+    table, inputs = table.unnested("data")
+    table, answers = table.with_records(records, "annotations")
+    return table, Layout(tool=_NAME, id=_task_id(table), inputs=inputs, answers=answers, left_out=left_out)
 
 
-def _with_id(table: Table) -> tuple[Table, str | None]:
-    """Tasks from a work list keep their items' ids, so that the new votes join the old ones."""
-    if table.has(LABEL_STUDIO_ID, WANTED):
-        return table.without("id", WANTED), LABEL_STUDIO_ID
-    return table, "id" if table.has("id") else None
-
-
-def _votes_by_question(annotations: list[dict[str, Any]], left_out: Counter[str]) -> dict[str, list[Any]]:
-    latest = {}
-    for position, annotation in enumerate(sorted(annotations, key=lambda each: each.get("updated_at") or "")):
+def _submitted(annotations: list[dict[str, Any]], left_out: Counter[str]) -> list[_Annotation]:
+    """A task's finished annotations, oldest first."""
+    submitted = []
+    for annotation in sorted(annotations, key=lambda each: each.get("updated_at") or ""):
         person = annotation.get("completed_by")
-        person = person.get("email") or person.get("id") if isinstance(person, dict) else person
+        if isinstance(person, dict):
+            person = person.get("email") or person.get("id")
         if annotation.get("was_cancelled") or annotation.get("skipped"):
             left_out["cancelled"] += 1
         elif annotation.get("last_action") == "rejected":
             left_out["rejected"] += 1
         else:
-            key = (person, position if person is None else None)
-            left_out["answered again by the same person"] += key in latest
-            latest[key] = annotation
+            submitted.append(_Annotation(person, _labels_by_question(annotation["result"] or [], left_out)))
+    return submitted
 
-    votes = defaultdict(list)
-    for (person, _), annotation in latest.items():
-        for result in annotation["result"]:
-            value = result.get("value", {})
-            kind = next((kind for kind in _ANSWER_TYPES if kind in value), None)
-            if "start" in value or "x" in value or "points" in value or "rle" in value:
-                left_out["spans"] += 1
-            elif kind:
-                label = ["/".join(path) for path in value[kind]] if kind == "taxonomy" else value[kind]
-                votes[result.get("from_name", "label")].append({"annotator": person, "label": label})
-    return votes
+
+def _labels_by_question(results: list[dict[str, Any]], left_out: Counter[str]) -> dict[str, list[Any]]:
+    found: dict[str, list[Any]] = {}
+    for result in results:
+        value = result.get("value", {})
+        labels = _labels_in(value)
+        if labels is not None:
+            found.setdefault(result.get("from_name", "label"), []).extend(labels)
+        elif REGION_KEYS & set(value):
+            left_out["that mark spans or regions"] += 1
+        else:
+            left_out["free texts, rankings or the like"] += 1
+    return found
+
+
+def _answers_to(question: str, annotations: list[_Annotation]) -> list[dict[str, Any]]:
+    """Each person's last answer. One that leaves the question blank is passed on as well, and erases nothing."""
+    last = {}
+    for position, annotation in enumerate(annotations):
+        labels = annotation.labels_by_question.get(question, [])
+        key = position if annotation.person is None else (annotation.person, bool(labels))
+        last[key] = answer_by(annotation.person, labels)
+    return list(last.values())
+
+
+def _repeats(annotations: list[_Annotation]) -> int:
+    people = [each.person for each in annotations if each.person is not None and each.labels_by_question]
+    return len(people) - len(set(people))
+
+
+def _task_id(table: Table) -> str | None:
+    return "id" if table.has("id") else None
+
+
+def _read_rows(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
+    if not wants_votes(options):
+        return table.without(*_BOOKKEEPING), Layout(tool=_NAME, id=_task_id(table), annotator="annotator")
+    if table.has("id"):
+        table = _oldest_first(table)
+    is_annotated = table["annotation_id"].is_not_null() | table["annotator"].is_not_null()
+    columns = [name for name in table.columns if name not in (*_BOOKKEEPING, "id", "annotator")]
+    named = [column for name in options.label if (column := table.find(name))]
+    questions = named or question_columns(table, columns, is_annotated)
+
+    table = table.without(*_BOOKKEEPING)
+    for question in questions:
+        answers = zip(table.mapped(question, _labels_in_cell), is_annotated, strict=True)
+        cells = [sole_answer(labels) if labels or annotated else None for labels, annotated in answers]
+        table = table.with_values({question: cells})
+    inputs = tuple(name for name in columns if name not in questions)
+    return table, Layout(tool=_NAME, id=_task_id(table), annotator="annotator", inputs=inputs, answers=tuple(questions))
+
+
+def _oldest_first(table: Table) -> Table:
+    """Each task's rows come newest first, but it is a person's last row that stands. The tasks keep their places."""
+    rows = pl.DataFrame([table["id"], table["updated_at"], table["annotation_id"].cast(pl.Float64, strict=False)])
+    by_time = pl.col("position").sort_by("updated_at", "annotation_id", maintain_order=True)
+    order = rows.with_row_index("position").select(by_time.over("id")).to_series()
+    return replace(table, frame=table.frame[order], numbers=table.numbers[order])
+
+
+def _labels_in_cell(cell: Any) -> list[Any]:
+    """A lone choice stands bare. Anything else is a control's value, or a list of them."""
+    if cell is None or cell == "":
+        return []
+    if isinstance(cell, str):
+        return [cell]
+    labels = []
+    for value in [cell] if isinstance(cell, dict) else as_list(cell):
+        if not isinstance(value, dict):
+            labels.append(value)
+        elif REGION_KEYS & set(value):
+            raise UnevenError(SPANS)
+        else:
+            labels += as_list(_labels_in(value))
+    return labels

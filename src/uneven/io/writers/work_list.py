@@ -1,17 +1,21 @@
-"""Writing the work list of a plan: a row per item, with `votes_wanted` and an empty cell `votes` to fill in."""
+"""Writing the work list of a plan: CSV with an empty cell `votes` to fill in, or tasks for Label Studio."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 import polars as pl
 
 from uneven.atomic import check_file_target, new_file
+from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.errors import UnevenError
 from uneven.io.formats.spreadsheets import guarded
-from uneven.io.tools.work_list import LABEL_STUDIO_ID, WANTED
+from uneven.io.tools.work_list import ITEM_ID, WANTED
+
+VOTES_BEFORE = "votes_before"  # in a task's `meta`: the votes that the item had when the plan was made
 
 
 def check_target(path: Path) -> None:
@@ -22,25 +26,72 @@ def check_target(path: Path) -> None:
         raise UnevenError(f"{path} holds votes or something else that would be lost. Name a new file.")
 
 
+def config_path(work_list: Path) -> Path:
+    """Where the labelling configuration for Label Studio lies."""
+    return work_list.with_suffix(".xml")
+
+
 def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path) -> None:
     check_target(path)
-    rows = data.items.select("id").hstack(text_columns(data.items))
-    rows = rows[list(votes_by_position)].with_columns(pl.Series(WANTED, list(votes_by_position.values()), pl.Int64))
+    positions = list(votes_by_position)
+    texts = text_columns(data.items)
+    wanted = pl.Series(WANTED, list(votes_by_position.values()), pl.Int64)
+    rows = data.items.select("id").hstack(texts)[positions].with_columns(wanted)
+    if path.suffix.lower() == ".json":
+        _write_tasks(rows, data.votes_per_item[positions].tolist(), path)
+        _write_config(texts.columns, data.classes, config_path(path))
+    else:
+        _write_csv(rows, path)
+
+
+def _write_csv(rows: pl.DataFrame, path: Path) -> None:
+    rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
     with new_file(path) as scratch:
-        if path.suffix.lower() == ".json":  # Label Studio numbers its tasks itself, under `id`
-            tasks = [{"data": row} for row in rows.rename({"id": LABEL_STUDIO_ID}).iter_rows(named=True)]
-            scratch.write_text(json.dumps(tasks, indent=1) + "\n")
-        else:
-            rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
-            # Without the mark, Excel would take another encoding, and the texts would not come back the same.
-            rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(scratch, include_bom=True)
+        # Without the mark, Excel would take another encoding, and the texts would not come back the same.
+        rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(scratch, include_bom=True)
+
+
+def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) -> None:
+    tasks = [
+        {"data": row, "meta": {VOTES_BEFORE: round(votes)}}
+        for row, votes in zip(rows.rename({"id": ITEM_ID}).iter_rows(named=True), votes_before, strict=True)
+    ]
+    with new_file(path) as scratch:
+        scratch.write_text(json.dumps(tasks, indent=1) + "\n")
+
+
+def _write_config(text_names: Sequence[str], classes: Sequence[str], path: Path) -> None:
+    if len(classes) < 2:
+        log.warning("The classes are not known yet. To get a labelling configuration too, list them with --classes.")
+        return
+    config = _labelling_config(text_names, classes).encode()
+    if not path.exists():
+        with new_file(path) as scratch:
+            scratch.write_bytes(config)
+        log.info("Wrote the labelling configuration to %s.", path)
+    elif not path.is_file() or path.read_bytes() != config:  # the user may have added instructions
+        log.warning("Keeping %s as it is. For a labelling configuration with today's classes, delete it.", path)
+
+
+def _labelling_config(text_names: Sequence[str], classes: Sequence[str]) -> str:
+    view = ElementTree.Element("View")
+    for name in text_names:
+        ElementTree.SubElement(view, "Text", name=name, value=f"${name}")
+    choices = ElementTree.SubElement(view, "Choices", name="label", toName="text", choice="single", required="true")
+    for name in classes:
+        choice = ElementTree.SubElement(choices, "Choice", value=name)
+        if "$" in name:  # it would begin a variable; so a look-alike is shown, and the alias is what is stored
+            choice.attrib = {"value": name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), "alias": name}
+    ElementTree.indent(view)
+    return ElementTree.tostring(view, encoding="unicode") + "\n"
 
 
 def _is_blank_list(path: Path) -> bool:
     try:
         if path.suffix.lower() == ".json":
-            return all(list(task) == ["data"] and WANTED in task["data"] for task in json.loads(path.read_bytes()))
+            tasks = json.loads(path.read_bytes())
+            return all(set(task) <= {"data", "meta"} and WANTED in task["data"] for task in tasks)
         rows = pl.read_csv(path.read_bytes(), infer_schema=False)
         return rows.columns[-2:] == [WANTED, "votes"] and not rows["votes"].count()
-    except (ValueError, TypeError, OSError, pl.exceptions.PolarsError):
+    except (ValueError, TypeError, KeyError, OSError, pl.exceptions.PolarsError):
         return not path.stat().st_size

@@ -1,0 +1,1 @@
+"""Talking to annotation tools that run as servers."""

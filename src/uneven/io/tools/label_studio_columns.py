@@ -1,0 +1,84 @@
+"""Finding the questions in Label Studio's JSON-MIN and CSV, which do not tell answers from imported data."""
+
+import polars as pl
+
+from uneven.console import log
+from uneven.errors import listing
+from uneven.io import names
+from uneven.io.formats.table import Table, header_key
+from uneven.io.layouts.readings import flags
+from uneven.io.tools.questions import differing_columns, is_free_text
+from uneven.io.tools.work_list import WANTED
+
+# The key under which each kind of control stores its answer. `selected` is that of Pairwise.
+ANSWER_KEYS = ("choices", "rating", "taxonomy", "number", "selected")
+REGION_KEYS = {"start", "x", "points", "rle"}
+_MOST_CHOICES = 30  # a column with more values, of which nothing else is known, is taken for imported data
+
+
+def question_columns(table: Table, columns: list[str], is_annotated: pl.Series) -> list[str]:
+    """Those of `columns` that hold answers. `is_annotated` is false in the row of a task that nobody has seen."""
+    imported = _imported_columns(table, columns, is_annotated)
+    candidates = [name for name in columns if name not in imported and table.sample(name)]
+    regions = [name for name in candidates if REGION_KEYS & _value_keys(table, name)]
+    candidates = [name for name in candidates if name not in regions]
+    controls = [name for name in candidates if set(ANSWER_KEYS) & _value_keys(table, name)]
+    differing = differing_columns(table, "id", candidates) if table.has("id") else []
+
+    plausible = [name for name in candidates if name in controls or _may_hold_choices(table, name, differing)]
+    if not plausible:
+        return regions[:1] or differing  # regions are refused when they are read
+    if set(plausible) & set(differing):
+        questions = [name for name in plausible if name in (*differing, *controls) or table.has(f"_data_{name}")]
+    else:
+        questions = _questions_by_name(table, plausible, controls)
+    if others := [name for name in plausible if name not in questions]:
+        log.warning(
+            "Taking %s in %s for imported data, since it never differs within a task. If it holds the votes, add %s.",
+            listing(others),
+            table.name,
+            flags("label", others[:1]),
+        )
+    return questions
+
+
+def _imported_columns(table: Table, columns: list[str], is_annotated: pl.Series) -> set[str]:
+    """Those that cannot hold answers."""
+    imported = {name for name in columns if table[name].filter(~is_annotated).count()}
+    imported |= {name for name in columns if name.startswith("_data_") or name == WANTED}
+    # JSON-MIN has the imported data first, then the task's id, the answers and the annotator.
+    if "id" in table.typed and table.columns.index("id") < table.columns.index("annotator"):
+        imported |= set(table.columns[: table.columns.index("id")])
+    return imported
+
+
+def _value_keys(table: Table, column: str) -> set[str]:
+    """The keys of the objects in a column."""
+    cells = (cell if isinstance(cell, list) else [cell] for cell in table.parsed(column))
+    return {key for values in cells for value in values if isinstance(value, dict) for key in value}
+
+
+def _may_hold_choices(table: Table, column: str, differing: list[str]) -> bool:
+    if _value_keys(table, column):
+        return False
+    if _is_named_like_votes(column):
+        return True
+    if is_free_text(table, column):
+        return False
+    if column in differing:
+        return True
+    is_about_item = header_key(column) in (*names.ALL_TEXT, *names.ID, *names.GOLD)
+    return not is_about_item and table[column].n_unique() <= _MOST_CHOICES
+
+
+def _is_named_like_votes(column: str) -> bool:
+    return header_key(column) in (*names.ONE_VOTE, *names.SEVERAL_VOTES, *names.PERHAPS_VOTES)
+
+
+def _questions_by_name(table: Table, plausible: list[str], controls: list[str]) -> list[str]:
+    """For an export in which nobody disagrees. A column such as `label` wins, unless another has its values too."""
+    named = [name for name in plausible if _is_named_like_votes(name)]
+    if controls or not named:
+        return plausible
+    values = {cell.casefold() for name in named for cell in table.sample(name)}
+    return [name for name in plausible if values & {cell.casefold() for cell in table.sample(name)}]
