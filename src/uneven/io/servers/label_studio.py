@@ -54,6 +54,14 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
 
     >>> uneven.send("todo.json", "http://localhost:8080")  # doctest: +SKIP
     Sent(url='http://localhost:8080/projects/1', new_tasks=100, existing_tasks=0, votes_open=500)
+
+    Nothing is sent unless the file is a work list:
+
+    >>> from pathlib import Path
+    >>> _ = Path("notes.json").write_text('["buy milk"]')
+    >>> uneven.send("notes.json", "http://localhost:8080")
+    Traceback (most recent call last):
+    uneven.errors.UnevenError: notes.json is not a work list for Label Studio. Write one with plan -o todo.json.
     """
     path = Path(work_list)
     work = _read_work(path)
@@ -90,7 +98,7 @@ def _read_work(path: Path) -> list[Task]:
             return tasks
     except (ValueError, TypeError, LookupError, RecursionError):
         pass
-    raise UnevenError(f"{path} is not a work list for Label Studio. Write one with: uneven plan ... -o todo.json")
+    raise UnevenError(f"{path} is not a work list for Label Studio. Write one with plan -o todo.json.")
 
 
 def _is_request(task: Task) -> bool:

@@ -88,8 +88,9 @@ class Client:
             return f"{self.server} refused the token in {TOKEN_VARIABLE}. Make a new one under Account & Settings."
         if error.code == HTTPStatus.NOT_FOUND:
             return f"{self.server} has no {path}. Copy the address of Label Studio, or of the project, from a browser."
-        if location := error.headers.get("Location"):
-            return f"{self.server} redirects to {quoted(location, width=200)}. Give the address that it leads to."
+        if error.code < HTTPStatus.BAD_REQUEST:
+            location = quoted(error.headers.get("Location"), width=200)
+            return f"{self.server} redirects to {location}. Give the address that it leads to."
         text = error.read(10_000).decode(errors="replace")
         reason = text.partition('"validation_errors":')[2] or text
         return f"{self.server} refused {path} with status {error.code}: {quoted(reason, width=400)}."

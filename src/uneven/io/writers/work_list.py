@@ -76,12 +76,13 @@ def _write_config(text_names: Sequence[str], classes: Sequence[str], path: Path)
 def _labelling_config(text_names: Sequence[str], classes: Sequence[str]) -> str:
     view = ElementTree.Element("View")
     for name in text_names:
-        ElementTree.SubElement(view, "Text", name=name, value=f"${name}")
+        paragraph = ElementTree.SubElement(view, "View", style="margin-bottom: 1em")
+        ElementTree.SubElement(paragraph, "Text", name=name, value=f"${name}")
     choices = ElementTree.SubElement(view, "Choices", name="label", toName="text", choice="single", required="true")
     for name in classes:
         choice = ElementTree.SubElement(choices, "Choice", value=name)
-        if "$" in name:  # it would begin a variable; so a look-alike is shown, and the alias is what is stored
-            choice.attrib = {"value": name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}"), "alias": name}
+        if "$" in name:  # it would begin a variable; the alias is what is stored
+            choice.attrib = {"value": name.replace("$", "$\N{ZERO WIDTH SPACE}"), "alias": name}
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
