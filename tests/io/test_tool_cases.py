@@ -141,3 +141,17 @@ def test_a_work_list_for_label_studio_is_unlabelled_as_it_is(write):
     tasks = [{"data": task["data"]} for task in json.loads((STUDIO / "good.json").read_text(encoding="utf-8"))]
     data = uneven.read(STUDIO / "votes.csv", write("todo.json", tasks))
     assert (len(data), uneven.inspect(data).votes) == (12, 8)
+
+
+@pytest.mark.parametrize("name", ["several.json", "several-snapshot.json", "several.min.json", "several.csv"])
+def test_label_studio_with_several_questions_and_an_imported_column_named_like_one(tally, name):
+    with pytest.raises(UnevenError) as error:
+        uneven.read(STUDIO / name)
+    offered = re.findall(r"--label (\S+)", str(error.value))
+    tone = {SOUP: {"calm": 1, "cross": 1}, WAITER: {"calm": 2}, "Fine bread": {}}
+    assert [tally(uneven.read(STUDIO / name, label=question)) for question in [*offered, "label"]] == [
+        tone,
+        {SOUP: {"1": 1, "2": 1}, WAITER: {"4": 2}, "Fine bread": {}},
+        {SOUP: {"food": 2, "price": 1}, WAITER: {"noise": 1, "price": 1}, "Fine bread": {}},
+        tone,
+    ]

@@ -409,3 +409,19 @@ def test_potato_has_a_folder_per_person_and_several_kinds_of_question(write, cli
     ]
     assert [each["classes"] for each in suggestions(cli, files[0])] == [["2", "3"], ["20", "30"], ["2", "3"], ["7"]]
     assert set(voters(uneven.read(*files, label="sure"))) == {"ann", "bo"}
+
+
+def test_json_min_with_answers_in_the_place_of_an_imported_column(write, tally):
+    rows = [{"label": label} | studio_row(text, person) for text, person, label in ROWS if person == "a"]
+    assert tally(uneven.read(write("e.json", rows))) == {NICE: {"good": 1}, GRIM: {"bad": 1}}
+
+
+def test_predict_carries_a_tools_answers_as_they_were_written(write, cli, saved, tmp_path):
+    spans = [{"start": 0, "end": 3, "labels": ["X"]}]
+    for rows, column in [
+        ([studio_row(NICE, "a", parts=spans)], "parts"),
+        ([SEVERAL_BOXES["Appen"](*row) for row in BOX_ROWS[:3]], "q"),
+    ]:
+        path = write("e.csv", as_csv(rows))
+        cli("predict", saved, path, "-o", tmp_path / "out.csv")
+        assert pl.read_csv(tmp_path / "out.csv")[column].to_list() == pl.read_csv(path)[column].to_list()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from uneven.console import log
-from uneven.errors import UnevenError, quoted
+from uneven.errors import UnevenError, counted, quoted
 from uneven.io.formats.text_files import check_readable
 from uneven.io.servers.label_studio_client import Client
 from uneven.io.tools.work_list import ITEM_ID, WANTED
@@ -86,6 +86,7 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
         client.call("POST", f"/api/projects/{project}/import", new[start : start + _TASKS_PER_IMPORT])
     if new:
         on_server = _tasks_by_item(client, project)
+    log.info("Setting the overlap of %s, one at a time.", counted(len(work), "task"))
     votes_open = sum(_open_for_votes(client, on_server[_item_of(task)], task) for task in work)
     return Sent(project_url, len(new), len(work) - len(new), votes_open)
 

@@ -12,7 +12,7 @@ from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
-from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, question_columns
+from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, is_imported, question_columns
 from uneven.io.tools.questions import answer_by, sole_answer, wants_votes
 
 _NAME = "Label Studio"
@@ -24,7 +24,7 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
         return _read_rows(table, options)
     column = table.find("annotations") or table.find("completions")
     if column and "data" in table.typed and all(cell == "[]" or '"result"' in cell for cell in table.sample(column)):
-        return _read_tasks(table, column)
+        return _read_tasks(table, column, options)
     return None
 
 
@@ -46,7 +46,7 @@ class _Annotation:
     labels_by_question: dict[str, list[Any]]
 
 
-def _read_tasks(table: Table, column: str) -> tuple[Table, Layout]:
+def _read_tasks(table: Table, column: str, options: ReadOptions) -> tuple[Table, Layout]:
     left_out: Counter[str] = Counter()
     tasks = table.mapped(column, lambda annotations: _submitted(annotations or [], left_out))
     questions = dict.fromkeys(name for task in tasks for each in task for name in each.labels_by_question)
@@ -58,9 +58,18 @@ def _read_tasks(table: Table, column: str) -> tuple[Table, Layout]:
     records = [{name: _answers_to(name, task) for name in questions} for task in tasks]
     left_out["answered again by the same person"] = sum(map(_repeats, tasks))
     table = table.without(*(name for name in table.columns if name not in ("id", "data")))
-    table, inputs = table.unnested("data")
+    table, inputs = _with_data_opened(table, [name for name in questions if name in options.label])
     table, answers = table.with_records(records, "annotations")
     return table, Layout(tool=_NAME, id=_task_id(table), inputs=inputs, answers=answers, left_out=left_out)
+
+
+def _with_data_opened(table: Table, reserved: list[str]) -> tuple[Table, tuple[str, ...]]:
+    """`--label label` means the question of that name, so an imported `label` becomes `data.label`."""
+
+    def renamed(data: dict[str, Any] | None) -> dict[str, Any]:
+        return {f"data.{key}" if key in reserved else key: value for key, value in (data or {}).items()}
+
+    return table.without("data").with_records(table.mapped("data", renamed), "data")
 
 
 def _submitted(annotations: list[dict[str, Any]], left_out: Counter[str]) -> list[_Annotation]:
@@ -124,8 +133,10 @@ def _read_rows(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
 
     table = table.without(*_BOOKKEEPING)
     for question in questions:
+        if named and is_imported(table, question, is_annotated):
+            continue
         answers = zip(table.mapped(question, _labels_in_cell), is_annotated, strict=True)
-        cells = [sole_answer(labels) if labels or annotated else None for labels, annotated in answers]
+        cells = [sole_answer(labels) if annotated else None for labels, annotated in answers]
         table = table.with_values({question: cells})
     inputs = tuple(name for name in columns if name not in questions)
     return table, Layout(tool=_NAME, id=_task_id(table), annotator="annotator", inputs=inputs, answers=tuple(questions))

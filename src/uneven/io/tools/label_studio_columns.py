@@ -18,16 +18,18 @@ _MOST_CHOICES = 30  # a column with more values, of which nothing else is known,
 
 def question_columns(table: Table, columns: list[str], is_annotated: pl.Series) -> list[str]:
     """Those of `columns` that hold answers. `is_annotated` is false in the row of a task that nobody has seen."""
-    imported = _imported_columns(table, columns, is_annotated)
-    candidates = [name for name in columns if name not in imported and table.sample(name)]
+    candidates = [name for name in columns if table.sample(name) and not is_imported(table, name, is_annotated)]
     regions = [name for name in candidates if REGION_KEYS & _value_keys(table, name)]
     candidates = [name for name in candidates if name not in regions]
     controls = [name for name in candidates if set(ANSWER_KEYS) & _value_keys(table, name)]
-    differing = differing_columns(table, "id", candidates) if table.has("id") else []
+    differing = _differing(table, candidates)
 
     plausible = [name for name in candidates if name in controls or _may_hold_choices(table, name, differing)]
     if not plausible:
-        return regions[:1] or differing  # regions are refused when they are read
+        # In JSON-MIN, answers take the place of imported data of the same name. Regions are refused when read.
+        return (
+            regions[:1] or [name for name in columns if _is_named_like_votes(name) and table.sample(name)] or differing
+        )
     if set(plausible) & set(differing):
         questions = [name for name in plausible if name in (*differing, *controls) or table.has(f"_data_{name}")]
     else:
@@ -42,14 +44,23 @@ def question_columns(table: Table, columns: list[str], is_annotated: pl.Series) 
     return questions
 
 
-def _imported_columns(table: Table, columns: list[str], is_annotated: pl.Series) -> set[str]:
-    """Those that cannot hold answers."""
-    imported = {name for name in columns if table[name].filter(~is_annotated).count()}
-    imported |= {name for name in columns if name.startswith("_data_") or name == WANTED}
+def is_imported(table: Table, column: str, is_annotated: pl.Series) -> bool:
+    """Whether the column is known to hold nothing but imported data."""
+    if column.startswith("_data_") or column == WANTED:
+        return True
+    return _was_there_before(table, column, is_annotated) and not _differing(table, [column])
+
+
+def _was_there_before(table: Table, column: str, is_annotated: pl.Series) -> bool:
+    if table[column].filter(~is_annotated).count():
+        return True
     # JSON-MIN has the imported data first, then the task's id, the answers and the annotator.
-    if "id" in table.typed and table.columns.index("id") < table.columns.index("annotator"):
-        imported |= set(table.columns[: table.columns.index("id")])
-    return imported
+    place = table.columns.index
+    return "id" in table.typed and place(column) < place("id") < place("annotator")
+
+
+def _differing(table: Table, columns: list[str]) -> list[str]:
+    return differing_columns(table, "id", columns) if table.has("id") else []
 
 
 def _value_keys(table: Table, column: str) -> set[str]:
