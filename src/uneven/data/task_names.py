@@ -17,16 +17,18 @@ class VoteRules:
         is_set: A vote is a set of labels, and not one class.
         is_joined: An item's votes are joined into one set, in which each label counts as a vote.
         may_be_empty: An answer without a label is a vote, and differs from no answer.
+        names_options: A label is one of the item's own options.
     """
 
     is_set: bool = False
     is_joined: bool = False
     may_be_empty: bool = False
+    names_options: bool = False
 
 
 VOTE_RULES: dict[TaskName, VoteRules] = {
     "classify": VoteRules(),
-    "choose": VoteRules(),
+    "choose": VoteRules(names_options=True),
     "tag": VoteRules(is_set=True, is_joined=True),
     "tick": VoteRules(is_set=True, may_be_empty=True),
 }

@@ -13,23 +13,22 @@ import polars as pl
 from uneven.analysis.annotators import without_annotators
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.classes import class_key
+from uneven.data.classes import as_number
 from uneven.data.items import completed
-from uneven.data.tables import USER_PREFIX, VOTES
+from uneven.data.tables import ITEMS, VOTES
 from uneven.data.task_names import TaskName
-from uneven.data.types import Level
 from uneven.errors import UnevenError, listing
 from uneven.io import tools
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
 from uneven.io.formats.table import Table
 from uneven.io.formats.text_files import check_readable
-from uneven.io.layouts import columns, plausibility, vocabulary, vote_columns
+from uneven.io.layouts import questions, surveys, vocabulary
 from uneven.io.layouts.assembly import Assembly
+from uneven.io.layouts.item_columns import with_item_columns
 from uneven.io.layouts.item_rows import item_rows
 from uneven.io.layouts.layout import Layout
-from uneven.io.layouts.parsed_files import ParsedFile, ParsedFiles
-from uneven.io.layouts.vocabulary import Vocabulary
-from uneven.io.layouts.vote_rows import layout_name, vote_rows
+from uneven.io.layouts.named_columns import check_named_columns, with_named_columns, with_nested_columns
+from uneven.io.layouts.parsing import parse_tables
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, DoublePicks, ReadOptions
 from uneven.io.tools import alphanli
 
@@ -101,35 +100,18 @@ def read(
 
 def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: bool = True) -> Annotations:
     """Without `checks_columns`, the options may name columns that only other files have."""
-    sources, label_files = alphanli.without_label_files(_distinct(sources))
-    unread = [
-        alphanli.with_labels(whole_table(source, options), label_files.get(position))
-        for position, source in enumerate(sources)
-    ]
-    tables = [
-        (columns.with_nested_columns(table, options), layout) for table, layout in tools.recognise_all(unread, options)
-    ]
+    tables = [_with_votes_in_rows(table, layout, options) for table, layout in _whole_tables(sources, options)]
     if checks_columns:
-        columns.check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
+        check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
+    tables = [(table, _with_items(table, layout, options)) for table, layout in tables]
+    tables = tools.with_matching_ids(tables, options)
+
     declared = vocabulary.declared_vocabulary(options)
-    sheets = _sheets(tables, options, declared.classes)
-    if not (options.double_picks or any(sheet.layout.task for sheet in sheets)) and plausibility.have_several_boxes(
-        sheets
-    ):
-        log.warning("Many answers have several labels, so the task is 'tick'. To join them into tags, add --task tag.")
-        sheets = _sheets(
-            [(sheet.table, replace(sheet.layout, task="tick")) for sheet in sheets], options, declared.classes
-        )
-    for sheet in sheets:
-        log.info("Read %s as %s.", sheet.table.name, sheet.layout.describe(layout_name(sheet.layout, sheet.votes)))
-    if not declared.classes and not (options.rename or options.missing):
-        declared = Vocabulary(*_stored_classes(sheets))
-    data = Assembly(ParsedFiles(sheets), options, declared).annotations()
-    if (
-        data.ordinal
-        and not declared.classes
-        and not all(name.lstrip("-").replace(".", "").isdigit() for name in data.classes)
-    ):
+    files = parse_tables(tables, options, declared.classes)
+    if not (declared.classes or options.rename or options.missing):
+        declared = vocabulary.stored_vocabulary(files)
+    data = Assembly(files, options, declared).annotations()
+    if data.ordinal and not declared.classes and None in map(as_number, data.classes):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
 
@@ -139,105 +121,72 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
 
     Every source is opened and its columns are settled before this returns.
     """
-    streams = [chunks_of(source, options) for source in alphanli.without_label_files(_distinct(sources))[0]]
+    sources, _ = alphanli.without_label_files(_distinct(sources))
+    streams = [_recognised_chunks(source, options) for source in sources]
     starts = [next(stream) for stream in streams]
-    tables = [_recognised(start, options) for start in starts]
-    columns.check_named_columns(tables, options, ("text", "id", "option", "mention"))
-    layouts = []
-    for table, layout in tables:
-        layout = columns.with_item_columns(table, columns.with_named_columns(table, layout, options))
-        if not layout.text:
-            raise UnevenError(f"{table.name} has no text column. Name one of {listing(table.columns)} with --text.")
-        layouts.append(Layout(tool=layout.tool, **{role: getattr(layout, role) for role in _ITEM_ROLES}))
-        log.info("Reading %s as %s.", table.name, layouts[-1].describe("an item per row"))
+    check_named_columns(starts, options, ("text", "id", "option", "mention"))
+    layouts = [_only_items(table, layout, options) for table, layout in starts]
 
     def chunks() -> Iterator[tuple[Annotations, Table]]:
-        done = 0
-        for (first, _), stream, layout in zip(tables, streams, layouts, strict=True):
-            for table in chain([first], (_recognised(chunk, options)[0] for chunk in stream)):
-                numbers = pl.int_range(done + 1, done + len(table) + 1).cast(pl.String)
-                items = item_rows(table, layout).with_columns(pl.col("id").fill_null(numbers))
-                items = completed(items.drop(name for name in items.columns if name.startswith(USER_PREFIX)))
-                yield (Annotations(items, pl.DataFrame(schema=VOTES), ()), table.without(*layout.columns("id")))
-                done += len(table)
+        rows_before = 0
+        for start, stream, layout in zip(starts, streams, layouts, strict=True):
+            for table, _ in chain([start], stream):
+                yield _unlabelled_items(table, layout, rows_before), table.without(*layout.columns("id"))
+                rows_before += len(table)
 
     return chunks()
 
 
-_ITEM_ROLES = ("text", "id", "option", "mention", "mention_start")
-
-
-def _recognised(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
-    table, layout = tools.recognise(table, replace(options, label=(NONE,)))
-    return columns.with_nested_columns(table, options), layout
-
-
-def _sheets(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> list[ParsedFile]:
-    """Vote columns are found by name first, so that the classes found that way can help with the other files."""
-    known = {class_key(name) for name in declared}
-    has_no_votes = options.label == (NONE,) and not any(table.find(NONE) for table, _ in tables)
-
-    def sheet(table: Table, layout: Layout) -> ParsedFile:
-        if layout.has_votes and not layout.is_fixed:
-            _point_out_totals(table)
-        layout = vote_columns.with_people(table, layout, id_was_named=options.id is not None)
-        if not (layout.text or layout.has_votes):
-            raise UnevenError(
-                f"{table.name}: found neither texts nor votes in the columns {listing(table.columns, most=40)}. "
-                "Name them with --text and --label."
-            )
-        return ParsedFile(table, layout, vote_rows(table, layout, options, layout.classes or declared))
-
+def _whole_tables(sources: Sequence[Any], options: ReadOptions) -> list[tuple[Table, Layout]]:
+    """Each as its tool's reader sees it, if it has one."""
+    sources, label_files = alphanli.without_label_files(_distinct(sources))
     tables = [
-        (table, columns.with_item_columns(table, columns.with_named_columns(table, layout, options)))
-        for table, layout in tables
+        alphanli.with_labels(whole_table(source, options), label_files.get(position))
+        for position, source in enumerate(sources)
     ]
-    tables = tools.with_matching_ids(tables, options)
-    layouts = []
-    for table, layout in tables:
-        layouts.append(
-            replace(layout, label=(), counts=()) if has_no_votes else vote_columns.by_name(table, layout, known)
-        )
-    sheets = {
-        position: sheet(table, layout)
-        for position, ((table, _), layout) in enumerate(zip(tables, layouts, strict=True))
-        if layout.has_votes or layout.is_fixed or has_no_votes
-    }
-    others_have_votes = any(len(done.votes) for done in sheets.values())
-    if len(sheets) < len(tables):
-        known |= {class_key(label) for done in sheets.values() for label in done.votes["label"].unique()}
-    for position, ((table, _), layout) in enumerate(zip(tables, layouts, strict=True)):
-        if position not in sheets:
-            sheets[position] = sheet(
-                table, vote_columns.by_content(table, layout, known, others_have_votes=others_have_votes)
-            )
-    return [sheets[position] for position in range(len(tables))]
+    return [(with_nested_columns(table, options), layout) for table, layout in tools.recognise_all(tables, options)]
 
 
-def _point_out_totals(table: Table) -> None:
-    if (table[table.columns[0]][-1] or "").strip(" :").casefold() in ("total", "totals", "grand total", "sum"):
-        log.warning("%s looks like a row of totals, but is read as an item. If it is, delete it.", table.place(-1))
+def _recognised_chunks(source: Any, options: ReadOptions) -> Iterator[tuple[Table, Layout]]:
+    for chunk in chunks_of(source, options):
+        table, layout = tools.recognise(chunk, replace(options, label=(NONE,)))
+        yield with_nested_columns(table, options), layout
 
 
-def _stored_classes(sheets: Sequence[ParsedFile]) -> tuple[tuple[str, ...], tuple[Level, ...]]:
-    """The classes that a format fixes, unless another file goes beyond them."""
-    for layout in (sheet.layout for sheet in sheets if sheet.layout.classes):
-        keys = {class_key(name) for name in layout.classes}
-        others = (
-            sheet.votes["label"].drop_nulls().unique() for sheet in sheets if sheet.layout.classes != layout.classes
-        )
-        if layout.ordinal or layout.levels or all(class_key(label) in keys for labels in others for label in labels):
-            return layout.classes, layout.levels
-    return (), ()
+def _with_votes_in_rows(table: Table, layout: Layout, options: ReadOptions) -> tuple[Table, Layout]:
+    """Reshape a table whose rows are not items or votes on them."""
+    if layout.tool:
+        return table, layout
+    return surveys.recognise(table, options) or (questions.with_one_question(table, options), layout)
+
+
+def _with_items(table: Table, layout: Layout, options: ReadOptions) -> Layout:
+    layout = replace(layout, has_no_header=options.no_header and table.has("column 1"))
+    return with_item_columns(table, with_named_columns(table, layout, options))
+
+
+def _only_items(table: Table, layout: Layout, options: ReadOptions) -> Layout:
+    layout = _with_items(table, layout, options)
+    if not layout.text:
+        raise UnevenError(f"{table.name} has no text column. Name one of {listing(table.columns)} with --text.")
+    roles = {role: getattr(layout, role) for role in ("text", "id", "option", "mention", "mention_start")}
+    layout = Layout(tool=layout.tool, **roles)
+    log.info("Reading %s as %s.", table.name, layout.describe("an item per row"))
+    return layout
+
+
+def _unlabelled_items(table: Table, layout: Layout, rows_before: int) -> Annotations:
+    row_numbers = pl.int_range(rows_before + 1, rows_before + len(table) + 1).cast(pl.String)
+    items = item_rows(table, layout).select(ITEMS.names()).with_columns(pl.col("id").fill_null(row_numbers))
+    return Annotations(completed(items), pl.DataFrame(schema=VOTES), ())
 
 
 def _distinct(sources: Sequence[Any]) -> list[Any]:
     """The sources, with lists of paths spread out. None may be there twice, or its votes would count twice."""
-    spread = [
-        part
-        for source in sources
-        for part in (source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source])
-    ]
+    spread: list[Any] = []
+    for source in sources:
+        is_list_of_paths = isinstance(source, list | tuple) and source and all(map(is_path, source))
+        spread += source if is_list_of_paths else [source]
     if not spread:
         raise UnevenError("There is nothing to read. Give a path or a data frame.")
     paths = [Path(source) for source in spread if is_path(source)]

@@ -42,11 +42,12 @@ class Assembly:
             raise UnevenError(f"--ordinal is for the task 'classify', not '{self.task.name}'.")
         self._point_out_idle_renames()
 
+        rules = VOTE_RULES[self.task.name]
         rows = joined_rows(self.files)
         self.left_out["with neither text nor id"] += rows["item"].null_count()
         labels = self._without_outranked_probabilities(self._labels(rows))
-        labels = answers.counted_answers(labels, self.files, VOTE_RULES[self.task.name], self.options, self.left_out)
-        if self.task.head == "options":
+        labels = answers.counted_answers(labels, self.files, rules, self.options, self.left_out)
+        if rules.names_options:
             classes, labels = with_option_numbers(rows, labels, self.files)
         else:
             classes, labels = self._with_class_numbers(labels)

@@ -9,7 +9,6 @@ from typing import Any
 from uneven.data.classes import as_number, is_missing
 from uneven.errors import UnevenError, quoted
 from uneven.io import limits
-from uneven.io.formats.table import NESTED_TOO_DEEP
 from uneven.io.layouts.separators import DECIMAL_COMMA
 
 SPANS = (
@@ -31,7 +30,7 @@ def structure_of(cell: str) -> Any:
             raise UnevenError(f"the list {quoted(text)} is not closed. Mend the cell.")
         return text
     if _TOO_MANY_BRACKETS.match(text.replace(" ", "")):
-        raise UnevenError(NESTED_TOO_DEEP)
+        raise UnevenError(limits.NESTED_TOO_DEEP)
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -18,6 +18,7 @@ class Layout(Roles):
     Attributes:
         labels_are_boxes: Each `label` column is a box, and not a rater.
         annotator_slots: For each `label` column, the column that says who gave that label.
+        former_columns: Names that options may still use, although the table has been reshaped.
         inputs: The columns among which the text is to be found, where the format narrows them down.
         answers: Likewise for the votes.
         gold_for: The column of right answers that goes with each of `answers`.
@@ -33,6 +34,8 @@ class Layout(Roles):
     tool: str | None = None
     labels_are_boxes: bool = False
     annotator_slots: tuple[str, ...] = ()
+    has_no_header: bool = False
+    former_columns: tuple[str, ...] = ()
     mention_start: str | None = None
     majority: str | None = None
     old_label: str | None = None

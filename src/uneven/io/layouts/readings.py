@@ -3,11 +3,34 @@
 import re
 import shlex
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from uneven.errors import UnevenError
 from uneven.io.formats.table import Table
+from uneven.io.layouts.layout import Layout
 
 _PLAIN_WORD = re.compile(r"\w[\w.:-]*")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Some columns, and how they hold votes. As text, it is the options that say so."""
+
+    kind: Literal["label", "counts", "boxes"]
+    columns: tuple[str, ...]
+    meaning: str = ""
+
+    def applied_to(self, layout: Layout) -> Layout:
+        if self.kind == "counts":
+            return replace(layout, counts=self.columns)
+        return replace(layout, label=self.columns, labels_are_boxes=self.kind == "boxes")
+
+    def __str__(self) -> str:
+        options = flags("counts" if self.kind == "counts" else "label", self.columns)
+        if self.kind == "boxes":
+            options += " --task tick"
+        return f"{options}  ({self.meaning})" if self.meaning else options
 
 
 def ambiguous(table: Table, doubt: str, readings: Iterable[str]) -> UnevenError:

@@ -110,10 +110,10 @@ def _judge_list_mark(mark: str, found: _Pieces, expected: Expected) -> _Verdict:
         return _Verdict.WHOLE if are_quarters or expected is Expected.ONE_LABEL else _Verdict.UNSURE
     if found.repeat or found.all_stand_alone or expected is Expected.SEVERAL:
         return _Verdict.SPLIT
+    if expected is Expected.ONE_LABEL and mark != "," and found.some_stand_alone:
+        return _Verdict.SPLIT
     if found.change_places:
         return _Verdict.UNSURE
-    if mark == "," and all(", " in cell for cell in found.cells):
-        return _Verdict.WHOLE
-    if expected is Expected.ONE_LABEL and not found.some_stand_alone:
+    if expected is Expected.ONE_LABEL or (mark == "," and all(", " in cell for cell in found.cells)):
         return _Verdict.WHOLE
     return _Verdict.UNSURE

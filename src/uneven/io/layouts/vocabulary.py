@@ -23,6 +23,7 @@ from uneven.data.classes import (
 from uneven.data.types import Level
 from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io.formats.text_files import open_text
+from uneven.io.layouts.parsed_files import ParsedFiles
 from uneven.io.options import ReadOptions
 from uneven.tasks import Task
 
@@ -43,12 +44,22 @@ class Vocabulary:
 def declared_vocabulary(options: ReadOptions) -> Vocabulary:
     if options.classes_file is None:
         return Vocabulary(distinct_classes(options.classes))
-    return _read_classes_file(Path(options.classes_file))
+    return _read_classes_file(Path(options.classes_file), options.encoding)
 
 
-def _read_classes_file(path: Path) -> Vocabulary:
+def stored_vocabulary(files: ParsedFiles) -> Vocabulary:
+    """The classes that a format fixes, unless another file goes beyond them."""
+    for layout in (file.layout for file in files if file.layout.classes):
+        keys = {class_key(name) for name in layout.classes}
+        others = (label for file in files if file.layout.classes != layout.classes for label in file.labels)
+        if layout.ordinal or layout.levels or all(class_key(label) in keys for label in others):
+            return Vocabulary(layout.classes, layout.levels)
+    return Vocabulary()
+
+
+def _read_classes_file(path: Path, encoding: str | None) -> Vocabulary:
     """A class per line; after a tab, perhaps its granularity. UFET's list is known to have three."""
-    with open_text(path) as text:
+    with open_text(path, encoding) as text:
         lines = [line.strip().partition("\t") for line in text if line.strip()]
     if not lines:
         raise UnevenError(f"{path} is empty. Expected one class per line.")

@@ -96,6 +96,8 @@ def _votes_in_label_columns(table: Table, layout: Layout, hints: Hints) -> pl.Da
         people = people.gather(votes["column"].cast(pl.Int64) * len(table) + votes["row"])
     elif layout.annotator and not holds_annotators:
         people = annotator_of_each(votes, table, layout.annotator)
+        if len(layout.label) > 1:  # the row's columns are together one person's answer
+            votes = votes.with_columns(column=0, place=0, is_set=True)
     elif len(layout.label) > 1:
         raters = [None if names.SLOT.fullmatch(header_key(column)) else column for column in layout.label]
         people = pl.Series(raters, dtype=pl.String).gather(votes["column"])
