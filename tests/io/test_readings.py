@@ -123,7 +123,10 @@ def test_a_row_per_person_never_has_a_column_per_rater(write, offers, header):
     assert all(people in (2, None) for _, people, _ in found.values())
 
 
-@pytest.mark.parametrize("names", ["toxic,sarcastic", "is_long,is_new", "Q1,Q2", "rater_fluency,rater_tone", "Would you buy it?,Did it work?"])
+@pytest.mark.parametrize(
+    "names",
+    ["toxic,sarcastic", "is_long,is_new", "Q1,Q2", "rater_fluency,rater_tone", "Would you buy it?,Did it work?"],
+)
 def test_questions_are_told_from_raters_by_their_names(write, offers, names):
     found = offers(write("v.csv", f"text,{names}\na,yes,no\nb,yes,yes\nc,no,no\n"))
     assert list(found.values())[:2] == [(3, None, {"no": 1, "yes": 2}), (3, None, {"no": 2, "yes": 1})]

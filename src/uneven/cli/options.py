@@ -31,6 +31,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "sheet": (str, "NAME", "The sheet of a workbook."),
     "encoding": (str, "NAME", "The encoding of text files, such as cp1251."),
     "no_header": (bool, None, "The first row is data; the columns are 'column 1' and so on."),
+    "machine": (list[str], "NAME", "A column, columns NAME_CLASS or an annotator whose answers are no votes."),
     "label": (list[str], "COL", "The column of votes; once per rater; 'none' for no votes."),
     "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
     "annotator": (str, "COL", "Who voted."),
@@ -48,7 +49,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }
-_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header")
+_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header", "machine")
 
 
 def with_reading(command: Command) -> Command:

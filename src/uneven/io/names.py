@@ -93,7 +93,9 @@ COMMON_CLASSES = frozenset(
 )
 
 # Columns that are not taken for votes on their cells' evidence alone.
-NOT_VOTES = re.compile(r"column_\d+|unnamed_\d+|index|split|lang|language|.*(^|_)(id|ids|time|timestamp|date|at|comments?)")
+NOT_VOTES = re.compile(
+    r"column_\d+|unnamed_\d+|index|split|lang|language|.*(^|_)(id|ids|time|timestamp|date|at|comments?)"
+)
 ABOUT_A_VOTE = re.compile(r"confiden|certain|sure|difficult|unclear|skip|flag|status|batch|round|second|duration|note")
 DERIVED_FROM_VOTES = re.compile(r"gold|majority|consensus|final|adjudicat|aggregat|mean|median|average|truth|hard_")
 MACHINE = re.compile(r"(^|_)(gpt|chatgpt|claude|gemini|llama|mistral|qwen|deepseek|llm|bert|model|pred)(?![a-hj-z])")

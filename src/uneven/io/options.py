@@ -52,13 +52,14 @@ class ReadOptions(Roles):
     encoding: str | None = None
     no_header: bool = False
     annotator_per_file: bool = False
+    machine: tuple[str, ...] = ()
     drop_annotator: tuple[str, ...] = ()
     min_gold_accuracy: float | None = None
 
     @classmethod
     def of(cls, **given: Any) -> ReadOptions:
         """Takes one value where several are allowed, and `None` for any default."""
-        for name in (*SEVERAL_COLUMNS, "classes", "missing", "drop_annotator"):
+        for name in (*SEVERAL_COLUMNS, "classes", "missing", "machine", "drop_annotator"):
             value = given.get(name)
             if value is not None:
                 several = isinstance(value, Iterable) and not isinstance(value, str)
@@ -74,9 +75,9 @@ class ReadOptions(Roles):
             raise UnevenError("Give --classes or --classes-file, not both.")
         if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:
             raise UnevenError("--min-gold-accuracy is a share from 0 to 1, such as 0.7.")
-        for role in SEVERAL_COLUMNS[1:]:
+        for role in ("label", "counts", "option", "machine"):
             if len(set(self.columns(role))) < len(self.columns(role)):
                 raise UnevenError(f"--{role} names one column twice.")
 
     def named_columns(self) -> list[str]:
-        return [name for role in (*SEVERAL_COLUMNS, *ONE_COLUMN) for name in self.columns(role)]
+        return [name for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "machine") for name in self.columns(role)]

@@ -15,18 +15,19 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import as_number
 from uneven.data.items import completed
-from uneven.data.tables import ITEMS, VOTES
+from uneven.data.tables import ITEMS, VOTES, no_machine_answers
 from uneven.data.task_names import TaskName
 from uneven.errors import UnevenError, listing
 from uneven.io import tools
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
 from uneven.io.formats.table import Table
 from uneven.io.formats.text_files import check_readable
-from uneven.io.layouts import questions, surveys, vocabulary
+from uneven.io.layouts import machine_answers, questions, surveys, vocabulary
 from uneven.io.layouts.assembly import Assembly
 from uneven.io.layouts.item_columns import with_item_columns
 from uneven.io.layouts.item_rows import item_rows
 from uneven.io.layouts.layout import Layout
+from uneven.io.layouts.machine_columns import with_machines_taken
 from uneven.io.layouts.named_columns import check_named_columns, with_named_columns, with_nested_columns
 from uneven.io.layouts.parsing import parse_tables
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, DoublePicks, ReadOptions
@@ -58,6 +59,7 @@ def read(
     encoding: str | None = None,
     no_header: bool = False,
     annotator_per_file: bool = False,
+    machine: Names = None,
     drop_annotator: Names = None,
     min_gold_accuracy: float | None = None,
 ) -> Annotations:
@@ -88,6 +90,8 @@ def read(
         encoding: That of the text files, such as `cp1251`, where it is not told rightly.
         no_header: Whether the first row is data. The columns are then called `column 1`, `column 2` and so on.
         annotator_per_file: Whether each file holds the votes of one person.
+        machine: LLMs, classifiers or rules, whose answers are kept apart from the votes. Each is a column of labels
+            with any `NAME_confidence`, columns `NAME_CLASS` of probabilities or counts, or an annotator.
         drop_annotator: People whose votes are left out.
         min_gold_accuracy: Leave out people who get less than this share of the gold items right.
 
@@ -101,6 +105,7 @@ def read(
 def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: bool = True) -> Annotations:
     """Without `checks_columns`, the options may name columns that only other files have."""
     tables = [_with_votes_in_rows(table, layout, options) for table, layout in _whole_tables(sources, options)]
+    tables = [with_machines_taken(table, layout, options) for table, layout in tables]
     if checks_columns:
         check_named_columns(tables, options, (*SEVERAL_COLUMNS, *ONE_COLUMN))
     tables = [(table, _with_items(table, layout, options)) for table, layout in tables]
@@ -110,7 +115,7 @@ def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: b
     files = parse_tables(tables, options, declared.classes)
     if not (declared.classes or options.rename or options.missing):
         declared = vocabulary.stored_vocabulary(files)
-    data = Assembly(files, options, declared).annotations()
+    data = Assembly(files, options, declared).annotations(checks_machines=checks_columns)
     if data.ordinal and not declared.classes and None in map(as_number, data.classes):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
@@ -125,13 +130,17 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
     streams = [_recognised_chunks(source, options) for source in sources]
     starts = [next(stream) for stream in streams]
     check_named_columns(starts, options, ("text", "id", "option", "mention"))
-    layouts = [_only_items(table, layout, options) for table, layout in starts]
+    without_machines = [with_machines_taken(table, layout, options) for table, layout in starts]
+    machine_answers.check_names_are_known(options.machine, without_machines, people=())
+    layouts = [_only_items(table, layout, options) for table, layout in without_machines]
 
     def chunks() -> Iterator[tuple[Annotations, Table]]:
         rows_before = 0
         for start, stream, layout in zip(starts, streams, layouts, strict=True):
-            for table, _ in chain([start], stream):
-                yield _unlabelled_items(table, layout, rows_before), table.without(*layout.columns("id"))
+            for table, of_tool in chain([start], stream):
+                data = _unlabelled_items(table, layout, rows_before)
+                data = replace(data, machine_answers=_machine_answers_in(table, of_tool, options))
+                yield data, table.without(*layout.columns("id"))
                 rows_before += len(table)
 
     return chunks()
@@ -179,6 +188,14 @@ def _unlabelled_items(table: Table, layout: Layout, rows_before: int) -> Annotat
     row_numbers = pl.int_range(rows_before + 1, rows_before + len(table) + 1).cast(pl.String)
     items = item_rows(table, layout).select(ITEMS.names()).with_columns(pl.col("id").fill_null(row_numbers))
     return Annotations(completed(items), pl.DataFrame(schema=VOTES), ())
+
+
+def _machine_answers_in(table: Table, layout: Layout, options: ReadOptions) -> pl.DataFrame:
+    answers = with_machines_taken(table, layout, options)[1].machine_answers
+    if answers is None:
+        return no_machine_answers()
+    clean = vocabulary.cleaner(options, options.classes, machine_answers.labels_of(answers))
+    return machine_answers.cleaned(answers, clean).sort("item", maintain_order=True)
 
 
 def _distinct(sources: Sequence[Any]) -> list[Any]:

@@ -12,7 +12,7 @@ from uneven.data.classes import class_key
 from uneven.data.items import STORED_LABELS, completed, shape_name
 from uneven.data.task_names import VOTE_RULES, TaskName
 from uneven.errors import UnevenError, counted, listing
-from uneven.io.layouts import answers, vocabulary
+from uneven.io.layouts import answers, machine_answers, vocabulary
 from uneven.io.layouts.column_levels import sort_columns
 from uneven.io.layouts.joining import joined_rows
 from uneven.io.layouts.layout import Layout
@@ -34,9 +34,12 @@ class Assembly:
         self.task = TASKS[_one_task(files)]
         self.left_out = sum((Counter(file.layout.left_out) for file in files), Counter())
         self.spellings = [label for file in files for label in file.labels]
+        for file in files:
+            if file.layout.machine_answers is not None:
+                self.spellings += machine_answers.labels_of(file.layout.machine_answers)
         self.clean = vocabulary.cleaner(options, declared.classes, self.spellings)
 
-    def annotations(self) -> Annotations:
+    def annotations(self, *, checks_machines: bool) -> Annotations:
         ordinal = self.options.ordinal or any(file.layout.ordinal for file in self.files)
         if ordinal and not self.task.can_be_ordinal:
             raise UnevenError(f"--ordinal is for the task 'classify', not '{self.task.name}'.")
@@ -45,12 +48,18 @@ class Assembly:
         rules = VOTE_RULES[self.task.name]
         rows = joined_rows(self.files)
         self.left_out["with neither text nor id"] += rows["item"].null_count()
-        labels = self._without_outranked_probabilities(self._labels(rows))
+        rows = self._without_stray_machine_answers(rows)
+        labels, of_machines = self._machines_apart(rows, self._labels(rows), checks_names=checks_machines)
+        labels = self._without_outranked_probabilities(labels)
         labels = answers.counted_answers(labels, self.files, rules, self.options, self.left_out)
         if rules.names_options:
             classes, labels = with_option_numbers(rows, labels, self.files)
+            options_of_row = rows["options"].gather(rows["content"].fill_null(rows["row"]))
+            of_machines = machine_answers.renamed(of_machines, machine_answers.as_option_numbers(options_of_row))
         else:
-            classes, labels = self._with_class_numbers(labels)
+            classes, labels = self._with_class_numbers(labels, of_machines)
+            of_machines = machine_answers.renamed(of_machines, machine_answers.as_classes(classes))
+        machine_answers.point_out_other_labels(of_machines, classes)
         labels = labels.filter(_HAS_WEIGHT)
 
         columns = sort_columns(rows, labels, self._columns_about_items())
@@ -66,8 +75,21 @@ class Assembly:
             ordinal,
             self.declared.levels,
             annotators=annotators,
-            machine_answers=self._machine_answers(rows["item"], items["item"]),
+            machine_answers=of_machines.with_columns(_position_in(items["item"], _ITEM)).sort(
+                "item", maintain_order=True
+            ),
         )
+
+    def _without_stray_machine_answers(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A file of machine answers may cover more ids than the others. Without a text, those are no items."""
+        only_answers = [at for at, file in enumerate(self.files) if file.layout.machines and not file.layout.has_votes]
+        if len(only_answers) in (0, len(self.files)):
+            return rows
+        is_stray = pl.col("content").is_null() & pl.col("file").is_in(only_answers).all().over("item")
+        self.left_out["with machine answers for an id that no other file has"] += len(
+            rows.drop_nulls("item").filter(is_stray)
+        )
+        return rows.with_columns(pl.when(~is_stray).then("item"))
 
     def _labels(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Each with its `item` and its class's name. Missing votes and a tool's unfinished answers are gone."""
@@ -104,15 +126,18 @@ class Assembly:
         if idle := [old for old in self.options.rename if class_key(old) not in keys]:
             log.warning("There are no votes for %s, so --rename does nothing to it.", listing(idle))
 
-    def _with_class_numbers(self, labels: pl.DataFrame) -> tuple[tuple[str, ...], pl.DataFrame]:
+    def _with_class_numbers(
+        self, labels: pl.DataFrame, of_machines: pl.DataFrame
+    ) -> tuple[tuple[str, ...], pl.DataFrame]:
         """The classes, and the labels as positions among them."""
         if self.declared.classes:
             classes = self.declared.classes
             labels = labels.filter(_HAS_WEIGHT)
             vocabulary.check_number_of_classes(len(classes), None, self.task, self._source_of_labels())
         else:
-            classes = vocabulary.found_classes(self._uses(labels))
-            vocabulary.check_number_of_classes(len(classes), len(labels), self.task, self._source_of_labels())
+            uses = self._uses(labels) or _uses_of(of_machines["labels"].explode())
+            classes = vocabulary.found_classes(uses)
+            vocabulary.check_number_of_classes(len(classes), sum(uses.values()), self.task, self._source_of_labels())
             if not VOTE_RULES[self.task.name].is_joined:
                 vocabulary.point_out_doubts(classes)
 
@@ -127,10 +152,10 @@ class Assembly:
         """How often each name occurs. A box that has a column is a class even if nobody ticked it."""
         boxes = [column for file in self.files if file.layout.labels_are_boxes for column in file.layout.label]
         uses = {name: 0 for box in boxes if (name := self.clean(box))}
-        return uses | dict(labels["label"].drop_nulls().value_counts().sort("label").rows())
+        return uses | _uses_of(labels["label"])
 
     def _source_of_labels(self) -> str:
-        columns = dict.fromkeys(column for file in self.files for column in file.layout.label)
+        columns = dict.fromkeys(column for file in self.files for column in file.layout.label or file.layout.machines)
         return f"The column {listing(columns)} of {', '.join(file.table.name for file in self.files)}"
 
     def _items(self, rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
@@ -172,13 +197,30 @@ class Assembly:
                 parts.append(named.drop("row", "place"))
         return pl.concat(parts, how="diagonal")
 
-    def _machine_answers(self, item_of_row: pl.Series, items: pl.Series) -> pl.DataFrame:
-        parts = [tables.no_machine_answers()]
-        for file, first_row in self.files.with_first_rows():
-            if (stored := file.layout.machine_answers) is not None:
-                parts.append(stored.with_columns(item_of_row.gather(stored["item"] + first_row)))
-        latest = pl.concat(parts).drop_nulls("item").unique(["item", "machine"], keep="last", maintain_order=True)
-        return latest.with_columns(_position_in(items, _ITEM)).sort("item", maintain_order=True)
+    def _machines_apart(
+        self, rows: pl.DataFrame, labels: pl.DataFrame, *, checks_names: bool
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """People's labels, and the machines' answers."""
+        of_machines = machine_answers.answers_in_columns(self.files, rows["item"])
+        of_machines = machine_answers.cleaned(of_machines, self.clean)
+        if not self.options.machine:
+            return labels, of_machines
+        people = labels["annotator"].drop_nulls().unique(maintain_order=True).to_list()
+        if checks_names:
+            machine_answers.check_names_are_known(
+                self.options.machine, [(file.table, file.layout) for file in self.files], people
+            )
+        machines = machine_answers.annotators_named(self.options.machine, people)
+        if not machines:
+            return labels, of_machines
+        is_machines = _ANNOTATOR.is_in(list(machines)).fill_null(False)
+        sampled = machine_answers.answers_of_annotators(labels.filter(is_machines), machines, self.files)
+        of_machines = pl.concat([of_machines, sampled]).unique(["item", "machine"], keep="last", maintain_order=True)
+        return labels.filter(~is_machines), of_machines
+
+
+def _uses_of(labels: pl.Series) -> dict[str, int]:
+    return dict(labels.drop_nulls().value_counts().sort(labels.name).rows())
 
 
 def _one_row_per_item(rows: pl.DataFrame) -> pl.DataFrame:

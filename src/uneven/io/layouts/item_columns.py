@@ -10,7 +10,6 @@ from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import (
     are_numbers,
-    are_prose,
     count_words,
     free_columns,
     is_prose,

@@ -29,6 +29,7 @@ class Layout(Roles):
         vote_columns: What a format says of single votes, each known by its `row` and its `place` in the row.
         annotator_columns: Likewise, what it says of those votes' annotators.
         machine_answers: As in `Annotations`, but `item` is a row of the table.
+        machines: The machines whose columns were taken off the table.
     """
 
     tool: str | None = None
@@ -54,6 +55,13 @@ class Layout(Roles):
     vote_columns: pl.DataFrame | None = None
     annotator_columns: pl.DataFrame | None = None
     machine_answers: pl.DataFrame | None = None
+    machines: tuple[str, ...] = ()
+
+    @property
+    def machine_names(self) -> list[str]:
+        """Those that have columns here, even empty ones, or stored answers."""
+        stored = [] if self.machine_answers is None else self.machine_answers["machine"].unique(maintain_order=True)
+        return list(dict.fromkeys([*self.machines, *stored]))
 
     @property
     def used(self) -> set[str]:
@@ -71,7 +79,7 @@ class Layout(Roles):
     def describe(self, shape: str) -> str:
         roles = [
             f"{role} {listing(self.columns(role), most=4)}"
-            for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "majority")
+            for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "majority", "machines")
             if self.columns(role)
         ]
         return f"{self.tool or shape} ({'; '.join(roles)})"

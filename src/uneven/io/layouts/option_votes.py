@@ -19,7 +19,7 @@ def with_option_numbers(
     positions = []
     for row, label in labels.select("row", "label").iter_rows():
         options = options_of_row[row] or []
-        position = _position_among(options, class_key(label))
+        position = position_among(options, class_key(label))
         if position is None:
             position = by_column.get(class_key(label))
         if position is None or position >= len(options):
@@ -32,7 +32,7 @@ def with_option_numbers(
     return classes, labels.with_columns(label=pl.Series(positions, dtype=pl.UInt32))
 
 
-def _position_among(options: Sequence[str], key: str) -> int | None:
+def position_among(options: Sequence[str], key: str) -> int | None:
     """By its number from 1, or else its letter, or else its text."""
     numbers = list(option_classes(len(options)))
     letters = [chr(ord("a") + position) for position in range(len(options))]

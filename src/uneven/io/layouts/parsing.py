@@ -57,7 +57,7 @@ def _with_votes(
 
 
 def _parsed(table: Table, layout: Layout, options: ReadOptions, declared: Sequence[str]) -> ParsedFile:
-    if not (layout.text or layout.has_votes):
+    if not (layout.text or layout.has_votes or (layout.machines and layout.id)):
         raise UnevenError(
             f"{table.name}: found neither texts nor votes in the columns {listing(table.columns, most=40)}. "
             "Name them with --text and --label."

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from uneven.console import log
+from uneven.data.classes import class_key
 from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
@@ -21,6 +22,7 @@ from uneven.io.layouts.columns import (
 )
 from uneven.io.layouts.count_columns import are_probabilities, are_whole, count_columns, holds_numbers
 from uneven.io.layouts.layout import Layout
+from uneven.io.layouts.machine_answers import labels_of
 from uneven.io.layouts.people_columns import annotator_column, has_a_row_per_vote
 from uneven.io.layouts.questions import are_questions, columns_by_question
 from uneven.io.layouts.readings import Reading, ambiguous, flags
@@ -39,6 +41,14 @@ def by_content(table: Table, layout: Layout, classes: Collection[str], *, others
     values = {column: found for column in free if (found := values_of(table, column))}
     values = {column: found for column, found in values.items() if not is_prose(table, column)}
     few = {column: found for column, found in values.items() if len(pieces_of(found)) <= FEW_VALUES}
+    if layout.machines and layout.machine_answers is not None:
+        # Beside a machine that the user named, people's votes have its labels. The rest may be further machines.
+        answered = {class_key(label) for label in labels_of(layout.machine_answers)}
+        few = {column: found for column, found in few.items() if pieces_of(found) & answered}
+        if others_have_votes or all(names.MACHINE.search(free[column]) for column in few):
+            _point_out_unread(table, list(few))
+            return layout
+        few = {column: found for column, found in few.items() if not names.MACHINE.search(free[column])}
     if not few:
         _point_out_unread(table, [column for column in values if 2 * len(values[column]) <= len(table.sample(column))])
         return layout
@@ -73,7 +83,11 @@ def _possible_columns(table: Table, layout: Layout) -> dict[str, str]:
 
 def _point_out_unread(table: Table, columns: Sequence[str]) -> None:
     if columns:
-        log.warning("Taking %s as unlabelled. If %s holds votes, name it with --label.", table.name, listing(columns))
+        log.warning(
+            "Taking %s as unlabelled. If %s holds votes, name it with --label; a machine with --machine.",
+            table.name,
+            listing(columns),
+        )
 
 
 def _sure_boxes(table: Table, layout: Layout, few: Values) -> Reading | None:
@@ -134,6 +148,8 @@ def _unclear(table: Table, layout: Layout, few: Values, others: Sequence[str], *
         readings += [Reading("counts", columns, "votes per class") for columns in _possible_counts(table, others)]
 
     lines = [str(reading) for reading in readings]
+    if machines := [column for column in few if names.MACHINE.search(header_key(column))]:
+        lines.insert(0, f"{flags('machine', machines)}  (machines' answers, which are no votes)")
     if layout.text:
         lines.append("--label none  (no votes)")
     doubt = "it is unclear which columns hold votes."
