@@ -164,7 +164,7 @@ def test_sizes_past_the_limits_are_refused(write, monkeypatch):
         uneven.read(write("v.csv", f"text,label\n{'a' * (limits.CELL_CHARACTERS + 1)},x\n"))
     with pytest.raises(UnevenError, match="over the limit of 10,000"):
         uneven.read({"text": ["t"] * 20_002, "label": list(range(10_001)) * 2})
-    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 1000)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
     with pytest.raises(UnevenError, match="unpacks to more than"):
         uneven.read(write("v.csv.gz", gzip.compress(b"text\n" + b"a\n" * 2_000_000)))
 

@@ -1,5 +1,6 @@
 """Reading prediction files: ours in any of their formats, and ChaosNLI's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,28 +29,28 @@ from uneven.io.options import ReadOptions
 from uneven.tasks import TASKS
 
 PROBABILITY_PREFIX = "p_"
+_PROBABILITY_COLUMN = re.compile(r"[pP][_ -].")
 
 
-def read_predictions(path: Path, data: Annotations) -> dict[str | None, Predictions]:
+def read_predictions(path: Path, data: Annotations, encoding: str | None = None) -> dict[str | None, Predictions]:
     """By the name that the file gives each model; a file of ours holds one, under None."""
-    if format_ending(path) == ".json" and (models := _chaosnli_models(path)):
+    if format_ending(path) == ".json" and (models := _chaosnli_models(path, encoding)):
         return {
             name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data) for name, records in models.items()
         }
-    table = whole_table(path, ReadOptions())
+    table = whole_table(path, ReadOptions(encoding=encoding))
     id_column = table.find("id")
     ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
     _check_texts(table, ids, data)
     rows = _probability_maps(table)
-    if TASKS[data.task].takes_sets and table.has("labels"):
-        return {
-            None: _label_sets(ids, rows, table.mapped("labels", lambda cell: [class_name(x) for x in as_list(cell)]))
-        }
+    if TASKS[data.task].takes_sets and (sets_column := table.find("labels")):
+        label_sets = table.mapped(sets_column, lambda cell: [class_name(label) for label in as_list(cell)])
+        return {None: _label_sets(ids, rows, label_sets)}
     classes = list(dict.fromkeys(name for row in rows for name in row))
     places = [table.place(position) for position in range(len(table))]
     probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)
     known = distinct_classes(classes)
-    choices = _choices(table["label"].to_list(), known, probabilities, places)
+    choices = _choices(table[table.find("label") or "label"].to_list(), known, probabilities, places)
     return {None: Predictions(ids, known, probabilities, choices=choices)}
 
 
@@ -73,15 +74,18 @@ def _check_texts(table: Table, ids: Sequence[str], data: Annotations) -> None:
 
 
 def _probability_maps(table: Table) -> list[dict[str, float]]:
-    if table.has("probabilities"):
-        return table.mapped("probabilities", lambda cell: {name: _number(value) for name, value in cell.items()})
+    if maps_column := table.find("probabilities"):
+        return table.mapped(maps_column, lambda cell: {name: _number(value) for name, value in cell.items()})
+    # Beside our own `p_CLASS`, a `P_value` is one of the user's columns that came along.
     columns = [column for column in table.columns if column.startswith(PROBABILITY_PREFIX)]
+    if len(columns) < 2:
+        columns = [column for column in table.columns if _PROBABILITY_COLUMN.match(column)]
     if not columns:
         raise UnevenError(
             f"{table.name} holds no predictions: expected 'probabilities' or a column p_CLASS per class, "
             f"but found {listing(table.columns)}. Write one with uneven predict."
         )
-    classes = [column.removeprefix(PROBABILITY_PREFIX) for column in columns]
+    classes = [column[len(PROBABILITY_PREFIX) :] for column in columns]
     values = zip(*(table.mapped(column, _number) for column in columns), strict=True)
     return [dict(zip(classes, row, strict=True)) for row in values]
 
@@ -96,7 +100,8 @@ def _number(value: Any) -> float:
 def _checked(probabilities: Floats, places: Sequence[str]) -> Floats:
     sums = probabilities.sum(axis=1)
     is_sound = (probabilities >= 0).all(axis=1) & (np.abs(sums - 1) <= SUM_TOLERANCE)
-    for row in np.flatnonzero(~is_sound)[:1]:
+    if not is_sound.all():
+        row = int(is_sound.argmin())
         raise UnevenError(
             f"{places[row]}: expected probabilities that sum to 1, but found {quoted(probabilities[row])}."
         )
@@ -131,9 +136,9 @@ def _label_sets(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], label
     return Predictions(ids, tuple(position), probabilities, tags=TagSets(candidates, sizes))
 
 
-def _chaosnli_models(path: Path) -> dict[str, dict[str, Any]]:
+def _chaosnli_models(path: Path, encoding: str | None) -> dict[str, dict[str, Any]]:
     """Empty if the file is of another format."""
-    with open_text(path) as text:
+    with open_text(path, encoding) as text:
         content = text.read()
     try:
         document = json_files.parse(content, path)

@@ -1,40 +1,50 @@
 """JSON Lines, and JSON documents that hold a table in one of the usual ways."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from uneven.errors import UnevenError
-from uneven.io.formats.table import NESTED_TOO_DEEP, ROWS_PER_CHUNK, Table
-from uneven.io.formats.text_files import format_ending, open_text
+from uneven.io import limits
+from uneven.io.formats.table import ROWS_PER_CHUNK, Table
+from uneven.io.formats.text_files import TextFile, format_ending
 
 
-def read_chunks(path: Path) -> Iterator[Table]:
-    with open_text(path) as text:
+def read_chunks(file: TextFile) -> Iterator[Table]:
+    path = file.path
+    with file.open() as text:
         lines = ((number, line) for number, line in enumerate(text, 1) if line.strip())
         start = list(islice(lines, 2))
-        if start and _is_line_by_line(path, [line for _, line in start]):
+        if not start:
+            return
+        if _is_line_by_line(path, [line for _, line in start]):
             all_lines = chain(start, lines)
             while chunk := list(islice(all_lines, ROWS_PER_CHUNK)):
                 records = [parse(line, path, number) for number, line in chunk]
-                yield Table.from_records(str(path), records, (number for number, _ in chunk), "line")
-        elif start:
+                yield _table(path, records, [number for number, _ in chunk], "line")
+        else:
             text.seek(0)
-            if records := _records_in(parse(text.read(), path)):
-                yield Table.from_records(str(path), records, range(1, len(records) + 1))
+            if records := _records_in(parse(text.read(), path), path):
+                yield _table(path, records, range(1, len(records) + 1), "record")
 
 
 def parse(text: str, path: Path, first_line: int = 1) -> Any:
     try:
         return json.loads(text.rstrip().lstrip("\ufeff"), strict=False)
     except RecursionError as error:
-        raise UnevenError(f"{path}, line {first_line:,}: {NESTED_TOO_DEEP}") from error
+        raise UnevenError(f"{path}, line {first_line:,}: {limits.NESTED_TOO_DEEP}") from error
     except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
         raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it.") from error
+
+
+def _table(path: Path, records: Sequence[Any], numbers: Sequence[int], unit: str) -> Table:
+    keys = set[str]().union(*(record for record in records if isinstance(record, dict)))
+    limits.Allowance(path).check_table(len(records), len(keys))
+    return Table.from_records(str(path), records, numbers, unit)
 
 
 def _is_line_by_line(path: Path, start: list[str]) -> bool:
@@ -47,18 +57,31 @@ def _is_line_by_line(path: Path, start: list[str]) -> bool:
         return False
 
 
-def _records_in(document: Any) -> list[Any]:
+def _records_in(document: Any, path: Path) -> list[Any]:
+    if isinstance(document, list):
+        return document
     if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
+        return [document]
     values = list(document.values())
+
     if all(isinstance(value, dict) for value in values):
-        if all(key.isdigit() for value in values for key in value) and not any(map(str.isdigit, document)):
-            rows = dict.fromkeys(key for value in values for key in value)  # as pandas writes a frame
+        if _is_pandas_frame(document):
+            rows = dict.fromkeys(row for cells in values for row in cells)
+            limits.Allowance(path).check_table(len(rows), len(document))
             return [{column: cells.get(row) for column, cells in document.items()} for row in rows]
         return [{"id": key} | record for key, record in document.items()]
-    tables = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if len(tables) == 1 and not {"text", "sentence"} & set(document):
-        return tables[0]
-    if all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+
+    lists_of_records = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
+    is_one_item = "text" in document or "sentence" in document
+    if len(lists_of_records) == 1 and not is_one_item:
+        return lists_of_records[0]
+    is_list_per_column = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
+    if is_list_per_column:
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _is_pandas_frame(document: dict[str, dict[str, Any]]) -> bool:
+    """pandas writes an object per column, which maps row numbers to cells."""
+    has_row_numbers = all(key.isdigit() for cells in document.values() for key in cells)
+    return has_row_numbers and not any(column.isdigit() for column in document)

@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from uneven.errors import UnevenError
-from uneven.io.formats import delimited, frames, json_files
+from uneven.io import limits
+from uneven.io.formats import arrow_files, delimited, frames, json_files, qualtrics, workbooks
 from uneven.io.formats.table import ROWS_PER_CHUNK, Table
-from uneven.io.formats.text_files import check_readable, format_ending, open_text
+from uneven.io.formats.text_files import TextFile, check_readable, format_ending
 from uneven.io.options import ReadOptions
+
+_SAMPLE_CHARACTERS = 100_000
+_JSON_STARTS = ('{"', '[{"', "[\n", "{\n")
 
 
 def is_path(source: Any) -> bool:
@@ -21,7 +25,7 @@ def chunks_of(source: Any, options: ReadOptions) -> Iterator[Table]:
     """At least one chunk, and no empty one."""
     chunks = _file_chunks(Path(source), options) if is_path(source) else iter([frames.from_memory(source)])
     found = False
-    for chunk in chunks:
+    for chunk in qualtrics.with_one_header(chunks, options.named_columns()):
         if len(chunk) and chunk.columns:
             found = True
             yield chunk
@@ -30,31 +34,46 @@ def chunks_of(source: Any, options: ReadOptions) -> Iterator[Table]:
 
 
 def whole_table(source: Any, options: ReadOptions) -> Table:
-    return Table.concatenated(list(chunks_of(source, options)))
+    chunks: list[Table] = []
+    rows, columns = 0, set[str]()
+    for chunk in chunks_of(source, options):
+        chunks.append(chunk)
+        rows += len(chunk)
+        columns.update(chunk.columns)
+        if is_path(source):  # each chunk of JSON may bring new columns, which all the others then get
+            limits.Allowance(Path(source)).check_table(rows, len(columns))
+    return Table.concatenated(chunks)
 
 
 def _file_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     check_readable(path)
-    ending, wanted = format_ending(path), options.named_columns()
+    ending = format_ending(path)
     if ending in (".parquet", ".pq"):
-        return frames.parquet_chunks(path)
+        return arrow_files.parquet_chunks(path)
+    if ending in (".arrow", ".feather"):
+        return arrow_files.arrow_chunks(path)
     if ending in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return frames.excel_chunks(path, wanted, options.sheet)
+        return workbooks.read_chunks(path, options)
+
+    file = TextFile.checked(path, options.encoding)
     if ending in (".json", ".jsonl", ".ndjson"):
-        return json_files.read_chunks(path)
+        return json_files.read_chunks(file)
     if ending not in (".csv", ".tsv"):
-        with open_text(path) as text:
-            sample = text.read(100_000).lstrip()
-        if sample.startswith(('{"', '[{"', "[\n", "{\n")):
-            return json_files.read_chunks(path)
-        if ending == ".txt" and not delimited.looks_delimited(sample.splitlines()[:1], wanted):
-            return _line_chunks(path)
-    return delimited.read_chunks(path, wanted)
+        with file.open() as text:
+            sample = text.read(_SAMPLE_CHARACTERS).lstrip()
+        if sample.startswith(_JSON_STARTS):
+            return json_files.read_chunks(file)
+        whole_lines = sample.split("\n")
+        if len(sample) > _SAMPLE_CHARACTERS / 2 and len(whole_lines) > 1:
+            whole_lines.pop()
+        if ending == ".txt" and not delimited.looks_delimited(whole_lines, options):
+            return _line_chunks(file)
+    return delimited.read_chunks(file, options)
 
 
-def _line_chunks(path: Path) -> Iterator[Table]:
-    with open_text(path) as text:
+def _line_chunks(file: TextFile) -> Iterator[Table]:
+    with file.open() as text:
         lines = ((number, line.rstrip("\r\n")) for number, line in enumerate(text, 1) if line.strip())
         while chunk := list(islice(lines, ROWS_PER_CHUNK)):
             numbers, texts = zip(*chunk, strict=True)
-            yield Table.from_columns(str(path), {"text": texts}, numbers, "line")
+            yield Table.from_columns(str(file.path), {"text": texts}, numbers, "line")

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -55,22 +56,29 @@ class Table:
 
     def __getitem__(self, column: str) -> pl.Series:
         """All nulls for a column that these rows lack."""
-        if column in self.frame.columns:
-            return self.frame[column]
+        if column in self._column_set:
+            return self.frame.get_column(column)
         return pl.repeat(None, len(self), dtype=pl.String, eager=True).alias(column)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return self.frame.columns
 
+    @cached_property
+    def _column_set(self) -> frozenset[str]:
+        return frozenset(self.columns)
+
+    @cached_property
+    def _column_by_key(self) -> dict[str, str]:
+        """Of several columns with one key, the first."""
+        return {header_key(column): column for column in reversed(self.columns)}
+
     def has(self, *columns: str) -> bool:
-        return set(columns) <= set(self.columns)
+        return self._column_set.issuperset(columns)
 
     def find(self, name: str) -> str | None:
         """The column of this name, whatever its spaces and letter case."""
-        if name in self.columns:
-            return name
-        return next((column for column in self.columns if header_key(column) == header_key(name)), None)
+        return name if self.has(name) else self._column_by_key.get(header_key(name))
 
     def place(self, position: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[position]:,}"
@@ -114,8 +122,7 @@ class Table:
     def with_records(self, records: Sequence[Mapping[str, Any]], prefix: str) -> tuple[Table, tuple[str, ...]]:
         """Add a column per key, and say what they are called: `prefix.key` where the key is taken."""
         columns = {
-            f"{prefix}.{key}" if key in self.columns else str(key): values
-            for key, values in _columns_of(records).items()
+            f"{prefix}.{key}" if self.has(key) else str(key): values for key, values in _columns_of(records).items()
         }
         return self.with_values(columns), tuple(columns)
 
@@ -126,26 +133,29 @@ class Table:
     def without(self, *columns: str) -> Table:
         return replace(self, frame=self.frame.drop(columns, strict=False), typed=self.typed - set(columns))
 
+    def renamed(self, names: Mapping[str, str]) -> Table:
+        typed = frozenset(names.get(column, column) for column in self.typed)
+        return replace(self, frame=self.frame.rename(dict(names), strict=False), typed=typed)
+
     def within_limits(self) -> Table:
         for cells in self.frame:
             too_long = cells.str.len_bytes() > limits.CELL_CHARACTERS
             if too_long.any() and (too_long := cells.str.len_chars() > limits.CELL_CHARACTERS).any():
-                raise UnevenError(f"{self.place(too_long.arg_true()[0])}: {CELL_TOO_LONG}")
+                raise UnevenError(f"{self.place(too_long.arg_true()[0])}: {limits.CELL_TOO_LONG}")
         return self
 
     def _series(self, name: str, values: Sequence[Any]) -> pl.Series:
         cells = [value if value is None or type(value) is str else _as_cell(value) for value in values]
         for position, cell in enumerate(cells):
             if cell and cell[0] in "[{" and cell is not values[position] and _is_too_deep(cell):
-                raise UnevenError(f"{self.place(position)}: {NESTED_TOO_DEEP}")
+                raise UnevenError(f"{self.place(position)}: {limits.NESTED_TOO_DEEP}")
         try:
             return pl.Series(name, cells, pl.String)
         except (UnicodeError, TypeError):  # JSON can hold half of a surrogate pair, such as a cut emoji
             return pl.Series(_encodable(name), [cell and _encodable(cell) for cell in cells], pl.String)
 
 
-CELL_TOO_LONG = f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters. Shorten or split it."
-NESTED_TOO_DEEP = f"values are nested over the limit of {limits.NESTING} levels. Flatten them."
+NESTED_TOO_DEEP = limits.NESTED_TOO_DEEP
 
 
 def header_key(name: str) -> str:
@@ -154,16 +164,23 @@ def header_key(name: str) -> str:
 
 
 def distinct_names(names: Iterable[Any]) -> list[str]:
+    """A column without a name gets its number, and a second `label` becomes `label 2`."""
     distinct: dict[str, None] = {}
-    for position, name in enumerate(names, 1):
-        stem = name = _encodable("" if name is None else str(name)).strip().replace("\0", "") or f"column {position}"
-        # polars would take such a name for a pattern.
-        stem = name = f"({name})" if name == "*" or (name[0], name[-1]) == ("^", "$") else name
-        copy = 1
+    last_copy: dict[str, int] = {}
+    for position, written in enumerate(names, 1):
+        stem = _usable_name(written) or f"column {position}"
+        name = stem
         while name in distinct:
-            name = f"{stem} {(copy := copy + 1)}"
+            last_copy[stem] = last_copy.get(stem, 1) + 1
+            name = f"{stem} {last_copy[stem]}"
         distinct[name] = None
     return list(distinct)
+
+
+def _usable_name(written: Any) -> str:
+    name = "" if written is None else _encodable(str(written)).strip().replace("\0", "")
+    is_pattern_to_polars = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return f"({name})" if is_pattern_to_polars else name
 
 
 def decoded(cell: str | None) -> Any:

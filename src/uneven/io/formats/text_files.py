@@ -1,17 +1,52 @@
-"""Opening a file as text, whether gzipped or not and whichever way a spreadsheet encoded it."""
+"""Opening a file as text, whether gzipped or not."""
+
+from __future__ import annotations
 
 import codecs
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from uneven.console import log
 from uneven.errors import UnevenError
 from uneven.io import limits
+from uneven.io.formats import encodings
 
-_BLOCK = 2**20
+_BLOCK_BYTES = 2**20
+_SAMPLE_BYTES = 2**16
+_BINARY_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1", b"%PDF", b"\x89PNG", b"\xff\xd8\xff")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file that is known to decode from start to end, and to be within the limits."""
+
+    path: Path
+    encoding: str
+    line_count: int
+
+    @classmethod
+    def checked(cls, path: Path, encoding: str | None = None) -> TextFile:
+        check_readable(path)
+        if encoding is not None:
+            encodings.check_known(encoding)
+        encoding = encodings.encoding_of(path, _sample_beyond_ascii(path), encoding)
+        if codecs.lookup(encoding).name == "utf-8":
+            encoding = "utf-8-sig"  # the same, but drops a byte-order mark
+        return cls(path, encoding, _count_lines(path, encoding))
+
+    def open(self) -> IO[str]:
+        """Line breaks inside cells are kept exactly if lines end in LF, and otherwise all become LF."""
+        with io.TextIOWrapper(_open_bytes(self.path), self.encoding, newline="") as text:
+            ends_in_return = "\r" in text.readline(_BLOCK_BYTES)
+        return io.TextIOWrapper(_open_bytes(self.path), self.encoding, newline=None if ends_in_return else "")
+
+
+def open_text(path: Path, encoding: str | None = None) -> IO[str]:
+    return TextFile.checked(path, encoding).open()
 
 
 def check_readable(path: Path) -> None:
@@ -32,65 +67,70 @@ def format_ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def open_text(path: Path) -> IO[str]:
-    """Line breaks inside cells are kept exactly if lines end in LF, and otherwise all become LF."""
-    check_readable(path)
-    try:
-        encoding = _encoding(path)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UnevenError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
-    with io.TextIOWrapper(_open_bytes(path), encoding, newline="") as text:
-        ends_in_return = "\r" in text.readline(_BLOCK)
-    return io.TextIOWrapper(_open_bytes(path), encoding, newline=None if ends_in_return else "")
-
-
-def check_unpacked_size(path: Path, size: int) -> None:
-    if size > (limit := limits.unpacked_bytes(path.stat().st_size)):
-        raise UnevenError(
-            f"{path} unpacks to more than {limit // 2**20:,} MB, the limit for a file of its size. "
-            "If it really is data, unpack it and give the result."
-        )
+def _is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
 
 
 def _open_bytes(path: Path) -> IO[bytes]:
-    with path.open("rb") as file:
-        is_gzipped = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if is_gzipped else path.open("rb")  # type: ignore[return-value]
+    return gzip.open(path) if _is_gzipped(path) else path.open("rb")  # type: ignore[return-value]
 
 
-def _encoding(path: Path) -> str:
-    with _open_bytes(path) as file:
-        start = file.read(4096)
-    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        candidates = ["utf-16"]
-    elif b"\0" in start[:2]:
-        candidates = ["utf-16-le" if start[0] else "utf-16-be"]
-    elif start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"%PDF", b"\x89PNG", b"\xff\xd8\xff")):
-        raise UnevenError(f"{path} is not a text file. Unpack an archive; name a table .xlsx or .parquet.")
-    else:
-        candidates = ["utf-8-sig", "cp1252"]
-    for encoding in candidates:
-        bad_line, was_ascii = _first_undecodable(path, encoding)
-        if not bad_line:
-            if encoding == "cp1252":
-                log.warning("%s is not UTF-8. Reading it as Windows-1252.", path)
-            return encoding
-        if not was_ascii:  # it began as real UTF-8, which another encoding would garble
-            break
-    raise UnevenError(f"{path}, line {bad_line:,}: this is not text in a known encoding. Save it as UTF-8.")
+def _blocks(path: Path) -> Iterator[bytes]:
+    allowance, size = limits.Allowance(path), 0
+    try:
+        with _open_bytes(path) as file:
+            while block := file.read(_BLOCK_BYTES):
+                if not size and block.startswith(_BINARY_SIGNATURES):
+                    raise UnevenError(f"{path} is not a text file. Unpack an archive; name a table .xlsx or .parquet.")
+                size += len(block)
+                allowance.check_unpacked(size=size)
+                yield block
+    except (OSError, EOFError, zlib.error) as error:
+        raise UnevenError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 
-def _first_undecodable(path: Path, encoding: str) -> tuple[int, bool]:
-    """The first line that does not decode (0 if none), and whether all before the fault was ASCII."""
-    decoder, line, size, was_ascii = codecs.getincrementaldecoder(encoding)(), 1, 0, True
-    with _open_bytes(path) as file:
-        try:
-            while block := file.read(_BLOCK):
-                check_unpacked_size(path, size := size + len(block))
-                was_ascii &= decoder.decode(block).isascii()
-                line += block.count(b"\n")
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start]
-            return line + before.count(b"\n"), was_ascii and before.isascii()
-    return 0, was_ascii
+def _sample_beyond_ascii(path: Path) -> bytes:
+    """The first lines that are not plain ASCII, however far down they stand. Only they tell an encoding."""
+    sample, unfinished_line = b"", b""
+    for position, block in enumerate(_blocks(path)):
+        if position == 0 and b"\0" in block[:1000]:  # as in UTF-16, which cannot be cut into lines yet
+            return block
+        text = unfinished_line + block
+        lines, _, unfinished_line = text.rpartition(b"\n")
+        if len(unfinished_line) > _BLOCK_BYTES:
+            lines, _, unfinished_line = text.rpartition(b" ")
+            unfinished_line = unfinished_line[:_BLOCK_BYTES]
+        if not lines.isascii():
+            sample += b"".join(line + b"\n" for line in lines.splitlines() if not line.isascii())
+        if len(sample) > _SAMPLE_BYTES:
+            return sample
+    return sample if unfinished_line.isascii() else sample + unfinished_line + b"\n"
+
+
+def _count_lines(path: Path, encoding: str) -> int:
+    """Also finds bytes that do not decode, and small files that unpack to too much, before any row is used."""
+    decoder = codecs.getincrementaldecoder(encoding)()
+    allowance, is_gzipped = limits.Allowance(path), _is_gzipped(path)
+    lines, objects, cells = 1, 0, 0
+    try:
+        for block in _blocks(path):
+            text = decoder.decode(block)
+            lines += _line_breaks(text)
+            if is_gzipped:
+                objects += text.count("{") + text.count("[")
+                cells += sum(map(text.count, ",\t;|"))
+                allowance.check_unpacked(rows=max(lines, objects), cells=cells)
+        decoder.decode(b"", final=True)
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            lines += _line_breaks(error.object[: error.start].decode(encoding, "replace"))
+        raise UnevenError(
+            f"{path}, line {lines:,}: this is not {encoding.removesuffix('-sig').upper()} text. "
+            "Mend the line or, if the whole file is in another encoding, name that with --encoding."
+        ) from error
+    return lines
+
+
+def _line_breaks(text: str) -> int:
+    return text.count("\n") or text.count("\r")
