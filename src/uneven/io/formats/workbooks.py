@@ -43,20 +43,17 @@ def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
 
 def _chosen_sheet(book: Any, path: Path, chosen: str | None) -> pl.DataFrame | None:
     """The sheet that the user chose, or else the only one that is not empty."""
-
-    def load(name: str) -> Any:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-
-    if chosen not in book.sheet_names or not (sheet := load(chosen)).height:
-        filled = []
-        for name in book.sheet_names:
-            if (candidate := load(name)).height:
-                filled.append(name)
-                sheet = candidate
-        if len(filled) > 1:
-            raise UnevenError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
+    filled, frame = [], None
+    for name in sorted(book.sheet_names, key=lambda name: name != chosen):
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if not sheet.height:
+            continue
         if not filled:
-            return None
-    limits.Allowance(path).check_table(sheet.height, sheet.width)
-    frame: pl.DataFrame = sheet.to_polars()
+            limits.Allowance(path).check_table(sheet.height, sheet.width)
+            frame = sheet.to_polars()
+        if name == chosen:
+            return frame
+        filled.append(name)
+    if len(filled) > 1:
+        raise UnevenError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
     return frame
