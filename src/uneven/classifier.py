@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import fields, replace
 from pathlib import Path
@@ -16,18 +16,22 @@ from sklearn.exceptions import NotFittedError
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
+from uneven.data.machines import machine_names
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, counted, require_choice, require_whole
+from uneven.errors import UnevenError, counted, listing, require_choice, require_whole
 from uneven.loading import open_model
 from uneven.predictor import folder
+from uneven.predictor.machines import usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.outputs import Distribution
 from uneven.scoring import metrics, posterior
 from uneven.scoring.calibration import check_correction, fit_calibration
 from uneven.tasks import TASKS, require_models
+from uneven.training import machine_choice
 from uneven.training.efforts import USUAL_EFFORT
+from uneven.training.held_out import HeldOutLogits
 from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
@@ -140,8 +144,12 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
-    def predictions(self, X: Items, *, with_votes: bool = False) -> Predictions:
-        """Ids, labels and probabilities together. `with_votes` takes each item's own votes in, and adds intervals.
+    def predictions(self, X: Items, *, with_votes: bool = False, machine: str | Sequence[str] = ()) -> Predictions:
+        """Ids, labels and probabilities together.
+
+        Args:
+            with_votes: Take each item's own votes in, and add intervals.
+            machine: Machines whose answers are taken in, where the items have them.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> voted = uneven.Annotations.from_votes(["sick!"], [["neg"] * 20])
@@ -151,19 +159,20 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         model, data = fitted_model(self), _annotations(X)
         check_has_texts(data)
         report_cut(model.count_cut(data))
-        return _with_own_votes(model, data) if with_votes else model.predict(data)
+        machines = usable_machines(model, data, [machine] if isinstance(machine, str) else machine)
+        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines)
 
-    def predict(self, X: Items) -> NDArray[np.str_] | list[list[str]]:
+    def predict(self, X: Items, *, machine: str | Sequence[str] = ()) -> NDArray[np.str_] | list[list[str]]:
         """Each item's likeliest class, or for the task `tag` its list of classes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.predict(["awful"]).tolist()
         ['neg']
         """
-        predictions = self.predictions(X)
+        predictions = self.predictions(X, machine=machine)
         return predictions.labels if predictions.tags else np.array(predictions.labels, dtype=str)
 
-    def predict_proba(self, X: Items) -> Floats:
+    def predict_proba(self, X: Items, *, machine: str | Sequence[str] = ()) -> Floats:
         """A row per item, with columns in the order of `classes_`.
 
         For the task `tag` only each item's likeliest classes are above zero; `predictions` gives
@@ -173,7 +182,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predict_proba(["great", "not bad"]).sum(axis=1).round(6)
         array([1., 1.])
         """
-        predictions = self.predictions(X)
+        predictions = self.predictions(X, machine=machine)
         if predictions.tags is None:
             return predictions.probabilities
         dense = np.zeros((len(predictions), len(predictions.classes)))
@@ -250,7 +259,12 @@ def calibrate(
     logits, human = original.logits(data), data.distributions()
     calibration = fit_calibration(logits, data, correction=correction, goal=goal)
     output = Distribution(calibration, posterior.fit_concentration(calibration.apply(logits), data.counts.toarray()))
-    corrected = replace(original, output=output, card=original.card | {"held_out": None})
+    if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
+        log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
+    machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
+    output = replace(output, combinations=machines.combinations)
+    changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
+    corrected = replace(original, output=output, card=original.card | changes)
     corrected.remember(data)
     before = metrics.kl(human, original.output.calibration.apply(logits)).mean()
     after = metrics.kl(human, calibration.apply(logits)).mean()
@@ -259,14 +273,14 @@ def calibrate(
     return _holding(corrected)
 
 
-def _with_own_votes(model: Model[Any], data: Annotations) -> Predictions:
+def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
     require_models(data.task)
     if not isinstance(model.output, Distribution):
         raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
     data = model.in_own_classes(data)
-    predictions, counts = model.predict(data), data.counts.toarray()
+    predictions, counts = model.predict(data, machines), data.counts.toarray()
     seen = model.seen.has(data) & data.labelled
     concentration = model.output.concentration
     if concentration is None:

@@ -30,6 +30,7 @@ def evaluate(
     data: Annotations,
     *,
     by: str | Sequence[str] = (),
+    machine: str | Sequence[str] = (),
     seed: int = 0,
 ) -> Evaluation:
     """Score one model or several on the labelled items, beside the baselines.
@@ -38,6 +39,7 @@ def evaluate(
         models: Each a `Classifier`, `Predictions`, a model's folder or hub name, or a prediction file.
             A dict names them; otherwise an object is called `model`, and a path by its own name.
         by: Columns of the data by whose values the scores are broken down.
+        machine: Machines whose answers the models take in, as in `Classifier.predictions`.
         seed: For the bootstrap, and for halving the votes in the estimated-human row.
 
     >>> data = uneven.Annotations.from_counts(["fine", "sick!"], [[1, 9], [4, 6]], classes=["neg", "pos"])
@@ -45,7 +47,7 @@ def evaluate(
     >>> round(uneven.evaluate(guesses, data).results["model"].kl, 3)
     0.018
     """
-    comparison = Comparison(data, [by] if isinstance(by, str) else by)
+    comparison = Comparison(data, [by] if isinstance(by, str) else by, machine=machine)
     if isinstance(models, Mapping):
         for name, model in models.items():
             comparison.add(model, str(name))
@@ -71,6 +73,7 @@ class Comparison:
     data: Annotations
     by: Sequence[str] = ()
     device: str = "auto"
+    machine: str | Sequence[str] = ()
     _predictions: dict[str, Predictions] = field(default_factory=dict)
     _seen: dict[str, int] = field(default_factory=dict)
 
@@ -114,7 +117,7 @@ class Comparison:
         matching.check_classes(model.classes_for(self.data), self.data, name)
         if model.levels and not self.data.levels:
             self.data = replace(self.data.with_classes(model.classes), levels=model.levels)
-        name = self.add_predictions(classifier.predictions(self.data), name)
+        name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
         if len(model.seen):
             self._seen[name] = model.seen.count(self.data)
         if seen := self._seen.get(name):

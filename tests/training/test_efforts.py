@@ -16,7 +16,7 @@ from uneven.training.efforts import EFFORTS, Effort
 def large(make_checkpoint, encoder, monkeypatch):
     """The encoder of the effort `best`."""
     folder = make_checkpoint(layers=4)
-    monkeypatch.setitem(EFFORTS, "best", Effort(folder, encoder, {"frozen_layers": 3, "learning_rate": 0.002}))
+    monkeypatch.setitem(EFFORTS, "best", Effort(folder, encoder, folder, {"frozen_layers": 3, "learning_rate": 0.002}))
     return folder
 
 
@@ -42,7 +42,8 @@ def test_the_method_frozen_has_an_encoder_of_its_own(large, encoder, reviews):
     assert choices(Classifier(effort="best", method="frozen").fit(reviews)) == ("best", encoder, None, None)
 
 
-def test_a_stated_encoder_wins_and_the_user_is_told(large, encoder, reviews, caplog):
+def test_a_stated_encoder_wins_and_the_user_is_told(large, make_checkpoint, reviews, caplog):
+    encoder = make_checkpoint()
     model = Classifier(effort="best", encoder=encoder, settings=Settings(steps=1)).fit(reviews)
     assert choices(model) == (None, encoder, None, None)
     assert "--effort best has no effect" in caplog.text

@@ -1,6 +1,7 @@
 """What machines answered, in terms of the data's classes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -38,6 +39,16 @@ class Answers:
 
 def machine_names(data: Annotations) -> list[str]:
     return data.machine_answers["machine"].unique(maintain_order=True).to_list()
+
+
+def with_only(data: Annotations, machines: Sequence[str]) -> Annotations:
+    """The same items and votes, without the other machines' answers."""
+    return replace(data, machine_answers=data.machine_answers.filter(pl.col("machine").is_in(list(machines))))
+
+
+def without_votes(data: Annotations, classes: tuple[str, ...]) -> Annotations:
+    """The items and their machine answers, to be read in these classes."""
+    return replace(data, votes=data.votes.clear(), classes=classes)
 
 
 def answers_of(data: Annotations, machine: str) -> Answers:

@@ -36,6 +36,14 @@ class LinearHead(nn.Module):
 
     @classmethod
     @torch.no_grad()
+    def from_entailment(cls, row: int, temperature: float, encoder: TransformerEncoder) -> "LinearHead":
+        """Each class starts with the checkpoint's own logit that the text entails the class's hypothesis."""
+        classes = len(encoder.config.hypotheses)
+        weight = torch.block_diag(*[encoder.last_layer.weight[row] / temperature] * classes)
+        return cls(weight, torch.zeros(classes))
+
+    @classmethod
+    @torch.no_grad()
     def from_class_words(cls, words: Sequence[str], data: Annotations, encoder: TransformerEncoder) -> "LinearHead":
         """Starts by asking which word fills the mask, with a bias that undoes how common each word is."""
         vectors = _word_vectors(words, encoder)[0]

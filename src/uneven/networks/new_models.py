@@ -11,7 +11,7 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_name, nli_names, positions_in
 from uneven.errors import UnevenError, listing, quoted
-from uneven.networks import pretrained, prompts
+from uneven.networks import hypotheses, pretrained, prompts
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.heads import LinearHead, NameHead
 from uneven.networks.network import Network
@@ -53,6 +53,11 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
     """Keeps the checkpoint's classification head if that has the data's classes, matched by name."""
     config = pretrained.read_config(name)
     rows = rows_in_own_head(config, data)
+    entailment = hypotheses.entailment_row(config) if options.frozen and not rows else None
+    if entailment is not None and (sentences := hypotheses.for_classes(data, options.prompt, options.class_words)):
+        return _zero_shot_model(name, data, options, sentences, entailment)
+    if not (rows or data.labelled.any() or len(data.machine_answers)):
+        raise UnevenError(_why_not_zero_shot(name, data, is_nli=entailment is not None))
     encoder = TransformerEncoder(name, _encoder_config(config, data, options, keeps_head=bool(rows)))
     encoder.to(options.device)
     head: nn.Module
@@ -68,7 +73,7 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
     elif encoder.readout == "mask":
         words = prompts.words_for(data.classes, options.class_words)
         log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
-        head = LinearHead.from_class_words(words, data[data.labelled], encoder)
+        head = LinearHead.from_class_words(words, data[data.labelled] if data.labelled.any() else data, encoder)
     else:
         if own := pretrained.head_classes(config):
             log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
@@ -96,6 +101,32 @@ def hub_classifier(name: str, device: torch.device) -> Model[Network]:
     standard = nli_names(own)
     classes = tuple(standard.get(label, class_name(label)) for label in own)
     return Model(network, Distribution(), "classify", classes, card={"encoder": name})
+
+
+def _zero_shot_model(
+    name: str, data: Annotations, options: ModelOptions, sentences: tuple[str, ...], entailment: int
+) -> Model[Network]:
+    log.info("Starting from whether each text entails %s.", listing(sentences, most=4))
+    config = EncoderConfig(
+        readout="classifier", max_length=options.max_length, precision=options.precision, hypotheses=sentences
+    )
+    encoder = TransformerEncoder(name, config)
+    head = LinearHead.from_entailment(entailment, hypotheses.TEMPERATURE, encoder)
+    return _model(Network(encoder, head).to(options.device), data, is_pretrained=True)
+
+
+def _why_not_zero_shot(name: str, data: Annotations, *, is_nli: bool) -> str:
+    if not is_nli:
+        return f"The data has no votes, and {name} cannot start from the classes' names. Leave --encoder out."
+    if data.texts_per_item > 1 or data.has_mentions or len(data.classes) > hypotheses.MOST_CLASSES:
+        return (
+            f"The data has no votes. Starting from names takes single texts and at most {hypotheses.MOST_CLASSES} "
+            "classes, so collect some votes first: uneven plan says which."
+        )
+    return (
+        f"The data has no votes, and the names {listing(data.classes)} do not say what the classes mean, or --prompt "
+        "does not begin with {text} and go on to {mask}. Describe them with --class-words CLASS=WORDS,CLASS=WORDS."
+    )
 
 
 def _encoder_config(config: Any, data: Annotations, options: ModelOptions, *, keeps_head: bool) -> EncoderConfig:

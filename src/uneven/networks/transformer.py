@@ -31,6 +31,7 @@ class EncoderConfig:
         readout: None lets the checkpoint decide.
         bi_encoder: An item's `texts` are encoded one by one and then compared, as embedding models are trained.
         pooled_layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
+        hypotheses: A text is read as a pair with each of these in turn, and the vectors are joined.
     """
 
     readout: Readout | None = None
@@ -40,6 +41,7 @@ class EncoderConfig:
     bi_encoder: bool = False
     texts: int = 2
     pooled_layers: Sequence[int] = ()
+    hypotheses: Sequence[str] = ()
 
 
 class TransformerEncoder(Encoder):
@@ -63,7 +65,7 @@ class TransformerEncoder(Encoder):
     def width(self) -> int:
         of_one_text: int = self.hidden_size + len(self.config.pooled_layers) * self.network.config.hidden_size
         if not self.config.bi_encoder:
-            return of_one_text
+            return of_one_text * max(1, len(self.config.hypotheses))
         comparisons = 2 * (self.config.texts - 1)
         return of_one_text * (self.config.texts + comparisons)
 
@@ -74,6 +76,8 @@ class TransformerEncoder(Encoder):
         return layer
 
     def forward(self, items: Sequence[Item]) -> Tensor:
+        if hypotheses := self.config.hypotheses:
+            return self._encode([Item(item.text, each) for item in items for each in hypotheses]).view(len(items), -1)
         if not self.config.bi_encoder:
             return self._encode(items)
         first, *others = self._encode(_one_by_one(items)).chunk(self.config.texts)
@@ -82,6 +86,8 @@ class TransformerEncoder(Encoder):
         return torch.cat([first, *others, *differences, *products], 1)
 
     def count_cut(self, items: Sequence[Item]) -> int:
+        if self.config.hypotheses:
+            items = [Item(item.text, max(self.config.hypotheses, key=len)) for item in items]
         return self.tokeniser.count_cut(_one_by_one(items) if self.config.bi_encoder else items)
 
     def save(self, folder: Path) -> dict[str, Any]:

@@ -20,13 +20,14 @@ LOG_CONCENTRATION_STD = 0.35  # how far a fitted concentration is usually off
 
 @dataclass(frozen=True)
 class Learner:
-    """`probabilities` has every item's prediction from a head that did not see its votes."""
+    """`logits` and `probabilities` have every item's prediction from a head that did not see its votes."""
 
     data: Annotations
     features: Features
     counts: Floats
     penalty: float
     calibration: Calibration
+    logits: Floats
     probabilities: Floats
     concentration: float
 
@@ -41,7 +42,7 @@ class Learner:
         calibration = fit_calibration(logits[chosen], data[chosen])
         probabilities = calibration.apply(logits)
         concentration = fit_concentration(probabilities, counts) or USUAL_CONCENTRATION
-        return cls(data, features, counts, fit.penalty, calibration, probabilities, concentration)
+        return cls(data, features, counts, fit.penalty, calibration, logits, probabilities, concentration)
 
     def replayed(self, trained_on: Ints, counts: Floats, tested_on: Ints) -> Floats:
         """What a head would predict that had only these counts for these items."""

@@ -13,11 +13,13 @@ import numpy as np
 from uneven.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
+from uneven.data.machines import machine_names
 from uneven.data.types import Floats, Ints
 from uneven.errors import UnevenError, counted, require_choice, require_whole
 from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
+from uneven.planning.machines import with_machines
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Prices
@@ -82,6 +84,8 @@ def plan(
     start = run.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
     learner = Learner.fitted(data, head_fit.features_of(start.scorer, data)[0], np.random.default_rng(seed))
     advised = learner
+    if len(data.machine_answers):
+        learner, advised = with_machines(learner, seed)
     if trained is not None:
         concentration = trained.concentration or learner.concentration
         advised = replace(learner, probabilities=trained.probabilities, concentration=concentration)
@@ -261,6 +265,6 @@ def _prior_of(source: Classifier | str | os.PathLike[str], data: Annotations, de
         raise UnevenError(f"Planning is for the task 'classify', but the model's task is '{model.task}'.")
     data.with_classes(model.classes, owner="the model's classes")
     columns = positions_in(model.classes, data.classes)
-    known = np.c_[model.predict(data).probabilities, np.zeros(len(data))]
+    known = np.c_[model.predict(data, machine_names(data)).probabilities, np.zeros(len(data))]
     shares = known[:, [-1 if column is None else column for column in columns]] + 1e-9
     return _Prior(shares / shares.sum(axis=1, keepdims=True), model.output.concentration)

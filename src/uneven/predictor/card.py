@@ -36,6 +36,12 @@ def _facts(model: Model[Any]) -> dict[str, str]:
         facts["Trained with"] = f"uneven {card['release']}"
         facts["Training data"] = ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items())
     facts |= model.output.facts()
+    if card.get("zero_shot"):
+        facts["Calibration"] = "none. No person's vote went into this model, so its probabilities are uncalibrated"
+    if used := [name for name, gain in card.get("machines", {}).items() if gain["used"]]:
+        facts["Machines whose answers it can take in"] = ", ".join(map(_literal, used))
+    if card.get("taught_items"):
+        facts["Items that only machines answered"] = f"{card['taught_items']:,}"
     if held_out := card.get("held_out"):
         facts["Held-out KL"] = (
             f"{held_out['kl']:.3f} on {held_out['items']:,} items, against {held_out['prior_kl']:.3f} for the prior. "

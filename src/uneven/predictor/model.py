@@ -1,6 +1,6 @@
 """A finished model: a scorer and an output, with what they were trained for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from uneven.console import log, progress
 from uneven.data.annotations import Annotations
 from uneven.data.classes import option_classes
 from uneven.data.items import shape_name
+from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats, Ints, Item, Level
@@ -44,8 +45,9 @@ class Model(Generic[S]):
     seen_by_encoder: SeenItems = field(default_factory=SeenItems)
     card: dict[str, Any] = field(default_factory=dict)
 
-    def predict(self, data: Annotations) -> Predictions:
-        return self.output.predictions(self._logit_chunks(data), data, self.classes_for(data))
+    def predict(self, data: Annotations, machines: Sequence[str] = ()) -> Predictions:
+        """Of the answers that the items come with, only those of `machines` are used."""
+        return self.output.predictions(self._logit_chunks(data), with_only(data, machines), self.classes_for(data))
 
     def logits(self, data: Annotations) -> Floats:
         """Before calibration."""

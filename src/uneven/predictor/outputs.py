@@ -10,9 +10,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.machines import without_votes
 from uneven.data.predictions import Predictions, TagSets
 from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration
+from uneven.scoring.combination import Combination, with_answers
 
 Link = Literal["softmax", "sigmoid"]
 # The positions of some items, and their logits. Together the chunks cover the data once, in any order.
@@ -44,26 +46,43 @@ class Output(ABC):
 
 @dataclass(frozen=True)
 class Distribution(Output):
-    """Probabilities that sum to 1. `concentration` is how many of an item's own votes a prediction is worth."""
+    """Probabilities that sum to 1.
+
+    Attributes:
+        concentration: How many of an item's own votes a prediction is worth.
+        combinations: What takes the calibration's place for items that come with machines' answers, best first.
+    """
 
     kind = "distribution"
 
     calibration: Calibration = field(default_factory=Calibration)
     concentration: float | None = None
+    combinations: tuple[Combination, ...] = ()
+
+    @property
+    def machines(self) -> list[str]:
+        return list(dict.fromkeys(name for combination in self.combinations for name in combination.machines))
 
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions:
-        probabilities = np.empty((len(data), len(classes)))
-        for positions, logits in chunks:
-            probabilities[positions] = self.calibration.apply(logits)
+        logits = np.empty((len(data), len(classes)))
+        for positions, chunk in chunks:
+            logits[positions] = chunk
+        probabilities = self.calibration.apply(logits)
+        if self.combinations and len(data.machine_answers):
+            probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
         return Predictions(tuple(data.ids), classes, probabilities)
 
     def facts(self) -> dict[str, str]:
         return {"Calibration": self.calibration.describe()}
 
+    def stored(self) -> dict[str, Any]:
+        return super().stored() | {"combinations": [combination.stored() for combination in self.combinations]}
+
     @classmethod
     def from_stored(cls, fields: dict[str, Any]) -> Output:
         calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
-        return cls(Calibration(**calibration), fields["concentration"])
+        combinations = tuple(map(Combination.from_stored, fields.get("combinations", ())))
+        return cls(Calibration(**calibration), fields["concentration"], combinations)
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,8 @@ def fingerprint(data: Annotations | None) -> str | None:
         digest.update(array.tobytes())
     described = [data.classes, data.task, data.ordinal, data.levels, data.items.select("group", "majority").rows()]
     digest.update(json.dumps(described).encode())
+    for answer in data.machine_answers.iter_rows():
+        digest.update(json.dumps(answer).encode())
     return digest.hexdigest()
 
 

@@ -9,11 +9,16 @@ from uneven.tasks import TASKS, require_models
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
+_TOO_MANY_FOR_CHANCE = 10  # first items can all be of one class
+
 
 def check_trainable(data: Annotations, dev: Annotations | None, method_name: str, settings: Settings) -> None:
     require_choice("method", method_name, METHODS)
     require_models(data.task)
-    _check_votes(data)
+    if data.labelled.any():
+        _check_votes(data)
+    else:
+        _check_zero_shot(data, method_name, settings)
     check_has_texts(data)
     _check_method(data, method_name, settings)
     if dev is not None and not dev.labelled.any():
@@ -24,15 +29,24 @@ def check_trainable(data: Annotations, dev: Annotations | None, method_name: str
 
 
 def _check_votes(data: Annotations) -> None:
-    if not data.labelled.any():
-        raise UnevenError("The data has no votes to train on. Name the column that holds them with --label.")
     voted = np.flatnonzero(data.class_totals())
     # Among options, always the first can still teach what makes it the best.
-    if len(voted) < 2 and not data.most_options:
+    is_early = len(data.classes) > 1 and data.labelled.sum() < _TOO_MANY_FOR_CHANCE
+    if len(voted) < 2 and not (data.most_options or is_early):
         raise UnevenError(
             f"Every vote is for one class, {quoted(data.classes[voted[0]])}, so there is nothing to learn. "
             "Check --label, or add items of another class."
         )
+
+
+def _check_zero_shot(data: Annotations, method_name: str, settings: Settings) -> None:
+    no_votes = "The data has no votes to train on. Name the column that holds them with --label"
+    if not (TASKS[data.task].can_freeze and METHODS[method_name].calibrates and len(data)):
+        raise UnevenError(f"{no_votes}.")
+    if len(data.classes) < 2:
+        raise UnevenError(f"{no_votes}, or give --classes to start from their names.")
+    if not len(data.machine_answers) and (flags := settings.fine_tuning_flags()):
+        raise UnevenError(f"{no_votes}. To start from the classes' names, leave out {', '.join(flags)}.")
 
 
 def _check_method(data: Annotations, name: str, settings: Settings) -> None:

@@ -6,7 +6,7 @@ import torch
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.splits import folds_of
-from uneven.data.types import Bools, Floats, Vectors
+from uneven.data.types import Bools, Floats, Ints, Vectors
 from uneven.networks.heads import LinearHead
 from uneven.networks.network import Network
 from uneven.predictor.model import chunks_by_length
@@ -43,12 +43,10 @@ def fit_head(network: Network, data: Annotations, seen: Bools, seed: int) -> Hel
     Returns items to calibrate on, with their logits from cross-validation, so that none is lost to training.
     """
     features, pca = features_of(network, data)
-    folds = folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
-    if len(set(folds)) == 1:
-        folds[:] = ridge.NEVER_LEFT_OUT
+    folds = _folds(data, seed)
     folds[seen] = ridge.NEVER_LEFT_OUT
     fit = ridge.cross_validated(features, data.distributions(), folds, ordinal=data.ordinal)
-    _add_to_head(network, pca, fit.correction)
+    add_to_head(network, pca, fit.correction)
 
     left_out = np.flatnonzero(folds != ridge.NEVER_LEFT_OUT)
     chosen = left_out[items_to_calibrate_on(data[left_out])]
@@ -56,6 +54,18 @@ def fit_head(network: Network, data: Annotations, seen: Bools, seed: int) -> Hel
         log.warning("There are too few labelled items or groups to cross-validate, so nothing is calibrated.")
         return None
     return HeldOutLogits(data[chosen], fit.logits[chosen])
+
+
+def correction_for(features: Features, targets: Floats, data: Annotations, seed: int) -> Correction:
+    """What brings the items' logits to these distributions."""
+    return ridge.cross_validated(features, targets, _folds(data, seed), ordinal=data.ordinal).correction
+
+
+def _folds(data: Annotations, seed: int) -> Ints:
+    folds = folds_of(data, ridge.FOLDS, np.random.default_rng(seed))
+    if len(set(folds)) == 1:
+        folds[:] = ridge.NEVER_LEFT_OUT
+    return folds
 
 
 def _encoded(network: Network, data: Annotations) -> Vectors:
@@ -72,7 +82,7 @@ def _head_weights(network: Network) -> tuple[Floats, Floats]:
     return head.weight.detach().cpu().double().numpy(), bias.detach().cpu().double().numpy()
 
 
-def _add_to_head(network: Network, pca: Pca, correction: Correction) -> None:
+def add_to_head(network: Network, pca: Pca, correction: Correction) -> None:
     """The projection, the logits and their correction are all linear in the vector, so they fold into one layer."""
     weight, bias = _head_weights(network)
     on_vector = pca.directions @ correction.weights[:-1]

@@ -1,6 +1,6 @@
 """A whole training run: settle the method, train, then calibrate or set a threshold."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError, as_flag, counted, require_choice
-from uneven.networks import new_models, pretrained, processes
+from uneven.networks import new_models, processes
 from uneven.networks.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
 from uneven.networks.hardware import choose_device, seeded
 from uneven.networks.network import Network
@@ -24,15 +24,16 @@ from uneven.tasks import TASKS
 from uneven.training import head_fit, held_out, notices, warm_start
 from uneven.training.checkpoint import Checkpoint, fingerprint
 from uneven.training.checks import check_trainable
-from uneven.training.efforts import EFFORTS, USUAL_EFFORT
+from uneven.training.efforts import EFFORTS
 from uneven.training.held_out import HeldOutLogits, HeldOutScores
 from uneven.training.loop import Loop
-from uneven.training.methods import Method, method_for
+from uneven.training.methods import METHODS, Method
 from uneven.training.objective import Objective
+from uneven.training.recipe import Recipe, default_encoder, recipe_for
 from uneven.training.settings import Settings
+from uneven.training.teaching import Learned, Teaching
 
 _USUAL_MAX_LENGTH = 256
-_FEWEST_TO_FINE_TUNE, _MOST_FOR_A_KEPT_HEAD = 300, 1500  # about where fine-tuning catches up with a frozen encoder
 
 
 def fit(
@@ -50,41 +51,41 @@ def fit(
     """Train a new model from `encoder`, or go on training `start`."""
     check_trainable(data, dev, method_name, settings)
     require_choice("effort", effort_name, EFFORTS)
-    encoder = encoder or EFFORTS[effort_name].encoder_for(method_name)
+    encoder = encoder or default_encoder(data, method_name, effort_name, settings)
     if start is None and encoder != new_models.BILSTM and (folder := find_model(encoder)):
         start = load_model(folder, {"network": Network.load})
     if start is not None:
         data, settings = warm_start.prepare(start, data, settings, has_dev=dev is not None)
     if dev is not None:
         dev = _usable_dev(dev, data)
-    freezes = method_name == "frozen" or (method_name == "auto" and _should_freeze(data, encoder, start, settings))
-    method = method_for("frozen" if freezes else method_name, has_distribution=TASKS[data.task].has_distribution)
-    effort = _effort_in_force(effort_name, encoder, method_name, start)
-    if effort and not freezes:
-        settings = EFFORTS[effort].filled_in(settings)
+    recipe = recipe_for(data, encoder, method_name, effort_name, settings, start)
     if encoder != new_models.BILSTM:
-        notices.announce_choice(effort, encoder, frozen=freezes)
+        notices.announce_choice(recipe.effort, encoder, frozen=recipe.freezes)
 
-    run = _Run(data, dev, encoder, method, settings, seed, start)
-    if checkpoints_in and not freezes:
-        run.checkpoint = Checkpoint(checkpoints_in, run.decisive_facts(method_name), settings.checkpoint_seconds)
-    model, scores = run.fit_head() if freezes else run.fine_tune()
+    run = _Run(data, dev, recipe, seed, start, checkpoints_in)
+    model, learned = run.fit_head() if recipe.freezes else run.fine_tune()
+    scores = run.calibrate_and_score(model, learned)
 
     model.remember(data[data.labelled])
-    if dev is not None and (method.calibrates or run.tunes_smoothing or isinstance(model.output, LabelSet)):
+    if dev is not None and (recipe.method.calibrates or run.tunes_smoothing or isinstance(model.output, LabelSet)):
         model.remember(dev)
-    shares = (data.class_totals() / data.class_totals().sum()).round(6)
+    is_frozen = recipe.freezes and not learned.fine_tuned
+    is_zero_shot = not data.labelled.any() and dev is None
+    if is_zero_shot:
+        log.warning("No votes went into this model, so it is uncalibrated. `uneven plan` says which to collect first.")
     model.card = {
         "release": version("uneven"),
         "encoder": encoder,
         "method": method_name,
-        "effort": effort,
-        "frozen": freezes,
+        "effort": recipe.effort,
+        "frozen": is_frozen,
+        "zero_shot": is_zero_shot,
         "seed": seed,
-        "settings": asdict(run.settings),
+        "settings": asdict(settings if is_frozen else run.settings),
         "data": data.sizes(),
-        "class_shares": dict(zip(data.classes, shares.tolist(), strict=True)),
+        "class_shares": _class_shares(data),
         "held_out": None if scores is None else asdict(scores),
+        **learned.for_card(),
     }
     return model
 
@@ -110,37 +111,45 @@ def new_model(encoder: str, data: Annotations, method: Method, settings: Setting
         return new_models.transformer_model(encoder, data, options)
 
 
-@dataclass
 class _Run:
-    data: Annotations
-    dev: Annotations | None
-    encoder: str
-    method: Method
-    settings: Settings
-    seed: int
-    start: Model[Network] | None
-    checkpoint: Checkpoint | None = None
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        data: Annotations,
+        dev: Annotations | None,
+        recipe: Recipe,
+        seed: int,
+        start: Model[Network] | None,
+        checkpoints_in: Path | None,
+    ) -> None:
+        self.data, self.dev, self.recipe, self.seed, self.start = data, dev, recipe, seed, start
+        self.method, self.settings = recipe.method, recipe.settings
         self.tunes_smoothing = self.settings.label_smoothing == "entropy"
+        self.checkpoint = None
+        if checkpoints_in and (not recipe.freezes or len(data.machine_answers)):
+            self.checkpoint = Checkpoint(checkpoints_in, self._decisive_facts(), self.settings.checkpoint_seconds)
 
-    def decisive_facts(self, method_name: str) -> dict[str, Any]:
-        """All that the model depends on, by the names that a user knows."""
-        facts = {"the data": fingerprint(self.data), "the dev data": fingerprint(self.dev), "--encoder": self.encoder}
-        facts |= {"--method": method_name, "--seed": str(self.seed)}
-        values = asdict(self.settings) | {"micro_batch_size": self.settings.items_at_once(processes.count())}
-        return facts | {as_flag(name): values[name] for name in values if name not in ("device", "checkpoint_seconds")}
+    def fit_head(self) -> tuple[Model[Network], Learned]:
+        voted = self.data[self.data.labelled]
+        model = self._starting_model(voted)
+        seen = model.seen.has(voted)
 
-    def fit_head(self) -> tuple[Model[Network], HeldOutScores | None]:
-        data = self.data[self.data.labelled]
-        model = self._starting_model(data)
-        log.info("Fitting the head on %s.", counted(len(data), "item"))
-        notices.announce_time(model.scorer, data, to_encode=len(data))
-        tested = head_fit.fit_head(model.scorer, data, model.seen.has(data), self.seed)
-        return model, self._calibrate_and_score(model, tested)
+        def fit_head() -> HeldOutLogits | None:
+            if not len(voted):
+                return None
+            log.info("Fitting the head on %s.", counted(len(voted), "item"))
+            notices.announce_time(model.scorer, voted, to_encode=len(voted))
+            return head_fit.fit_head(model.scorer, voted, seen, self.seed)
 
-    def fine_tune(self) -> tuple[Model[Network], HeldOutScores | None]:
+        def fine_tune(lessons: Annotations) -> None:
+            self._train(model, lessons, METHODS["plain"], self.settings, self.checkpoint)
+
+        may_fine_tune = self.recipe.method_name == "auto"
+        return model, Teaching(model, self.data, fit_head, fine_tune if may_fine_tune else None, self.seed).run()
+
+    def fine_tune(self) -> tuple[Model[Network], Learned]:
         fits_head = self.method.calibrates and TASKS[self.data.task].can_freeze
+        if len(self.data.machine_answers) and not fits_head:
+            log.warning("The machine answers go unused: they serve `auto` and `frozen`, on the task 'classify'.")
         training, held = self._training_and_held_out(fits_head)
         if self.tunes_smoothing:
             smoothing = self._tuned_smoothing(training, held if self.dev is None else self.dev)
@@ -150,9 +159,35 @@ class _Run:
         if isinstance(model.output, LabelSet):
             threshold = held_out.label_threshold(model, model.output, self.data, self.dev, self.settings)
             model.output = replace(model.output, threshold=threshold)
-            return model, None
-        tested = None if held is None else self._held_out_logits(model, held, fits_head)
-        return model, self._calibrate_and_score(model, tested)
+            return model, Learned(None)
+
+        def fit_head() -> HeldOutLogits | None:
+            return None if held is None else self._held_out_logits(model, held, fits_head)
+
+        def fine_tune(lessons: Annotations) -> None:
+            """The votes come along, or they would be partly forgotten."""
+            one_more_pass = replace(self.settings, epochs=1)
+            self._train(model, training[training.labelled].followed_by(lessons), self.method, one_more_pass, None)
+
+        if not fits_head:
+            return model, Learned(fit_head())
+        return model, Teaching(model, self.data, fit_head, fine_tune, self.seed).run()
+
+    def calibrate_and_score(self, model: Model[Network], learned: Learned) -> HeldOutScores | None:
+        """On the dev items, if there are any."""
+        if not isinstance(model.output, Distribution):
+            return None
+        tested = learned.tested if self.dev is None else HeldOutLogits(self.dev, model.logits(self.dev))
+        output = Distribution() if tested is None else held_out.fitted_output(tested, calibrates=self.method.calibrates)
+        model.output = replace(output, combinations=learned.machines.combinations)
+        return None if tested is None else held_out.scores(output, tested)
+
+    def _decisive_facts(self) -> dict[str, Any]:
+        """All that the model depends on, by the names that a user knows."""
+        facts = {"the data": fingerprint(self.data), "the dev data": fingerprint(self.dev)}
+        facts |= {"--encoder": self.recipe.encoder, "--method": self.recipe.method_name, "--seed": str(self.seed)}
+        values = asdict(self.settings) | {"micro_batch_size": self.settings.items_at_once(processes.count())}
+        return facts | {as_flag(name): values[name] for name in values if name not in ("device", "checkpoint_seconds")}
 
     def _training_and_held_out(self, fits_head: bool) -> tuple[Annotations, Annotations | None]:
         needs_own_dev = self.dev is None and (self.method.calibrates or self.tunes_smoothing)
@@ -169,27 +204,21 @@ class _Run:
             return head_fit.fit_head(model.scorer, held, unfit, self.seed)
         return HeldOutLogits(held[~unfit], model.logits(held[~unfit]))
 
-    def _calibrate_and_score(self, model: Model[Network], tested: HeldOutLogits | None) -> HeldOutScores | None:
-        """On the dev items, if there are any."""
-        if self.dev is not None:
-            tested = HeldOutLogits(self.dev, model.logits(self.dev))
-        if tested is None:
-            return None
-        model.output = held_out.fitted_output(tested, calibrates=self.method.calibrates)
-        return held_out.scores(model.output, tested)
-
     def _trained(self, training: Annotations, settings: Settings) -> Model[Network]:
         model = self._starting_model(training)
-        objective = Objective(model, _without_long_mentions(model.scorer, training), settings)
-        loop = Loop(objective, self.method, self.seed, self.checkpoint)
-        to_train = loop.batches_left * settings.batch_size
-        to_encode = len(self.data) - len(training) + (0 if self.dev is None else len(self.dev))
-        notices.announce_time(model.scorer, training, to_train=to_train, to_encode=to_encode)
-        loop.run()
+        self._train(model, _without_long_mentions(model.scorer, training), self.method, settings, self.checkpoint)
         return model
 
+    def _train(
+        self, model: Model[Network], data: Annotations, method: Method, settings: Settings, kept_in: Checkpoint | None
+    ) -> None:
+        loop = Loop(Objective(model, data, settings), method, self.seed, kept_in)
+        held = max(0, int(self.data.labelled.sum() - data.labelled.sum())) + (len(self.dev) if self.dev else 0)
+        notices.announce_time(model.scorer, data, to_train=loop.batches_left * settings.batch_size, to_encode=held)
+        loop.run()
+
     def _starting_model(self, training: Annotations) -> Model[Network]:
-        model = self.start or new_model(self.encoder, self.data, self.method, self.settings, self.seed)
+        model = self.start or new_model(self.recipe.encoder, self.data, self.method, self.settings, self.seed)
         model.scorer.to(choose_device(self.settings.device))
         if isinstance(model.output, Distribution):
             model.output = Distribution()  # an earlier calibration will not fit the new weights
@@ -211,16 +240,11 @@ class _Run:
         return smoothing
 
 
-def _effort_in_force(name: str, encoder: str, method_name: str, start: Model[Network] | None) -> str | None:
-    """An effort's settings go with its encoder, so a model to go on from keeps the effort that it was made with."""
-    in_force: str | None = None
-    if start is not None and start.card.get("effort") in EFFORTS:
-        in_force = start.card["effort"]
-    elif start is None and encoder == EFFORTS[name].encoder_for(method_name):
-        in_force = name
-    if name not in (USUAL_EFFORT, in_force):
-        log.warning("--effort %s has no effect, because it chooses the encoder, and that is given.", name)
-    return in_force
+def _class_shares(data: Annotations) -> dict[str, float]:
+    if not data.labelled.any():
+        return {}
+    shares = data.class_totals() / data.class_totals().sum()
+    return dict(zip(data.classes, shares.round(6).tolist(), strict=True))
 
 
 def _usable_dev(dev: Annotations, data: Annotations) -> Annotations:
@@ -228,20 +252,6 @@ def _usable_dev(dev: Annotations, data: Annotations) -> Annotations:
     if shared := SeenItems().with_added(data[data.labelled]).count(dev):
         log.warning("The training data has %s too, which can mislead the calibration.", counted(shared, "dev item"))
     return dev
-
-
-def _should_freeze(data: Annotations, encoder: str, start: Model[Network] | None, settings: Settings) -> bool:
-    """A head that already predicts these classes needs only correcting, and a few items can teach no more than that."""
-    if not TASKS[data.task].can_freeze or encoder == new_models.BILSTM or settings.fine_tuning_flags():
-        return False
-    labelled = int(data.labelled.sum())
-    if labelled < _FEWEST_TO_FINE_TUNE:
-        return True
-    if labelled > _MOST_FOR_A_KEPT_HEAD:
-        return False
-    if start:
-        return warm_start.has_own_head(start.scorer)
-    return bool(new_models.rows_in_own_head(pretrained.read_config(encoder), data))
 
 
 def _without_long_mentions(network: Network, data: Annotations) -> Annotations:

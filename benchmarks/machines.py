@@ -1,0 +1,130 @@
+"""What machines' answers add to people's votes, against the targets.
+
+    python benchmarks/machines.py DATA [politeness] [chaosnli] [curve] [--seeds 3] [--dev] [--plot FILE.png]
+
+`curve` needs vaderSentiment, whose lexicon is its machine. It has one seed, and keeps each result in `-o`.
+"""
+
+import argparse
+import json
+import logging
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import protocol
+from matplotlib.figure import Figure
+
+import uneven
+
+NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
+NLI_TARGETS = {"snli": (0.152, 0.122, 0.81), "mnli": (0.145, 0.102, 0.74)}
+ACCURACY_NOISE = 0.02
+CURVE_VOTES, CURVE_UNVOTED = (0, 20, 50, 150, 500, 1000), 600
+
+
+def politeness_rows(folder):
+    """Each request with its votes, GPT-4o's answer, and those of two useless machines."""
+    votes = pl.read_csv(folder / "politeness/votes.csv.gz").group_by("id").agg(votes="label")
+    items = pl.read_csv(folder / "politeness/items.csv.gz").join(votes, on="id", maintain_order="left")
+    at_random = np.random.default_rng(0).choice(["impolite", "neutral", "polite"], len(items))
+    return items.with_columns(random=pl.Series(at_random), constant=pl.lit("polite"))
+
+
+def politeness(options):
+    rows = politeness_rows(options.data)
+    pool, scored = rows[500:-1000], rows[:500] if options.dev else rows[-1000:]
+    scored = uneven.read(scored.drop("random", "constant"), label="votes", machine="gpt4o")
+
+    def trained(voted, machine, seed):
+        has_votes = pl.Series(np.random.default_rng(seed).permutation(len(pool)) < voted)
+        columns = ["id", "text", pl.when(has_votes).then("votes"), pl.col(f"^{machine}.*$")]
+        data = uneven.read(pool.select(columns), label="votes", machine=machine or ())
+        return uneven.Classifier(method="frozen", seed=seed).fit(data)
+
+    kls = defaultdict(list)
+    for seed in range(options.seeds):
+        for voted in (150, 500, 1500):
+            kls[f"{voted} items with votes"].append(-trained(voted, None, seed).score(scored))
+        for machine in ("random", "constant", "gpt4o"):
+            model = trained(150, machine, seed)
+            kls[f"150 and {machine}"].append(-model.score(scored))
+        kls["with the answer"].append(uneven.evaluate(model, scored, machine="gpt4o").results["model"].kl)
+    means = {name: np.mean(each) for name, each in kls.items()}
+    for name, mean in means.items():
+        print(f"politeness, {name}: KL {mean:.4f} (range {np.ptp(kls[name]):.3f})", flush=True)
+    does_no_harm = max(means["150 and random"], means["150 and constant"]) <= means["150 items with votes"] + 0.01
+    return does_no_harm and means["150 and gpt4o"] <= 0.444 and means["with the answer"] <= 0.410
+
+
+def chaosnli(options):
+    met, machines = True, ["stated", "sampled"]
+    for name, (jsd, kl, accuracy) in NLI_TARGETS.items():
+        files = [options.data / "chaosnli" / each for each in (protocol.CHAOSNLI[name][0], "llm_answers.csv.gz")]
+        data = uneven.read(*files, machine=machines)
+        dev, pool, test = data[:100], data[100:-500], data[-500:]
+        runs = []
+        for seed in range(options.seeds):
+            train = uneven.split(pool, test=0, multi=500, seed=seed).train
+            model = uneven.Classifier(encoder=NLI_CHECKPOINT, seed=seed).fit(train[train.labelled])
+            scored = dev if options.dev else test
+            both = {"without": model, "with": model.predictions(scored, machine=machines)}
+            results = uneven.evaluate(both, scored).results
+            runs.append([[results[key].jsd, results[key].kl, results[key].accuracy] for key in both])
+        without, found = np.mean(runs, axis=0)
+        print(f"{name}: {found.round(4)} with the answers, {without.round(4)} without", flush=True)
+        met &= found[0] <= jsd and found[1] <= kl and found[2] >= accuracy - ACCURACY_NOISE
+    return met
+
+
+def curve_point(votes, with_machine, options):
+    """`auto` on tweets with one vote each, beside further tweets that have none."""
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    pool, dev, test = protocol.parts("tweets", options.data)
+    pool, lexicon = pool[: votes + CURVE_UNVOTED], SentimentIntensityAnalyzer()
+    rng, rows = np.random.default_rng(0), []
+    for position, (text, shares) in enumerate(zip(pool.texts, pool.distributions(), strict=True)):
+        rows.append({"text": text, "label": rng.choice(pool.classes, p=shares).item() if position < votes else None})
+        if with_machine:
+            score = lexicon.polarity_scores(text)["compound"]
+            rows[-1]["lexicon"] = "neutral" if abs(score) < 0.05 else "positive" if score > 0 else "negative"
+    data = uneven.read(rows, label="label", classes=pool.classes, machine="lexicon" if with_machine else ())
+    return -uneven.Classifier().fit(data).score(dev if options.dev else test)
+
+
+def curve(options):
+    path = options.output / f"curve-{'dev' if options.dev else 'test'}.json"
+    kls = json.loads(path.read_text()) if path.exists() else {"votes alone": [], "with a lexicon's answers": []}
+    for with_machine, (name, line) in enumerate(kls.items()):
+        for votes in CURVE_VOTES[len(line) :]:
+            line.append(curve_point(votes, with_machine, options))
+            path.write_text(json.dumps(kls))
+        print(f"tweets, {name}, at {CURVE_VOTES} votes: KL {np.round(line, 3)}", flush=True)
+    if options.plot:
+        figure = Figure((6, 3.4), layout="constrained")
+        axes = figure.subplots()
+        for name, line in kls.items():
+            axes.plot([f"{votes:,}" for votes in CURVE_VOTES], line, "o-", label=name)
+        axes.set(xlabel="votes, each on another tweet", ylabel="KL, lower is better", ylim=0)
+        axes.legend()
+        figure.savefig(options.plot, dpi=110)
+    return kls["votes alone"][0] <= 0.40
+
+
+if __name__ == "__main__":
+    checks = {"politeness": politeness, "chaosnli": chaosnli, "curve": curve}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=list(checks))
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--dev", action="store_true", help="score on dev items, for making choices")
+    parser.add_argument("--plot", type=Path, help="draw the curve")
+    parser.add_argument("-o", "--output", type=Path, default=Path("studies/machines"))
+    options = parser.parse_args()
+    options.output.mkdir(parents=True, exist_ok=True)
+    logging.getLogger("uneven").setLevel(logging.ERROR)
+    met = [checks[name](options) for name in options.names]
+    sys.exit(not all(met))

@@ -1,0 +1,53 @@
+"""What machines' answers change in a plan: the learner starts from what they teach, and they tell about each item."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from uneven.data.machines import machine_names
+from uneven.planning.learner import Learner
+from uneven.scoring.calibration import items_to_calibrate_on
+from uneven.scoring.combination import with_answers
+from uneven.scoring.posterior import fit_concentration
+from uneven.training import head_fit, machine_choice, teaching
+from uneven.training.held_out import HeldOutLogits
+from uneven.training.ridge import Features
+
+
+class Learners(NamedTuple):
+    """`alone` predicts from the text, as the trained model will. `informed` also takes each item's answers in."""
+
+    alone: Learner
+    informed: Learner
+
+
+def with_machines(learner: Learner, seed: int) -> Learners:
+    data = learner.data
+    machines = machine_choice.learned_from(_held_out(learner), seed, names=machine_names(data))
+    taught = _taught(learner, machines, seed)
+    if teaching.calibrated_kl(_held_out(taught)) < teaching.calibrated_kl(_held_out(learner)):
+        learner = taught
+    combinations = machines.refitted(_held_out(learner)).combinations
+    probabilities = with_answers(combinations, learner.probabilities, learner.logits, data)
+    concentration = fit_concentration(probabilities, learner.counts) or learner.concentration
+    return Learners(learner, replace(learner, probabilities=probabilities, concentration=concentration))
+
+
+def _taught(learner: Learner, machines: machine_choice.Machines, seed: int) -> Learner:
+    data, features = learner.data, learner.features
+    is_lesson = teaching.to_teach(data, machines.teams)
+    if is_lesson.sum() < machine_choice.FEWEST_TO_JUDGE:
+        return learner
+    voted = items_to_calibrate_on(data)
+    teachers = machines.refitted(HeldOutLogits(data[voted], features.logits[voted])).combinations
+    targets = teaching.taught_shares(teachers, features.logits[is_lesson], data[is_lesson])
+    correction = head_fit.correction_for(features[is_lesson], targets, data[is_lesson], seed)
+    return Learner.fitted(
+        data, Features(features.components, features.corrected(correction)), np.random.default_rng(seed)
+    )
+
+
+def _held_out(learner: Learner) -> HeldOutLogits:
+    voted = items_to_calibrate_on(learner.data)
+    return HeldOutLogits(learner.data[voted], learner.logits[voted])

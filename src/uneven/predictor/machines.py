@@ -1,0 +1,30 @@
+"""Which of the machines that a user names a model can take in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.machines import answers_of, machine_names, without_votes
+from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
+from uneven.predictor.model import Model
+from uneven.predictor.outputs import Distribution
+
+
+def usable_machines(model: Model[Any], data: Annotations, named: Sequence[str]) -> list[str]:
+    usable = model.output.machines if isinstance(model.output, Distribution) else []
+    ignored = [name for name, gain in model.card.get("machines", {}).items() if not gain["used"]]
+    for name in named:
+        if name in ignored:
+            log.warning("Not using the answers of %s, which added nothing in training.", quoted(name))
+        elif name not in usable:
+            known = f"It knows {listing(usable)}.{did_you_mean(name, usable)}" if usable else "It knows no machine."
+            raise UnevenError(
+                f"The model has not learned how {quoted(name)} relates to people. {known} "
+                "Train or calibrate it with that --machine, or leave the option out."
+            )
+        elif name not in machine_names(data):
+            raise UnevenError(f"The items have no answers of {quoted(name)}. Read them with uneven.read(machine=...).")
+        elif gaps := int((~answers_of(without_votes(data, model.classes), name).given).sum()):
+            log.info("%s gave no class for %s, which are predicted without it.", quoted(name), counted(gaps, "item"))
+    return [name for name in named if name in usable]

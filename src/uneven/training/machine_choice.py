@@ -1,0 +1,121 @@
+"""Which machines tell something about people's votes that the model does not, judged on held-out items."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.machines import machine_names
+from uneven.data.splits import folds_of
+from uneven.errors import counted, listing, quoted
+from uneven.scoring.combination import Combination, answered_by_all, cross_validated_losses
+from uneven.training.held_out import HeldOutLogits
+from uneven.training.ridge import FOLDS
+
+FEWEST_TO_JUDGE = 10
+
+
+@dataclass(frozen=True)
+class MachineGain:
+    """How far a machine's answer lowers KL on the held-out `items` that have one; `None` if they are too few."""
+
+    items: int
+    kl_gain: float | None = None
+    standard_error: float | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.kl_gain is not None and self.kl_gain > max(self.standard_error or 0, 0.001)
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Each machine's gain, and the combinations of the useful ones, best first."""
+
+    gains: dict[str, MachineGain] = field(default_factory=dict)
+    combinations: tuple[Combination, ...] = ()
+
+    @property
+    def teams(self) -> list[tuple[str, ...]]:
+        return [combination.machines for combination in self.combinations]
+
+    def refitted(self, tested: HeldOutLogits) -> "Machines":
+        """The same machines beside another model's logits."""
+        return Machines(self.gains, _combinations_for(self.teams, tested))
+
+    def for_card(self) -> dict[str, Any]:
+        used = {name for team in self.teams for name in team}
+        return {name: asdict(gain) | {"used": name in used} for name, gain in self.gains.items()}
+
+
+def learned_from(tested: HeldOutLogits, seed: int, *, names: Sequence[str] = ()) -> Machines:
+    """Judges the machines that answered these items, or those that `names` lists, and says what each adds."""
+    gains = {name: _gain(name, [], tested, seed) for name in names or machine_names(tested.data)}
+    gains = dict(sorted(gains.items(), key=lambda entry: -(entry[1].kl_gain or 0)))
+    for name, gain in gains.items():
+        _report(name, gain)
+    return Machines(gains, _combinations_for(_teams_of(gains, tested, seed), tested))
+
+
+def taken_on_trust(data: Annotations) -> Machines:
+    names = machine_names(data)
+    log.warning(
+        "Taking %s on trust, with any bias: judging a machine takes %d items with votes.",
+        listing(names),
+        FEWEST_TO_JUDGE,
+    )
+    combinations = tuple(Combination.unfitted(team, data) for team in _together_then_alone(names, names))
+    return Machines(dict.fromkeys(names, MachineGain(0)), combinations)
+
+
+def _teams_of(by_machine: dict[str, MachineGain], tested: HeldOutLogits, seed: int) -> list[tuple[str, ...]]:
+    """Forward selection: a machine joins if it adds to those that are in already."""
+    useful = [name for name, gain in by_machine.items() if gain.is_clear]
+    together = useful[:1]
+    for name in useful[1:]:
+        if _gain(name, together, tested, seed).is_clear:
+            together.append(name)
+    return _together_then_alone(together, useful)
+
+
+def _together_then_alone(together: Sequence[str], useful: Sequence[str]) -> list[tuple[str, ...]]:
+    """Those alone serve the items that some machine left out."""
+    alone: list[tuple[str, ...]] = [(name,) for name in useful]
+    return [tuple(together), *alone] if len(together) > 1 else alone
+
+
+def _combinations_for(teams: Sequence[tuple[str, ...]], tested: HeldOutLogits) -> tuple[Combination, ...]:
+    combinations = []
+    for team in teams:
+        has_answers = answered_by_all(team, tested.data)
+        combinations.append(Combination.fitted(team, tested.logits[has_answers], tested.data[has_answers]))
+    return tuple(combinations)
+
+
+def _report(name: str, gain: MachineGain) -> None:
+    items = counted(gain.items, "held-out item")
+    if gain.kl_gain is None:
+        log.warning(
+            "Ignoring the machine %s: it answered %s with votes, and judging it takes %d.",
+            quoted(name),
+            items,
+            FEWEST_TO_JUDGE,
+        )
+    elif gain.is_clear:
+        log.info("On %s, the answer of %s lowers KL by %.3f.", items, quoted(name), gain.kl_gain)
+    else:
+        log.warning("Ignoring the machine %s: on %s its answer adds nothing clear to the model.", quoted(name), items)
+
+
+def _gain(name: str, others: Sequence[str], tested: HeldOutLogits, seed: int) -> MachineGain:
+    has_answers = answered_by_all([name, *others], tested.data)
+    data, logits = tested.data[has_answers], tested.logits[has_answers]
+    if len(data) < FEWEST_TO_JUDGE:
+        return MachineGain(len(data))
+    folds = folds_of(data, FOLDS, np.random.default_rng(seed))
+    without = cross_validated_losses(others, logits, data, folds)
+    by_item = without - cross_validated_losses([*others, name], logits, data, folds)
+    return MachineGain(len(data), float(by_item.mean()), float(by_item.std() / np.sqrt(len(data))))
