@@ -23,7 +23,7 @@ from uneven.data.types import Floats
 from uneven.errors import UnevenError, counted, listing, require_choice, require_whole
 from uneven.loading import open_model
 from uneven.predictor import folder
-from uneven.predictor.machines import usable_machines
+from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.outputs import Distribution
 from uneven.scoring import metrics, posterior
@@ -159,7 +159,9 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         model, data = fitted_model(self), _annotations(X)
         check_has_texts(data)
         report_cut(model.count_cut(data))
-        machines = usable_machines(model, data, [machine] if isinstance(machine, str) else machine)
+        machines = usable_machines(model, [machine] if isinstance(machine, str) else machine)
+        check_has_answers(data, machines)
+        report_gaps(model, data, machines)
         return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines)
 
     def predict(self, X: Items, *, machine: str | Sequence[str] = ()) -> NDArray[np.str_] | list[list[str]]:

@@ -1,13 +1,17 @@
 """`inspect`: what the data holds, and how people agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotators import Annotator, annotator_records
+from uneven.analysis.class_shares import ClassShare, CorpusShares, corpus_shares
+from uneven.analysis.stand_in import USUAL_MARGIN, MachineRecord, machine_record
 from uneven.data.annotations import Annotations
+from uneven.data.machines import machine_names
 from uneven.data.types import Floats
+from uneven.errors import UnevenError
 from uneven.tasks import TASKS
 
 _MOST_DISPUTED = 5
@@ -43,6 +47,10 @@ class Inspection:
         krippendorff_alpha: The nominal alpha. The ordinal one is given for ordinal classes only.
         items_by_votes: How many items have each number of votes. Probabilities count as no votes.
         changed_majorities: The share of items whose majority differs from their old label.
+        machines: Whether each machine can stand in for a person, and where it errs.
+        class_shares: How people would vote on the whole corpus, from the voted items and a machine's answers.
+        class_shares_machine: The machine that went into them.
+        voted_look_random: Whether the voted items look like a random draw, as those shares assume.
     """
 
     items: int
@@ -61,19 +69,31 @@ class Inspection:
     changed_majorities: float | None
     most_disputed: tuple[DisputedItem, ...]
     annotator_records: tuple[Annotator, ...]
+    machines: dict[str, MachineRecord] = field(default_factory=dict)
+    class_shares: dict[str, ClassShare] = field(default_factory=dict)
+    class_shares_machine: str | None = None
+    voted_look_random: bool | None = None
 
 
-def inspect(data: Annotations) -> Inspection:
+def inspect(data: Annotations, *, stand_in_margin: float = USUAL_MARGIN) -> Inspection:
     """Count items and votes, measure agreement, and list the most disputed items.
+
+    Args:
+        stand_in_margin: How far a machine may fall behind a person and still stand in, for being cheaper.
 
     >>> found = uneven.inspect(uneven.Annotations.from_votes(["fine", "sick!"], [["pos", "pos"], ["pos", "neg"]]))
     >>> found.votes_per_class, found.most_disputed[0].text
     ({'neg': 1, 'pos': 3}, 'sick!')
     """
+    if not 0 <= stand_in_margin < 1:
+        raise UnevenError("--stand-in-margin is a share from 0 to below 1, such as 0.1.")
+    has_distribution = TASKS[data.task].has_distribution
+    machines = machine_names(data) if has_distribution else []
+    shares = corpus_shares(data) if has_distribution else CorpusShares({})
     per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
     entropies = data.entropies()
-    has_entropy = data.multi.any() and TASKS[data.task].has_distribution
+    has_entropy = data.multi.any() and has_distribution
     return Inspection(
         **data.sizes(),
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
@@ -87,6 +107,10 @@ def inspect(data: Annotations) -> Inspection:
         changed_majorities=data.changed_majorities(),
         most_disputed=_most_disputed(data, entropies) if has_entropy else (),
         annotator_records=annotator_records(data),
+        machines={name: machine_record(data, name, stand_in_margin) for name in machines},
+        class_shares=shares.by_class,
+        class_shares_machine=shares.machine,
+        voted_look_random=shares.voted_look_random,
     )
 
 

@@ -14,15 +14,24 @@ _ANNOTATORS_SHOWN = 15
 
 
 @with_reading
-def inspect(files: Files, *, as_json: AsJson = False, report: Report = None, reading: ReadOptions) -> None:
+def inspect(
+    files: Files,
+    *,
+    stand_in_margin: Annotated[
+        float, typer.Option(metavar="E", help="How far a machine may fall behind a person and still stand in.")
+    ] = 0.1,
+    as_json: AsJson = False,
+    report: Report = None,
+    reading: ReadOptions,
+) -> None:
     """Show what was read, and how people agree."""
     from uneven.io.reading import read_with
-    from uneven.report import page, tables
+    from uneven.report import machine_tables, page, tables
 
     check_not_an_input(report, files)
     page.check_target(report)
     data = read_with(files, reading)
-    found = uneven.inspect(data)
+    found = uneven.inspect(data, stand_in_margin=stand_in_margin)
     if report:
         page.write_inspection(found, data, [str(file) for file in files], report)
     if as_json:
@@ -47,6 +56,11 @@ def inspect(files: Files, *, as_json: AsJson = False, report: Report = None, rea
             say(
                 "A flag is a reason to look. Nobody is left out unless you add --drop-annotator or --min-gold-accuracy."
             )
+    if found.machines:
+        say("\n" + "\n".join(machine_tables.verdicts(found)))
+    for grid in machine_tables.grids(found):
+        if grid.rows:
+            print_table(*grid)
     return None
 
 

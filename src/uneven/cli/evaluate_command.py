@@ -42,7 +42,7 @@ def evaluate(
 
     check_not_an_input(report, [*files, *(predictions or ())])
     page.check_target(report)
-    comparison = Comparison(read_with(files, reading), by or (), device)
+    comparison = Comparison(read_with(files, reading), by or (), device, reading.machine)
     for path in predictions or ():
         comparison.add_file(path, str(path))
     for model in models or ():

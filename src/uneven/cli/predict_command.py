@@ -2,7 +2,8 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,8 @@ from uneven.errors import UnevenError, counted
 from uneven.io.options import ReadOptions
 
 if TYPE_CHECKING:
+    from uneven.classifier import Classifier
+    from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.io.formats.table import Table
 
@@ -36,7 +39,7 @@ def predict(
     reading: ReadOptions,
 ) -> None:
     """Predict a distribution for each row."""
-    from uneven.io.reading import read_row_by_row, read_with
+    from uneven.io.reading import read_row_by_row, read_with, rows_hold_answers
     from uneven.io.writers import predictions as writer
 
     check_not_an_input(output, files)
@@ -44,38 +47,57 @@ def predict(
         writer.check_target(output)
     elif as_json:
         raise UnevenError("--json sums up what -o wrote. Add -o, or leave --json out to print JSON Lines.")
-    if not with_votes and (flags := flags_about_votes(reading)):
+    is_per_item = with_votes or (bool(reading.machine) and not rows_hold_answers(files, reading))
+    if not is_per_item and (flags := flags_about_votes(reading)):
         raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
-    whole = read_with(files, reading) if with_votes else None
-    chunks = read_row_by_row(files, reading) if whole is None else ()
-    from uneven.classifier import fitted_model
+    source = read_with(files, reading) if is_per_item else read_row_by_row(files, reading)
     from uneven.networks import hardware, processes
-    from uneven.predictor.model import report_cut
-
-    items = 0
-
-    def predicted() -> Iterator[tuple["Predictions", "Table"]]:
-        nonlocal items
-        if whole is not None:
-            items = len(whole)
-            yield classifier.predictions(whole, with_votes=True), writer.carried_columns(whole)
-        trained, cut = fitted_model(classifier), 0
-        for data, table in chunks:
-            if items:
-                log.info("%s done.", counted(items, "item"))
-            yield trained.predict(data), table
-            items, cut = items + len(data), cut + trained.count_cut(data)
-        report_cut(cut)
 
     with processes.joined(hardware.choose_device(device)):
         classifier = uneven.load(model, device=device)
+        run = _Run(classifier, reading.machine, with_votes)
+        predicted = run.per_item(source) if isinstance(source, uneven.Annotations) else run.per_row(source)
         if processes.rank():
-            deque(predicted(), maxlen=0)  # do this process's share, and let the first one write
+            deque(predicted, maxlen=0)  # do this process's share, and let the first one write
             return None
         if output is None:
-            sys.stdout.writelines(writer.json_lines(predicted()))
+            sys.stdout.writelines(writer.json_lines(predicted))
             return None
-        writer.write_predictions(predicted(), output, model_name=model)
+        writer.write_predictions(predicted, output, model_name=model)
     if as_json:
-        return print_json({"output": str(output), "items": items})
-    return say(f"Wrote {counted(items, 'prediction')} to {output}.")
+        return print_json({"output": str(output), "items": run.items_done})
+    return say(f"Wrote {counted(run.items_done, 'prediction')} to {output}.")
+
+
+@dataclass
+class _Run:
+    """Gives predictions a chunk at a time, each with the user's columns."""
+
+    classifier: "Classifier"
+    machines: Sequence[str]
+    with_votes: bool
+    items_done: int = 0
+
+    def per_item(self, data: "Annotations") -> Iterator[tuple["Predictions", "Table"]]:
+        from uneven.io.writers.predictions import carried_columns
+
+        predictions = self.classifier.predictions(data, with_votes=self.with_votes, machine=self.machines)
+        yield predictions, carried_columns(data, with_own_votes=self.with_votes)
+        self.items_done = len(data)
+
+    def per_row(self, chunks: Iterator[tuple["Annotations", "Table"]]) -> Iterator[tuple["Predictions", "Table"]]:
+        from uneven.classifier import fitted_model
+        from uneven.predictor.machines import report_gaps, usable_machines
+        from uneven.predictor.model import report_cut
+
+        model = fitted_model(self.classifier)
+        machines = usable_machines(model, self.machines)
+        cut = 0
+        for data, table in chunks:
+            if self.items_done:
+                log.info("%s done.", counted(self.items_done, "item"))
+            report_gaps(model, data, machines)
+            yield model.predict(data, machines), table
+            self.items_done += len(data)
+            cut += model.count_cut(data)
+        report_cut(cut)

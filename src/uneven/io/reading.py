@@ -20,7 +20,7 @@ from uneven.data.task_names import TaskName
 from uneven.errors import UnevenError, listing
 from uneven.io import tools
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
-from uneven.io.formats.table import Table
+from uneven.io.formats.table import Table, header_key
 from uneven.io.formats.text_files import check_readable
 from uneven.io.layouts import machine_answers, questions, surveys, vocabulary
 from uneven.io.layouts.assembly import Assembly
@@ -144,6 +144,17 @@ def read_row_by_row(sources: Sequence[Any], options: ReadOptions) -> Iterator[tu
                 rows_before += len(table)
 
     return chunks()
+
+
+def rows_hold_answers(sources: Sequence[Any], options: ReadOptions) -> bool:
+    """Whether each source has the machines' answers beside its texts, so that it can be read row by row."""
+    sources, _ = alphanli.without_label_files(_distinct(sources))
+    for source in sources:
+        table, layout = with_machines_taken(*next(_recognised_chunks(source, options)), options)
+        has_all = set(map(header_key, options.machine)) <= set(map(header_key, layout.machine_names))
+        if not (has_all and _with_items(table, layout, options).text):
+            return False
+    return True
 
 
 def _whole_tables(sources: Sequence[Any], options: ReadOptions) -> list[tuple[Table, Layout]]:

@@ -25,6 +25,8 @@ class Learners(NamedTuple):
 def with_machines(learner: Learner, seed: int) -> Learners:
     data = learner.data
     machines = machine_choice.learned_from(_held_out(learner), seed, names=machine_names(data))
+    if not machines.combinations:
+        return Learners(learner, learner)
     taught = _taught(learner, machines, seed)
     if teaching.calibrated_kl(_held_out(taught)) < teaching.calibrated_kl(_held_out(learner)):
         learner = taught

@@ -11,7 +11,7 @@ from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
 
 
-def usable_machines(model: Model[Any], data: Annotations, named: Sequence[str]) -> list[str]:
+def usable_machines(model: Model[Any], named: Sequence[str]) -> list[str]:
     usable = model.output.machines if isinstance(model.output, Distribution) else []
     ignored = [name for name, gain in model.card.get("machines", {}).items() if not gain["used"]]
     for name in named:
@@ -23,8 +23,16 @@ def usable_machines(model: Model[Any], data: Annotations, named: Sequence[str]) 
                 f"The model has not learned how {quoted(name)} relates to people. {known} "
                 "Train or calibrate it with that --machine, or leave the option out."
             )
-        elif name not in machine_names(data):
-            raise UnevenError(f"The items have no answers of {quoted(name)}. Read them with uneven.read(machine=...).")
-        elif gaps := int((~answers_of(without_votes(data, model.classes), name).given).sum()):
-            log.info("%s gave no class for %s, which are predicted without it.", quoted(name), counted(gaps, "item"))
     return [name for name in named if name in usable]
+
+
+def check_has_answers(data: Annotations, machines: Sequence[str]) -> None:
+    for name in machines:
+        if name not in machine_names(data):
+            raise UnevenError(f"The items have no answers of {quoted(name)}. Read them with uneven.read(machine=...).")
+
+
+def report_gaps(model: Model[Any], data: Annotations, machines: Sequence[str]) -> None:
+    for name in machines:
+        if gaps := int((~answers_of(without_votes(data, model.classes), name).given).sum()):
+            log.warning("%s gave no class for %s, which are predicted without it.", quoted(name), counted(gaps, "item"))

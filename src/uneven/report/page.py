@@ -17,7 +17,7 @@ from uneven.console import log, printable
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError
 from uneven.planning.results import Plan
-from uneven.report import item_rows, plan_tables, tables
+from uneven.report import item_rows, machine_tables, plan_tables, tables
 from uneven.scoring import baselines
 from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
 from uneven.scoring.results import Evaluation, Scores
@@ -51,6 +51,8 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
         overview=tables.overview(found),
         grids=[tables.class_grid(found), tables.vote_count_grid(found)],
         histogram=histogram,
+        machine_verdicts=machine_tables.verdicts(found),
+        machine_grids=machine_tables.grids(found),
         annotators=tables.annotator_grid(found.annotator_records, _MOST_ANNOTATORS),
         listing=item_rows.most_disputed_first(data),
     )

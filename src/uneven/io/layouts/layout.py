@@ -60,7 +60,9 @@ class Layout(Roles):
     @property
     def machine_names(self) -> list[str]:
         """Those that have columns here, even empty ones, or stored answers."""
-        stored = [] if self.machine_answers is None else self.machine_answers["machine"].unique(maintain_order=True)
+        if self.machine_answers is None:
+            return list(self.machines)
+        stored = self.machine_answers["machine"].unique(maintain_order=True)
         return list(dict.fromkeys([*self.machines, *stored]))
 
     @property

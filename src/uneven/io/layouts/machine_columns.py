@@ -106,7 +106,7 @@ def _weighted_answers(table: Table, by_class: Mapping[str, str], missing: Collec
 
 def _answers_in_cells(table: Table, column: str) -> pl.DataFrame:
     answers = _each_cell(table, column, _answer_in)
-    schema = {"cell": pl.String, "labels": MACHINE_ANSWERS["labels"], "weights": MACHINE_ANSWERS["weights"]}
+    schema = pl.Schema({"cell": pl.String(), "labels": pl.List(pl.String), "weights": pl.List(pl.Float64)})
     distinct = pl.DataFrame([(cell, *answer) for cell, answer in answers.items()], schema=schema, orient="row")
     return pl.DataFrame({"cell": table[column]}).join(distinct, on="cell", how="left", maintain_order="left")
 

@@ -53,11 +53,13 @@ def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
                 _write_delimited(_spooled(chunks, scratch, typed=False), file, "\t" if ending == ".tsv" else ",")
 
 
-def carried_columns(data: Annotations) -> Table:
+def carried_columns(data: Annotations, *, with_own_votes: bool) -> Table:
     """What goes beside predictions that are made per item, not per row."""
     columns = {name: data.column(name) for name in user_columns(data.items)}
     columns |= text_columns(data.items).to_dict(as_series=False)
-    return Table.from_columns("the items", columns | {"own_votes": data.votes_per_item.tolist()}, range(len(data)))
+    if with_own_votes:
+        columns["own_votes"] = data.votes_per_item.tolist()
+    return Table.from_columns("the items", columns, range(len(data)))
 
 
 def json_lines(chunks: Chunks) -> Iterator[str]:
