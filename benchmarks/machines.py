@@ -1,7 +1,8 @@
 """What machines' answers add to people's votes, against the targets.
 
-    python benchmarks/machines.py DATA [politeness] [chaosnli] [curve] [--seeds 3] [--dev] [--plot FILE.png]
+    python benchmarks/machines.py DATA [politeness] [shares] [chaosnli] [curve] [--seeds 3] [--dev] [--plot FILE.png]
 
+`shares` needs ppi-python, as a peer.
 `curve` needs vaderSentiment, whose lexicon is its machine. It has one seed, and keeps each result in `-o`.
 """
 
@@ -16,12 +17,14 @@ import numpy as np
 import polars as pl
 import protocol
 from matplotlib.figure import Figure
+from scipy import stats
 
 import uneven
 
 NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 NLI_TARGETS = {"snli": (0.152, 0.122, 0.81), "mnli": (0.145, 0.102, 0.74)}
 ACCURACY_NOISE = 0.02
+SHARE_DRAWS = 500
 CURVE_VOTES, CURVE_UNVOTED = (0, 20, 50, 150, 500, 1000), 600
 
 
@@ -57,6 +60,35 @@ def politeness(options):
         print(f"politeness, {name}: KL {mean:.4f} (range {np.ptp(kls[name]):.3f})", flush=True)
     does_no_harm = max(means["150 and random"], means["150 and constant"]) <= means["150 items with votes"] + 0.01
     return does_no_harm and means["150 and gpt4o"] <= 0.444 and means["with the answer"] <= 0.410
+
+
+def shares(options):
+    """Coverage and width of the interval for `polite`, when a random few of the items keep their votes."""
+    from ppi_py import ppi_mean_ci
+
+    data = uneven.read(politeness_rows(options.data).drop("random", "constant"), label="votes", machine="gpt4o")
+    people = data.distributions()[:, data.classes.index("polite")]
+    machine = (pl.read_csv(options.data / "politeness/items.csv.gz")["gpt4o"] == "polite").to_numpy().astype(float)
+    rng, met = np.random.default_rng(0), True
+    for voted in (50, 150, 500):
+        draws = []
+        for _ in range(SHARE_DRAWS):
+            has_votes = rng.permutation(len(data)) < voted
+            found = uneven.inspect(data.with_votes_kept(pl.Series(has_votes).gather(data.votes["item"])))
+            ours = found.class_shares["polite"]
+            peer = ppi_mean_ci(people[has_votes], machine[has_votes], machine[~has_votes], alpha=0.05)
+            alone = np.ptp(stats.t.interval(0.95, voted - 1, scale=stats.sem(people[has_votes])))
+            gap = np.abs(np.ravel(peer) - [ours.low, ours.high]).max()
+            covers = ours.low <= people.mean() <= ours.high
+            draws.append([covers, ours.high - ours.low, alone, gap, not found.voted_look_random])
+        coverage, width, alone, gap, warned = np.mean(draws, axis=0)
+        print(
+            f"{voted} voted items: covers {coverage:.3f}, width {width:.3f} ({alone:.3f} from the votes alone), "
+            f"ends {gap:.4f} from ppi-python's, called no random draw {warned:.3f}",
+            flush=True,
+        )
+        met &= coverage >= 0.93 and width < alone
+    return met
 
 
 def chaosnli(options):
@@ -115,7 +147,7 @@ def curve(options):
 
 
 if __name__ == "__main__":
-    checks = {"politeness": politeness, "chaosnli": chaosnli, "curve": curve}
+    checks = {"politeness": politeness, "shares": shares, "chaosnli": chaosnli, "curve": curve}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(checks))

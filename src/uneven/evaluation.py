@@ -101,8 +101,8 @@ class Comparison:
         else:
             self.add_model(model, name or os.fspath(model))
 
-    def add_file(self, path: Path, name: str) -> None:
-        for own_name, predictions in read_predictions(path, self.data).items():
+    def add_file(self, path: Path, name: str, encoding: str | None = None) -> None:
+        for own_name, predictions in read_predictions(path, self.data, encoding).items():
             self.add_predictions(predictions, own_name or name)
 
     def add_model(self, source: Classifier | str | os.PathLike[str], name: str) -> None:

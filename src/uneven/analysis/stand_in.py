@@ -112,7 +112,7 @@ def _agreeing(data: Annotations, item: Ints, left_out: Ints, answer: Ints) -> Fl
 def _closeness(data: Annotations, item: Ints, left_out: Floats, answer: Floats) -> Floats:
     """Minus the squared distances to the item's other votes, apart from a term that is the same for every answer."""
     others, their_sum = data.totals[item] - 1, (data.counts @ _points(data.classes))[item] - left_out
-    return np.nan_to_num(2 * answer * their_sum - others * answer**2, nan=-np.inf, neginf=-np.inf)
+    return np.where(np.isnan(answer), -np.inf, 2 * answer * their_sum - others * answer**2)
 
 
 def _points(classes: tuple[str, ...]) -> Floats:

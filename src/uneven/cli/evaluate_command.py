@@ -44,7 +44,7 @@ def evaluate(
     page.check_target(report)
     comparison = Comparison(read_with(files, reading), by or (), device, reading.machine)
     for path in predictions or ():
-        comparison.add_file(path, str(path))
+        comparison.add_file(path, str(path), reading.encoding)
     for model in models or ():
         comparison.add_model(model, model)
     scored = comparison.score(seed)

@@ -89,7 +89,7 @@ def _named_pair(table: Table, by_key: Mapping[str, str]) -> tuple[str, ...]:
         if first in by_key and second in by_key:
             pair = (by_key[first], by_key[second])
             series = [tuple(family.values()) for family in numbered_families(by_key.values())]
-            longer = [texts for texts in series if texts[:2] == pair and all(table[text].count() for text in texts)]
+            longer = [texts for texts in series if texts[:2] == pair and all(map(table.sample, texts))]
             return longer[0] if longer else pair
     for first, second in names.DOUBTFUL_PAIRS:
         if first in by_key and second in by_key and is_prose(table, by_key[second]):
@@ -107,7 +107,7 @@ def _prompt_with_replies(table: Table, layout: Layout, by_key: Mapping[str, str]
     has_other_votes = any(key in names.ALL_VOTES or names.PERSON.fullmatch(key) for key in others)
     if not (has_other_votes or layout.has_votes or layout.answers or mean(map(count_words, cells)) >= 4):
         return ()
-    prompts = [by_key[key] for key in others if key in names.PROMPT and table[by_key[key]].count()]
+    prompts = [by_key[key] for key in others if key in names.PROMPT and table.sample(by_key[key])]
     if len(prompts) > 1:
         readings = [flags("text", [*lead, *replies]) for lead in (prompts, *([prompt] for prompt in prompts))]
         raise ambiguous(table, "several columns could hold what the texts reply to.", readings)
