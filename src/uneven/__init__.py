@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from uneven.analysis.inspection import inspect
     from uneven.classifier import Classifier, calibrate, load
     from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.data.splits import split
     from uneven.errors import UnevenError
     from uneven.evaluation import evaluate
+    from uneven.inspection import inspect
     from uneven.io.reading import read
     from uneven.io.servers.label_studio import send
     from uneven.planning.planner import plan
@@ -41,7 +41,7 @@ _HOMES = {
     "UnevenError": "errors",
     "calibrate": "classifier",
     "evaluate": "evaluation",
-    "inspect": "analysis.inspection",
+    "inspect": "inspection",
     "load": "classifier",
     "plan": "planning.planner",
     "read": "io.reading",

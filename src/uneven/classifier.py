@@ -144,12 +144,15 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         )
         return self
 
-    def predictions(self, X: Items, *, with_votes: bool = False, machine: str | Sequence[str] = ()) -> Predictions:
+    def predictions(
+        self, X: Items, *, with_votes: bool = False, machine: str | Sequence[str] = (), as_: str | None = None
+    ) -> Predictions:
         """Ids, labels and probabilities together.
 
         Args:
             with_votes: Take each item's own votes in, and add intervals.
             machine: Machines whose answers are taken in, where the items have them.
+            as_: Predict one annotator by name, or a group as `COLUMN=VALUE`, and not the crowd.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> voted = uneven.Annotations.from_votes(["sick!"], [["neg"] * 20])
@@ -157,24 +160,29 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         ['neg']
         """
         model, data = fitted_model(self), _annotations(X)
+        if with_votes and as_ is not None:
+            raise UnevenError("--with-votes estimates the crowd from its votes, so it cannot go with --as. Choose one.")
+        habit = model.habit_of(as_)
         check_has_texts(data)
         report_cut(model.count_cut(data))
         machines = usable_machines(model, [machine] if isinstance(machine, str) else machine)
         check_has_answers(data, machines)
         report_gaps(model, data, machines)
-        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines)
+        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, habit)
 
-    def predict(self, X: Items, *, machine: str | Sequence[str] = ()) -> NDArray[np.str_] | list[list[str]]:
+    def predict(
+        self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None
+    ) -> NDArray[np.str_] | list[list[str]]:
         """Each item's likeliest class, or for the task `tag` its list of classes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.predict(["awful"]).tolist()
         ['neg']
         """
-        predictions = self.predictions(X, machine=machine)
+        predictions = self.predictions(X, machine=machine, as_=as_)
         return predictions.labels if predictions.tags else np.array(predictions.labels, dtype=str)
 
-    def predict_proba(self, X: Items, *, machine: str | Sequence[str] = ()) -> Floats:
+    def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Floats:
         """A row per item, with columns in the order of `classes_`.
 
         For the task `tag` only each item's likeliest classes are above zero; `predictions` gives
@@ -184,7 +192,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predict_proba(["great", "not bad"]).sum(axis=1).round(6)
         array([1., 1.])
         """
-        predictions = self.predictions(X, machine=machine)
+        predictions = self.predictions(X, machine=machine, as_=as_)
         if predictions.tags is None:
             return predictions.probabilities
         dense = np.zeros((len(predictions), len(predictions.classes)))
@@ -264,7 +272,7 @@ def calibrate(
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
     machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
-    output = replace(output, combinations=machines.combinations)
+    output = replace(output, combinations=machines.combinations, habits=original.habits)
     changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
     corrected = replace(original, output=output, card=original.card | changes)
     corrected.remember(data)

@@ -16,7 +16,8 @@ from uneven.errors import UnevenError, counted, require_whole
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
-from uneven.scoring.results import Evaluation
+from uneven.scoring.habits import Habits
+from uneven.scoring.results import Evaluation, TagScores
 from uneven.tasks import TASKS, require_models
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ class Comparison:
     machine: str | Sequence[str] = ()
     _predictions: dict[str, Predictions] = field(default_factory=dict)
     _seen: dict[str, int] = field(default_factory=dict)
+    _habits: dict[str, Habits] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, Annotations):
@@ -118,6 +120,8 @@ class Comparison:
         if model.levels and not self.data.levels:
             self.data = replace(self.data.with_classes(model.classes), levels=model.levels)
         name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
+        if model.habits and self.data.votes["annotator"].count():
+            self._habits[name] = model.habits
         if len(model.seen):
             self._seen[name] = model.seen.count(self.data)
         if seen := self._seen.get(name):
@@ -143,8 +147,12 @@ class Comparison:
     def score(self, seed: int = 0) -> Scored:
         require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
-        evaluation = TASKS[data.task].evaluate(data, predictions, by=self.by, seed=seed)
+        evaluation = TASKS[data.task].evaluate(data, predictions, self._habits, by=self.by, seed=seed)
         results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
+        voters = data.annotators["name"].gather(data.votes["annotator"].drop_nulls().unique())
+        for name, habits in self._habits.items():
+            if not isinstance(scores := results[name], TagScores):
+                results[name] = replace(scores, known_annotators=sum(map(habits.knows, voters)))
         return Scored(replace(evaluation, results=results), data, predictions)
 
     def _check_task(self, predicts_sets: bool, name: str) -> None:

@@ -48,7 +48,7 @@ def test_predictions_with_a_header_in_capitals():
 
 def test_a_prediction_file_takes_the_encoding_of_the_votes(cli, write):
     votes = write("v.csv", "id,text,label\n1,Отличный фильм,хорошо\n2,Скучный день,плохо\n".encode("cp1251"))
-    predictions = write("p.csv", "id,p_хорошо,p_плохо\n1,0.9,0.1\n2,0.2,0.8\n".encode("cp1251"))  # noqa: RUF001
+    predictions = write("p.csv", "id,p_хорошо,p_плохо\n1,0.9,0.1\n2,0.2,0.8\n".encode("cp1251"))
     found = cli("evaluate", votes, "--predictions", predictions, "--encoding", "cp1251", "--json").json
     assert found["results"][str(predictions)]["accuracy"] == 1
 

@@ -21,7 +21,7 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
-from uneven.analysis import annotators, inspection
+from uneven.analysis import annotators, class_shares, doubtful_votes, groups, inspection, stand_in
 from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio
@@ -41,6 +41,7 @@ MEMBERS = {
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
+RESULTS += (class_shares, doubtful_votes, groups, stand_in)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]
@@ -72,7 +73,7 @@ def surface():
             yield from with_arguments(f"{name}.{member}", None if is_field else getattr(owner, member))
     for module in RESULTS:
         for name, kind in vars(module).items():
-            if dataclasses.is_dataclass(kind) and kind.__module__ == module.__name__:
+            if dataclasses.is_dataclass(kind) and kind.__module__ == module.__name__ and name[0] != "_":
                 yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
     for name, command in typer.main.get_command(app).commands.items():
         yield from (f"uneven {name} {flag}" for each in command.params for flag in each.opts if flag[0] == "-")

@@ -33,4 +33,7 @@ def test_a_split_or_work_list_reads_as_it_did(stored, name):
     data = uneven.read(stored / name)
     found = {key: getattr(data, key) for key in ("ids", "texts", "classes", "task")}
     found |= {"counts": data.counts.toarray().tolist(), "multi": data.multi.tolist()}
-    assert json.loads(json.dumps(found)) == EXPECTED["files"][name]
+    expected = EXPECTED["files"][name]
+    if name.endswith("work.json"):  # that release took `votes_wanted` for a vote
+        expected = expected | {"classes": [], "counts": [[]] * len(data)}
+    assert json.loads(json.dumps(found)) == expected

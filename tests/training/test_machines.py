@@ -62,13 +62,14 @@ def test_a_machine_teaches_the_model(frozen, taught):
 
 def test_a_machines_bias_does_not_become_the_models(frozen):
     assert answers_of(TEST, "gushing").shares[:, 1].mean() > 0.62
-    model = frozen(crowd(40, 400, ["gushing"]))
-    assert model.card_["taught_items"]
-    assert model.predict_proba(TEST)[:, 1].mean() == pytest.approx(TEST.distributions()[:, 1].mean(), abs=0.07)
+    model = frozen(crowd(30, 400, ["gushing"]))
+    assert model.card_["machines"]["gushing"]["used"]
+    for predicted in (model.predict_proba(TEST), model.predict_proba(TEST, machine="gushing")):
+        assert predicted[:, 1].mean() == pytest.approx(TEST.distributions()[:, 1].mean(), abs=0.07)
 
 
 def test_a_machine_that_is_always_wrong_tells_as_much_as_one_that_is_right(frozen):
-    model = frozen(crowd(60, 0, ["contrary"]))
+    model = frozen(crowd(30, 0, ["contrary"]))
     assert kl(model, machine="contrary") < kl(model) - 0.03
 
 
@@ -125,7 +126,7 @@ def test_without_votes_a_machine_is_taken_on_trust_and_the_model_is_marked(froze
     model = frozen(crowd(0, 400, ["rosy"]))
     assert "on trust" in caplog.text
     assert model.card_["zero_shot"]
-    assert model.predict(["the film was great", "the film was awful"]).tolist() == ["pos", "neg"]
+    assert np.mean(model.predictions(TEST).best == answers_of(TEST, "rosy").labels) > 0.85
 
 
 def test_the_papers_methods_say_that_they_leave_answers_unused(encoder, caplog):
@@ -149,3 +150,17 @@ def test_a_plan_counts_a_machine_in(encoder, goal):
 
     assert now(["rosy"]) < now([]) - 0.005
     assert now(["constant"]) == pytest.approx(now([]))
+
+
+def test_the_commands_take_answers_from_the_same_file_or_another(cli, taught, tmp_path):
+    taught.save(model := tmp_path / "model")
+    answers = [TEST.classes[label] for label in answers_of(TEST, "rosy").labels]
+    rows = pl.DataFrame({"id": TEST.ids, "text": TEST.texts, "rosy": answers, "label": "pos"}).head(20)
+    for name, columns in {"both": rows.columns, "texts": ["id", "text"], "answers": ["id", "rosy"]}.items():
+        rows.select(columns).write_csv(tmp_path / f"{name}.csv")
+    expected = taught.predict_proba(TEST[:20], machine="rosy")[:, 1]
+    for files in (["both.csv"], ["texts.csv", "answers.csv"]):
+        cli("predict", model, *(tmp_path / name for name in files), "--machine", "rosy", "-o", tmp_path / "out.csv")
+        assert pl.read_csv(tmp_path / "out.csv")["p_pos"].to_list() == pytest.approx(expected, abs=1e-5)
+    found = cli("evaluate", tmp_path / "both.csv", "--model", model, "--machine", "rosy", "--json").json
+    assert found["results"][str(model)]["kl"] == pytest.approx(-np.log(expected).mean(), abs=1e-4)

@@ -43,7 +43,7 @@ def test_a_warm_start_leaves_the_model_that_it_was_calibrated_from(saved, review
 
 
 def test_a_model_that_was_frozen_for_want_of_items_is_fine_tuned_on_more(encoder, reviews, monkeypatch):
-    monkeypatch.setattr("uneven.training.run._FEWEST_TO_FINE_TUNE", 50)
+    monkeypatch.setattr("uneven.training.recipe.FEWEST_TO_FINE_TUNE", 50)
     model = Classifier(encoder=encoder, warm_start=True)
     assert [model.fit(data).card_["frozen"] for data in (reviews[:20], reviews)] == [True, False]
 

@@ -1,25 +1,24 @@
 """Quality control: how each person's votes compare with the others' and with the gold answers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from uneven.analysis import flags
+from uneven.analysis.agreement import krippendorff_alpha
+from uneven.analysis.annotator_statistics import Comparisons
+from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.task_names import VOTE_RULES
-from uneven.data.types import Floats
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
 from uneven.tasks import TASKS
 
-_FEWEST_TO_FLAG = 10
-_NEARLY_ALWAYS = 0.95
 _Z_95 = 1.96
-
-Flag = Literal["random", "constant"]
-Certainty = Literal["likely", "possible"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,9 @@ class Annotator:
         kappa: That agreement, scaled so that 0 is what the same answers would get in a shuffled order.
         kappa_interval: Its 95% interval.
         flag: Set where the answers seem not to depend on the items. Steady disagreement is not flagged.
+        tendency: Set where they do depend on the items, but not as the others' do. On a scale, `strict` is
+            lower than the others, and `lenient` higher.
+        shift: On a scale, how many steps above the others the person votes on average.
     """
 
     name: str
@@ -42,17 +44,22 @@ class Annotator:
     gold_accuracy: float | None
     flag: Flag | None
     flag_certainty: Certainty | None
+    tendency: Tendency | None = None
+    shift: float | None = None
 
 
 def annotator_records(data: Annotations) -> tuple[Annotator, ...]:
     """The busiest first."""
     if not TASKS[data.task].has_distribution or not data.votes["annotator"].count():
         return ()
-    people = _gold_records(data).join(_agreement_records(data), on="annotator", how="left")
-    judged = people.filter(pl.col("compared") >= _FEWEST_TO_FLAG)["kappa"].drop_nulls().to_numpy()
-    typical_kappa = float(np.median(judged)) if len(judged) else 0.0
-    rows = people.sort("votes", "name", descending=[True, False]).iter_rows(named=True)
-    return tuple(_record(row, typical_kappa) for row in rows)
+    figures = _figures_by_person(data)
+    crowd = _crowd(data, figures)
+    with_allies = _outsiders_with_allies(data, figures, crowd)
+    people = _gold_records(data).sort("votes", "name", descending=[True, False])
+    return tuple(
+        _record(row, figures.get(row["annotator"]), crowd, has_allies=row["annotator"] in with_allies)
+        for row in people.iter_rows(named=True)
+    )
 
 
 def without_annotators(data: Annotations, names: Sequence[str], min_gold_accuracy: float | None) -> Annotations:
@@ -94,79 +101,52 @@ def _gold_records(data: Annotations) -> pl.DataFrame:
     return people.with_columns(data.annotators["name"].gather(people["annotator"]))
 
 
-def _agreement_records(data: Annotations) -> pl.DataFrame:
-    """Over the votes on items that someone else has voted on too."""
-    others = pl.Series(data.votes_per_item - 1).gather(data.chosen_labels["item"])
-    votes = data.chosen_labels.with_columns(others=others).filter(pl.col("others") > 0).drop_nulls("annotator")
-    votes = votes.filter(pl.col("weight") == 1)  # a double pick has no one class to compare
-    observed, expected = _agreement_of_votes(votes, data)
-    above_chance = pl.col("observed") - pl.col("expected")
-    most_above_chance = 1 - pl.col("expected").mean()
-    is_favourite = pl.col("label") == pl.col("label").mode().min()
-    return (
-        votes.with_columns(observed=observed, expected=expected)
-        .group_by("annotator")
-        .agg(
-            compared=pl.len(),
-            agreement=pl.col("observed").mean(),
-            kappa=pl.when(most_above_chance > 1e-9).then(above_chance.mean() / most_above_chance),
-            margin=_Z_95 * above_chance.std() / pl.len().sqrt() / most_above_chance,
-            favourite_votes=is_favourite.sum(),
-            favourite_expected=pl.col("expected").filter(is_favourite).first(),
-        )
-    )
+def _figures_by_person(data: Annotations) -> dict[int, Figures]:
+    return {row["annotator"]: row for row in Comparisons.of(data).statistics().iter_rows(named=True)}
 
 
-def _agreement_of_votes(votes: pl.DataFrame, data: Annotations) -> tuple[Floats, Floats]:
-    """The share of others who chose each vote's class: on its item, and on average over all the person's items."""
-    from scipy.sparse import csr_array
-
-    if not len(votes):
-        return np.empty(0), np.empty(0)
-    person, item, label = (votes[name].to_numpy() for name in ("annotator", "item", "label"))
-    per_other = 1 / votes["others"].to_numpy()
-    people = len(data.annotators)
-    own_votes = csr_array((per_other, (person, label)), shape=(people, len(data.classes)))
-    all_votes = csr_array((per_other, (person, item)), shape=(people, len(data))) @ data.counts
-    observed = (data.counts[item, label] - 1) * per_other
-    expected = (all_votes - own_votes)[person, label] / np.bincount(person)[person]
-    return observed, expected
+def _crowd(data: Annotations, figures: dict[int, Figures]) -> Crowd:
+    judged = [row["correlation"] for row in figures.values() if row["compared"] >= flags.FEWEST_TO_JUDGE]
+    defined = [correlation for correlation in judged if not math.isnan(correlation)]
+    std = float(data.chosen_labels["label"].to_numpy().std()) if data.ordinal else None
+    return Crowd(max(float(np.median(defined or [0])), _correlation_of_any_vote(data)), std)
 
 
-def _record(row: dict[str, Any], typical_kappa: float) -> Annotator:
-    kappa, interval = row["kappa"], None
-    if kappa is not None and row["margin"] is not None:
-        interval = (kappa - row["margin"], min(1.0, kappa + row["margin"]))
-    flag = None
-    if interval and row["compared"] >= _FEWEST_TO_FLAG:
-        is_one_answer = row["favourite_votes"] >= _NEARLY_ALWAYS * row["compared"]
-        flag = _constant(row) if is_one_answer else _random(kappa, interval, typical_kappa)
+def _correlation_of_any_vote(data: Annotations) -> float:
+    """With the mean of the other votes on its item. It speaks for people who voted too seldom to be judged."""
+    alpha = krippendorff_alpha(data, ordinal=data.ordinal)
+    if alpha is None or alpha <= 0:
+        return 0.0
+    others = float(np.median(data.votes_per_item[data.votes_per_item >= 2])) - 1
+    return alpha / math.sqrt(alpha + (1 - alpha) / others)
+
+
+def _outsiders_with_allies(data: Annotations, figures: dict[int, Figures], crowd: Crowd) -> set[int]:
+    """People who guess do not agree with one another, but a minority does."""
+    outsiders = [person for person, row in figures.items() if flags.is_outsider(row, crowd)]
+    if len(outsiders) < 2:
+        return set()
+    among_them = data.with_votes_kept(data.votes["annotator"].is_in(outsiders).fill_null(False))
+    return {person for person, row in _figures_by_person(among_them).items() if flags.agrees_beyond_chance(row)}
+
+
+def _record(row: dict[str, Any], figures: Figures | None, crowd: Crowd, *, has_allies: bool) -> Annotator:
+    defined = {name: value for name, value in (figures or {}).items() if math.isfinite(value)}
+    interval = None
+    if "kappa_error" in defined:
+        margin = _Z_95 * defined["kappa_error"]
+        interval = (defined["kappa"] - margin, min(1.0, defined["kappa"] + margin))
+    verdict = flags.verdict(figures, crowd, has_allies=has_allies) if figures and interval else Verdict()
     return Annotator(
-        row["name"],
-        row["votes"],
-        row["agreement"],
-        kappa,
-        interval,
-        row["gold_items"],
-        row["gold_accuracy"],
-        *(flag or (None, None)),
+        name=row["name"],
+        votes=row["votes"],
+        agreement=defined.get("agreement"),
+        kappa=defined.get("kappa"),
+        kappa_interval=interval,
+        gold_items=row["gold_items"],
+        gold_accuracy=row["gold_accuracy"],
+        flag=verdict.flag,
+        flag_certainty=verdict.certainty,
+        tendency=verdict.tendency,
+        shift=defined.get("shift"),
     )
-
-
-def _constant(row: dict[str, Any]) -> tuple[Flag, Certainty] | None:
-    """One answer nearly always, where the others' votes on the same items make that improbable."""
-    from scipy.special import bdtrc
-
-    expected = min(1.0, row["favourite_expected"])
-    chance = bdtrc(row["favourite_votes"] - 1, row["compared"], expected)
-    if chance >= 0.05 or (row["favourite_votes"] < row["compared"] and expected > 0.8):
-        return None
-    return "constant", "likely" if chance < 0.001 else "possible"
-
-
-def _random(kappa: float, interval: tuple[float, float], typical: float) -> tuple[Flag, Certainty] | None:
-    """No better than shuffled answers, in a crowd that does better."""
-    low, high = interval
-    if not low <= 0 <= high or kappa >= typical / 4 or high >= typical:
-        return None
-    return "random", "likely" if high < typical / 2 else "possible"

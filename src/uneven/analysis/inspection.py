@@ -1,5 +1,6 @@
-"""`inspect`: what the data holds, and how people agree."""
+"""What `inspect` returns, gathered from each analysis of the votes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,11 +8,12 @@ import numpy as np
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotators import Annotator, annotator_records
 from uneven.analysis.class_shares import ClassShare, CorpusShares, corpus_shares
-from uneven.analysis.stand_in import USUAL_MARGIN, MachineRecord, machine_record
+from uneven.analysis.doubtful_votes import DoubtfulVote, doubtful_votes
+from uneven.analysis.groups import GroupComparison, compare_groups
+from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats
-from uneven.errors import UnevenError
 from uneven.tasks import TASKS
 
 _MOST_DISPUTED = 5
@@ -51,6 +53,8 @@ class Inspection:
         class_shares: How people would vote on the whole corpus, from the voted items and a machine's answers.
         class_shares_machine: The machine that went into them.
         voted_look_random: Whether the voted items look like a random draw, as those shares assume.
+        groups: For each column asked for, how its groups of annotators differ on the same items.
+        doubtful_votes: The votes that are likeliest to be slips, most doubtful first.
     """
 
     items: int
@@ -73,20 +77,12 @@ class Inspection:
     class_shares: dict[str, ClassShare] = field(default_factory=dict)
     class_shares_machine: str | None = None
     voted_look_random: bool | None = None
+    groups: dict[str, GroupComparison] = field(default_factory=dict)
+    doubtful_votes: tuple[DoubtfulVote, ...] = ()
 
 
-def inspect(data: Annotations, *, stand_in_margin: float = USUAL_MARGIN) -> Inspection:
-    """Count items and votes, measure agreement, and list the most disputed items.
-
-    Args:
-        stand_in_margin: How far a machine may fall behind a person and still stand in, for being cheaper.
-
-    >>> found = uneven.inspect(uneven.Annotations.from_votes(["fine", "sick!"], [["pos", "pos"], ["pos", "neg"]]))
-    >>> found.votes_per_class, found.most_disputed[0].text
-    ({'neg': 1, 'pos': 3}, 'sick!')
-    """
-    if not 0 <= stand_in_margin < 1:
-        raise UnevenError("--stand-in-margin is a share from 0 to below 1, such as 0.1.")
+def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
+    """`predicted` has a model's shares for each item."""
     has_distribution = TASKS[data.task].has_distribution
     machines = machine_names(data) if has_distribution else []
     shares = corpus_shares(data) if has_distribution else CorpusShares({})
@@ -111,6 +107,8 @@ def inspect(data: Annotations, *, stand_in_margin: float = USUAL_MARGIN) -> Insp
         class_shares=shares.by_class,
         class_shares_machine=shares.machine,
         voted_look_random=shares.voted_look_random,
+        groups={column: compare_groups(data, column) for column in by},
+        doubtful_votes=() if data.joins_votes else doubtful_votes(data, predicted),
     )
 
 

@@ -10,13 +10,14 @@ import typer
 
 import uneven
 from uneven.cli import (
-    data_commands,
     demo,
     evaluate_command,
+    inspect_command,
     model_commands,
     plan_command,
     predict_command,
     send_command,
+    split_command,
     study_commands,
 )
 from uneven.console import log, printable
@@ -25,8 +26,8 @@ from uneven.errors import UnevenError
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
     demo.demo,
-    data_commands.inspect,
-    data_commands.split,
+    inspect_command.inspect,
+    split_command.split,
     model_commands.train,
     predict_command.predict,
     evaluate_command.evaluate,

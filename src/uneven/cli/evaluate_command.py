@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from uneven.cli.options import AsJson, Device, Files, Report, Seed, check_not_an_input, with_reading
-from uneven.cli.printing import print_json, print_table, say
+from uneven.cli.printing import print_grids, print_json, print_table, say
 from uneven.io.options import ReadOptions
 
 
@@ -59,10 +59,9 @@ def evaluate(
         say(f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better.")
     if evaluation.changed_majorities is not None:
         say(tables.changed_majorities(evaluation.changed_majorities))
+    print_grids(tables.vote_grid(evaluation))
     if not evaluation.models:
         say("These are the baselines only. Add --model or --predictions.")
     breakdowns = tables.breakdown_grids(evaluation) if details or TASKS[evaluation.task].takes_sets else ()
-    for grid in (tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation)):
-        if grid.rows:
-            print_table(*grid)
+    print_grids(tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation))
     return None

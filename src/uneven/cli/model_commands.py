@@ -51,7 +51,7 @@ def train(
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     # Who is dropped was settled on the training files; the dev file need not know them.
-    dev_reading = replace(reading, drop_annotator=(), min_gold_accuracy=None, task=data.task)
+    dev_reading = replace(reading, drop_annotator=(), drop_votes=None, min_gold_accuracy=None, task=data.task)
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
     from uneven.networks import hardware, processes
 

@@ -36,6 +36,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
     "annotator": (str, "COL", "Who voted."),
     "annotator_per_file": (bool, None, "Each file holds one person's votes."),
+    "annotators": (Path, "FILE", "A row per annotator, with attributes such as age or team."),
     "group": (str, "COL", "Items that stay on one side of any split."),
     "gold": (str, "COL", "The right answers to control questions."),
     "task": (str, "TASK", "classify, choose, tag or tick."),
@@ -46,6 +47,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "rename": (list[str], "OLD=NEW", "Rename or merge a class. Repeatable."),
     "vote_separator": (str, "MARK", "What stands between the votes in a cell, or 'none'."),
     "double_picks": (str, "HOW", "drop or split an answer with several labels where one was asked for."),
+    "drop_votes": (Path, "FILE", "Leave out the votes that are marked in a list from inspect --doubtful."),
     "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }

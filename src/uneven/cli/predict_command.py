@@ -34,6 +34,9 @@ def predict(
     with_votes: Annotated[
         bool, typer.Option("--with-votes", help="Take each item's own votes in, and give intervals.")
     ] = False,
+    as_: Annotated[
+        str | None, typer.Option("--as", metavar="WHO", help="Predict one annotator by NAME, or a group as COL=VALUE.")
+    ] = None,
     device: Device = "auto",
     as_json: AsJson = False,
     reading: ReadOptions,
@@ -55,7 +58,7 @@ def predict(
 
     with processes.joined(hardware.choose_device(device)):
         classifier = uneven.load(model, device=device)
-        run = _Run(classifier, reading.machine, with_votes)
+        run = _Run(classifier, reading.machine, with_votes, as_)
         predicted = run.per_item(source) if isinstance(source, uneven.Annotations) else run.per_row(source)
         if processes.rank():
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
@@ -76,12 +79,13 @@ class _Run:
     classifier: "Classifier"
     machines: Sequence[str]
     with_votes: bool
+    who: str | None
     items_done: int = 0
 
     def per_item(self, data: "Annotations") -> Iterator[tuple["Predictions", "Table"]]:
         from uneven.io.writers.predictions import carried_columns
 
-        predictions = self.classifier.predictions(data, with_votes=self.with_votes, machine=self.machines)
+        predictions = self.classifier.predictions(data, with_votes=self.with_votes, machine=self.machines, as_=self.who)
         yield predictions, carried_columns(data, with_own_votes=self.with_votes)
         self.items_done = len(data)
 
@@ -91,13 +95,13 @@ class _Run:
         from uneven.predictor.model import report_cut
 
         model = fitted_model(self.classifier)
-        machines = usable_machines(model, self.machines)
+        machines, habit = usable_machines(model, self.machines), model.habit_of(self.who)
         cut = 0
         for data, table in chunks:
             if self.items_done:
                 log.info("%s done.", counted(self.items_done, "item"))
             report_gaps(model, data, machines)
-            yield model.predict(data, machines), table
+            yield model.predict(data, machines, habit), table
             self.items_done += len(data)
             cut += model.count_cut(data)
         report_cut(cut)

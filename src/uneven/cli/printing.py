@@ -5,9 +5,12 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from uneven.console import printable
+
+if TYPE_CHECKING:
+    from uneven.report.tables import Grid
 
 _UNLIMITED_WIDTH = 400
 
@@ -20,7 +23,13 @@ def print_json(result: Any) -> None:
     print(json.dumps(result if isinstance(result, dict) else asdict(result), allow_nan=False))
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int = 1) -> None:
+def print_grids(*grids: "Grid") -> None:
+    for grid in grids:
+        if grid.rows:
+            print_table(*grid)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first `text_columns` are set left, and wrap where a terminal is narrow; the others are figures."""
     from rich import box
     from rich.console import Console
@@ -34,10 +43,6 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
         table.add_row(*(Text(_cell(cell)) for cell in row))
     say(f"\n{title}" if title else "")
     Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
-
-
-def shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def _cell(text: str) -> str:

@@ -183,6 +183,11 @@ class Annotations:
         """Whether an item's votes are joined into one set, in which each label counts as a vote."""
         return VOTE_RULES[self.task].is_joined
 
+    @property
+    def has_boxes(self) -> bool:
+        """Whether each class is a box that a vote ticks or leaves empty."""
+        return VOTE_RULES[self.task].may_be_empty
+
     @cached_property
     def chosen_labels(self) -> pl.DataFrame:
         """A row for each label that counts: its `vote`, `item`, `annotator`, `label` and `weight`."""
@@ -201,6 +206,14 @@ class Annotations:
 
         item, label, weight = (self.chosen_labels[name].to_numpy() for name in ("item", "label", "weight"))
         return csr_array((weight, (item, label)), shape=(len(self), len(self.classes)))
+
+    def choices(self) -> csr_array:
+        """For each row of `votes`, how much of it goes to each class."""
+        from scipy.sparse import csr_array
+
+        vote, label, weight = (self.chosen_labels[name].to_numpy() for name in ("vote", "label", "weight"))
+        shares = weight / self.votes["weight"].to_numpy()[vote]
+        return csr_array((shares, (vote, label)), shape=(len(self.votes), len(self.classes)))
 
     @cached_property
     def totals(self) -> Floats:
@@ -326,6 +339,18 @@ class Annotations:
         # A stored majority would still count the votes that are left out.
         items = self.items.with_columns(pl.when(pl.Series(is_whole)).then("majority"))
         return replace(self, items=items, votes=self.votes.filter(is_kept))
+
+    def of_box(self, box: int) -> Annotations:
+        """One box of the task `tick` as a question of its own, with the classes `no` and `yes`."""
+        is_ticked = pl.col("labels").list.contains(box).cast(pl.UInt32)
+        return replace(
+            self,
+            items=self.items.with_columns(gold=pl.lit(None, pl.String), majority=pl.lit(None, pl.String)),
+            votes=self.votes.with_columns(pl.concat_list(is_ticked).alias("labels")),
+            classes=("no", "yes"),
+            task="classify",
+            machine_answers=tables.no_machine_answers(),
+        )
 
     def followed_by(self, other: Annotations) -> Annotations:
         """These items and then the other's, whose classes must be among these. One name is one annotator."""

@@ -52,7 +52,9 @@ class ReadOptions(Roles):
     encoding: str | None = None
     no_header: bool = False
     annotator_per_file: bool = False
+    annotators: Any = None
     machine: tuple[str, ...] = ()
+    drop_votes: str | os.PathLike[str] | None = None
     drop_annotator: tuple[str, ...] = ()
     min_gold_accuracy: float | None = None
 

@@ -19,6 +19,7 @@ from uneven.data.tables import ITEMS, VOTES, no_machine_answers
 from uneven.data.task_names import TaskName
 from uneven.errors import UnevenError, listing
 from uneven.io import tools
+from uneven.io.annotator_file import with_attributes
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
 from uneven.io.formats.table import Table, header_key
 from uneven.io.formats.text_files import check_readable
@@ -31,6 +32,7 @@ from uneven.io.layouts.machine_columns import with_machines_taken
 from uneven.io.layouts.named_columns import check_named_columns, with_named_columns, with_nested_columns
 from uneven.io.layouts.parsing import parse_tables
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, DoublePicks, ReadOptions
+from uneven.io.review_list import without_marked_votes
 from uneven.io.tools import alphanli
 
 Names = str | Sequence[str] | None
@@ -59,7 +61,9 @@ def read(
     encoding: str | None = None,
     no_header: bool = False,
     annotator_per_file: bool = False,
+    annotators: Any = None,
     machine: Names = None,
+    drop_votes: str | os.PathLike[str] | None = None,
     drop_annotator: Names = None,
     min_gold_accuracy: float | None = None,
 ) -> Annotations:
@@ -90,8 +94,10 @@ def read(
         encoding: That of the text files, such as `cp1251`, where it is not told rightly.
         no_header: Whether the first row is data. The columns are then called `column 1`, `column 2` and so on.
         annotator_per_file: Whether each file holds the votes of one person.
+        annotators: A file or data frame with a row per annotator, whose columns become their attributes.
         machine: LLMs, classifiers or rules, whose answers are kept apart from the votes. Each is a column of labels
             with any `NAME_confidence`, columns `NAME_CLASS` of probabilities or counts, or an annotator.
+        drop_votes: A saved list of doubtful votes. Those marked in its column `drop` are left out.
         drop_annotator: People whose votes are left out.
         min_gold_accuracy: Leave out people who get less than this share of the gold items right.
 
@@ -118,6 +124,10 @@ def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: b
     data = Assembly(files, options, declared).annotations(checks_machines=checks_columns)
     if data.ordinal and not declared.classes and None in map(as_number, data.classes):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
+    if options.annotators is not None:
+        data = with_attributes(data, options.annotators, options)
+    if options.drop_votes is not None:
+        data = without_marked_votes(data, Path(options.drop_votes), options)
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
 
 

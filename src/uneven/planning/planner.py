@@ -12,7 +12,6 @@ import numpy as np
 
 from uneven.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
-from uneven.data.classes import positions_in
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats, Ints
 from uneven.errors import UnevenError, counted, require_choice, require_whole
@@ -263,8 +262,4 @@ def _prior_of(source: Classifier | str | os.PathLike[str], data: Annotations, de
     model = fitted_model(source if isinstance(source, Classifier) else load(source, device=device))
     if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
         raise UnevenError(f"Planning is for the task 'classify', but the model's task is '{model.task}'.")
-    data.with_classes(model.classes, owner="the model's classes")
-    columns = positions_in(model.classes, data.classes)
-    known = np.c_[model.predict(data, machine_names(data)).probabilities, np.zeros(len(data))]
-    shares = known[:, [-1 if column is None else column for column in columns]] + 1e-9
-    return _Prior(shares / shares.sum(axis=1, keepdims=True), model.output.concentration)
+    return _Prior(model.shares_in_classes_of(data, machine_names(data)), model.output.concentration)

@@ -1,27 +1,30 @@
 """A finished model: a scorer and an output, with what they were trained for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from uneven.console import log, progress
 from uneven.data.annotations import Annotations
-from uneven.data.classes import option_classes
+from uneven.data.classes import option_classes, positions_in
 from uneven.data.items import shape_name
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats, Ints, Item, Level
 from uneven.errors import UnevenError, counted
-from uneven.predictor.outputs import LogitChunks, Output
+from uneven.predictor.outputs import Distribution, LogitChunks, Output
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import SeenItems
+from uneven.scoring.habits import Habits, with_habits
+from uneven.scoring.links import SOFTMAX
 
 S = TypeVar("S", bound=Scorer)
 
 _ITEMS_MEASURED_AT_ONCE = 4096
+_TINY = 1e-9
 
 
 @dataclass
@@ -45,9 +48,40 @@ class Model(Generic[S]):
     seen_by_encoder: SeenItems = field(default_factory=SeenItems)
     card: dict[str, Any] = field(default_factory=dict)
 
-    def predict(self, data: Annotations, machines: Sequence[str] = ()) -> Predictions:
+    @property
+    def habits(self) -> Habits | None:
+        return self.output.habits if isinstance(self.output, Distribution) else None
+
+    def habit_of(self, who: str | None) -> Floats | None:
+        if who is None:
+            return None
+        if self.habits is None:
+            raise UnevenError(
+                "The model knows no annotators. Leave --as out, or train one with fixed classes on votes that say "
+                "who cast them (--annotator)."
+            )
+        return self.habits.of(str(who))
+
+    def predict(self, data: Annotations, machines: Sequence[str] = (), habit: Floats | None = None) -> Predictions:
         """Of the answers that the items come with, only those of `machines` are used."""
-        return self.output.predictions(self._logit_chunks(data), with_only(data, machines), self.classes_for(data))
+        crowd = self.output.predictions(self._logit_chunks(data), with_only(data, machines), self.classes_for(data))
+        if habit is None or not habit.any():
+            return crowd
+        return replace(crowd, probabilities=with_habits(crowd.probabilities, habit, SOFTMAX))
+
+    def shares_in_classes_of(self, data: Annotations, machines: Sequence[str] = ()) -> Floats:
+        """Its probabilities with a column for each of the data's classes, and not for its own."""
+        if self.task != data.task:
+            raise UnevenError(f"The model's task is '{self.task}', but the data's is '{data.task}'. Set --task.")
+        check_has_texts(data)
+        self.in_own_classes(data)  # refuses votes for a class that it lacks
+        columns = [-1 if at is None else at for at in positions_in(self.classes_for(data), data.classes)]
+        shares: Floats = np.c_[self.predict(data, machines).probabilities, np.zeros(len(data))][:, columns]
+        if data.has_boxes:
+            return shares
+        shares += _TINY
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def logits(self, data: Annotations) -> Floats:
         """Before calibration."""

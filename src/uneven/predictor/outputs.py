@@ -15,6 +15,7 @@ from uneven.data.predictions import Predictions, TagSets
 from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
+from uneven.scoring.habits import Habits
 
 Link = Literal["softmax", "sigmoid"]
 # The positions of some items, and their logits. Together the chunks cover the data once, in any order.
@@ -51,6 +52,7 @@ class Distribution(Output):
     Attributes:
         concentration: How many of an item's own votes a prediction is worth.
         combinations: What takes the calibration's place for items that come with machines' answers, best first.
+        habits: How single annotators and their groups depart from the crowd.
     """
 
     kind = "distribution"
@@ -58,6 +60,7 @@ class Distribution(Output):
     calibration: Calibration = field(default_factory=Calibration)
     concentration: float | None = None
     combinations: tuple[Combination, ...] = ()
+    habits: Habits | None = None
 
     @property
     def machines(self) -> list[str]:
@@ -73,16 +76,30 @@ class Distribution(Output):
         return Predictions(tuple(data.ids), classes, probabilities)
 
     def facts(self) -> dict[str, str]:
-        return {"Calibration": self.calibration.describe()}
+        facts = {"Calibration": self.calibration.describe()}
+        if self.habits:
+            groups = ", and of groups of two or more by their attributes" if self.habits.attributes else ""
+            facts["Annotators"] = (
+                f"it holds the voting habits of {len(self.habits.people):,} people{groups}. Their names are stored "
+                "only as hashes, but whoever knows or guesses a name can look that person's habits up"
+            )
+        return facts
 
     def stored(self) -> dict[str, Any]:
-        return super().stored() | {"combinations": [combination.stored() for combination in self.combinations]}
+        return {
+            "kind": self.kind,
+            "calibration": asdict(self.calibration),
+            "concentration": self.concentration,
+            "combinations": [combination.stored() for combination in self.combinations],
+            "habits": None if self.habits is None else self.habits.stored(),
+        }
 
     @classmethod
     def from_stored(cls, fields: dict[str, Any]) -> Output:
         calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
         combinations = tuple(map(Combination.from_stored, fields.get("combinations", ())))
-        return cls(Calibration(**calibration), fields["concentration"], combinations)
+        habits = Habits.from_stored(fields["habits"]) if fields.get("habits") else None
+        return cls(Calibration(**calibration), fields["concentration"], combinations, habits)
 
 
 @dataclass(frozen=True)

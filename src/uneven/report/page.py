@@ -5,19 +5,21 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from uneven.analysis.groups import GroupComparison
 from uneven.analysis.inspection import Inspection
 from uneven.atomic import check_file_target, new_file
 from uneven.console import log, printable
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError
 from uneven.planning.results import Plan
-from uneven.report import item_rows, machine_tables, plan_tables, tables
+from uneven.report import item_rows, machine_tables, people_tables, plan_tables, tables
 from uneven.scoring import baselines
 from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
 from uneven.scoring.results import Evaluation, Scores
@@ -26,7 +28,7 @@ from uneven.tasks import TASKS
 if TYPE_CHECKING:
     from uneven.evaluation import Scored
 
-_MOST_ANNOTATORS = 2000
+_MOST_ANNOTATORS, _MOST_DOUBTFUL = 2000, 50
 
 
 def check_target(path: Path | None) -> None:
@@ -53,7 +55,9 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
         histogram=histogram,
         machine_verdicts=machine_tables.verdicts(found),
         machine_grids=machine_tables.grids(found),
-        annotators=tables.annotator_grid(found.annotator_records, _MOST_ANNOTATORS),
+        annotators=people_tables.annotator_grid(found.annotator_records, _MOST_ANNOTATORS),
+        doubtful=people_tables.doubtful_grid(found.doubtful_votes, _MOST_DOUBTFUL),
+        groups=[_group_section(column, comparison) for column, comparison in found.groups.items()],
         listing=item_rows.most_disputed_first(data),
     )
 
@@ -73,6 +77,8 @@ def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None
         grids=[*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
         has_distribution=has_distribution,
         pictures=_pictures(scored) if has_distribution else {},
+        single_votes=tables.vote_grid(evaluation),
+        group_pictures=_group_pictures(evaluation),
         listing=item_rows.worst_misses_first(scored.data, scored.predictions),
     )
 
@@ -94,6 +100,31 @@ def write_plan(plan: Plan, sources: Sequence[str], path: Path) -> None:
         curves=curves,
         listing=None,
     )
+
+
+def _group_section(column: str, comparison: GroupComparison) -> dict[str, Any]:
+    from uneven.report import plots
+
+    outcomes = people_tables.largest_gaps(comparison)
+    return {
+        "column": column,
+        "verdict": people_tables.group_verdict(column, comparison),
+        "picture": plots.as_data_url(lambda axes: plots.draw_gaps(axes, comparison.groups, outcomes)),
+        "grids": [people_tables.group_grid(column, comparison), people_tables.dividing_grid(column, comparison)],
+    }
+
+
+def _group_pictures(evaluation: Evaluation) -> dict[str, str]:
+    from uneven.report import plots
+
+    score, pictures = TASKS[evaluation.task].main_score, {}
+    for column, parts in evaluation.results[baselines.PRIOR].by_column.items():
+        if any(part.annotators is not None for part in parts):
+            names = (*evaluation.models, baselines.PRIOR)
+            rows = {name: evaluation.results[name].by_column[column] for name in names}
+            draw = partial(plots.draw_groups, rows=rows, score=score, label=tables.SCORE_NAMES[score])
+            pictures[column] = plots.as_data_url(draw)
+    return pictures
 
 
 def _verdicts(evaluation: Evaluation) -> list[str]:

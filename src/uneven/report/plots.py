@@ -8,9 +8,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from uneven.analysis.groups import ON_THE_SCALE, Group
 from uneven.data.types import Floats
 from uneven.planning.results import Plan
 
@@ -20,6 +22,7 @@ COLOURS += ("#332288", "#999933", "#882255", "#44aa99")
 PEOPLE = "#8a8f98"
 
 _LONGEST_NAME = 32
+_MOST_GROUPS, _ROW_HEIGHT = 10, 0.7
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
     "axes.spines.right": False,
@@ -67,6 +70,51 @@ def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, F
     axes.set(xlabel="items kept by the model (%)", ylabel="accuracy on those items", xlim=(0, 102))
     axes.grid(alpha=0.25)
     axes.legend(lines, list(map(_short, curves)), loc="lower left")
+
+
+def draw_gaps(axes: Axes, groups: Sequence[Group], outcomes: Sequence[str]) -> None:
+    groups = sorted((group for group in groups if group.gaps), key=lambda group: -group.annotators)[:_MOST_GROUPS]
+    marks = []
+    for number, (outcome, offset) in enumerate(zip(outcomes, _offsets(len(outcomes)), strict=True)):
+        rows, gaps = np.arange(len(groups)) + offset, [group.gaps[outcome] for group in groups]
+        marks += axes.plot([gap.estimate for gap in gaps], rows, "o", color=COLOURS[number], markersize=4)
+        for row, gap in zip(rows, gaps, strict=True):
+            if gap.interval:
+                axes.plot(gap.interval, [row, row], color=COLOURS[number])
+    axes.axvline(0, color=PEOPLE, linewidth=0.8)
+    _name_groups(axes, groups)
+    if list(outcomes) == [ON_THE_SCALE]:
+        axes.set(xlabel="steps above the others")
+    else:
+        axes.set(xlabel="share minus the others'")
+        _legend_above(axes, marks, outcomes)
+
+
+def draw_groups(axes: Axes, rows: Mapping[str, Sequence[Any]], score: str, label: str) -> None:
+    """`rows` has each model's slices, and last the prior's."""
+    *_, of_prior = rows.values()
+    largest = sorted(range(len(of_prior)), key=lambda at: -(of_prior[at].annotators or 0))[:_MOST_GROUPS]
+    marks = []
+    for parts, offset in zip(rows.values(), _offsets(len(rows)), strict=True):
+        scores, colour = [getattr(parts[at], score) for at in largest], PEOPLE if parts is of_prior else None
+        marks.append(axes.barh(np.arange(len(largest)) + offset, scores, _ROW_HEIGHT / len(rows), color=colour))
+    _name_groups(axes, [of_prior[at] for at in largest])
+    axes.set(xlabel=label)
+    _legend_above(axes, marks, list(rows))
+
+
+def _offsets(marks: int) -> Floats:
+    return (np.arange(marks) - (marks - 1) / 2) * _ROW_HEIGHT / marks
+
+
+def _name_groups(axes: Axes, groups: Sequence[Any]) -> None:
+    names = [f"{_short(each.name)} ({each.annotators}{', too few' if each.too_small else ''})" for each in groups]
+    axes.set_yticks(range(len(groups)), names)
+    axes.set_ylim(len(groups) - 0.5, -0.5)
+
+
+def _legend_above(axes: Axes, marks: Sequence[Any], names: Sequence[str]) -> None:
+    axes.legend(marks, list(map(_short, names)), loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
 
 
 def draw_plan(axes: Axes, plan: Plan, score: str) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from uneven.analysis.annotators import Annotator
 from uneven.analysis.inspection import Inspection
 from uneven.errors import counted
 from uneven.scoring import baselines
@@ -33,6 +32,11 @@ class Grid(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+    text_columns: int = 1
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -80,6 +84,17 @@ def difference_grid(evaluation: Evaluation) -> Grid:
     return Grid("Differences, with 95% intervals", ["", *(SCORE_NAMES[score] for score in shown)], rows)
 
 
+def vote_grid(evaluation: Evaluation) -> Grid:
+    """For the models that know people's habits."""
+    rows = [
+        [name, *(figure(value, 4) for value in (scores.cross_entropy, scores.vote_log_loss, scores.vote_error))]
+        for name, scores in evaluation.results.items()
+        if not isinstance(scores, TagScores) and scores.known_annotators is not None
+    ]
+    header = ["", "log loss as the crowd", "log loss as each person", "error as each person"]
+    return Grid("Predicting single votes", header, rows)
+
+
 def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
     """By agreement and class, or for tags by granularity."""
     if not TASKS[evaluation.task].has_distribution:
@@ -100,7 +115,19 @@ def column_grids(evaluation: Evaluation) -> Iterator[Grid]:
 
 
 def _column_grid(evaluation: Evaluation, column: str) -> Grid:
-    return _slice_grid(f"By {column}", evaluation, lambda scores: scores.by_column[column])
+    """Groups of annotators also get their number of people, and the score of their own prior."""
+    grid = _slice_grid(f"By {column}", evaluation, lambda scores: scores.by_column[column])
+    of_prior = evaluation.results[baselines.PRIOR].by_column[column]
+    if all(part.annotators is None for part in of_prior):
+        return grid
+    score = TASKS[evaluation.task].main_score
+    parts = [part for part in of_prior for _ in evaluation.models or (baselines.PRIOR,)]
+    rows = [
+        [*row, figure(getattr(part, score)), f"{part.annotators or 0:,}" + (" (too few)" if part.too_small else "")]
+        for row, part in zip(grid.rows, parts, strict=True)
+    ]
+    header = [*grid.header, f"prior's {SCORE_NAMES[score]}", "people"]
+    return Grid(f"By {column}, against each group's own votes", header, rows)
 
 
 def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], Sequence[Any]]) -> Grid:
@@ -171,21 +198,13 @@ def vote_count_grid(found: Inspection) -> Grid:
     return Grid("Items by number of votes", ["votes", "items"], rows)
 
 
-def annotator_grid(people: Sequence[Annotator], most: int) -> Grid:
-    """The flagged first, and then the busiest."""
-    shown = sorted(people, key=lambda person: (person.flag_certainty != "likely", person.flag is None))[:most]
-    columns = {
-        "annotator": [person.name for person in shown],
-        "votes": [f"{person.votes:,}" for person in shown],
-        "agreement": [figure(person.agreement, 2) for person in shown],
-        "kappa, 95% interval": [with_interval(person.kappa, person.kappa_interval, 2) for person in shown],
-    }
-    if any(person.gold_items for person in people):
-        columns["gold accuracy"] = [
-            f"{figure(person.gold_accuracy, 2)} of {person.gold_items:,}" if person.gold_items else ""
-            for person in shown
+def disputed_grid(found: Inspection) -> Grid:
+    rows = [
+        [
+            shortened(item.id, 24),
+            shortened(item.text, 100),
+            shortened(", ".join(f"{name}: {count:g}" for name, count in item.counts.items()), 70),
         ]
-    columns["flag"] = [f"{person.flag} ({person.flag_certainty})" if person.flag else "" for person in shown]
-    flagged = sum(person.flag is not None for person in people)
-    title = f"Annotators: {flagged:,} of {len(people):,} flagged" + (f", {most:,} shown" if len(people) > most else "")
-    return Grid(title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+        for item in found.most_disputed
+    ]
+    return Grid("The most disputed items", ["id", "item", "votes"], rows, text_columns=3)

@@ -10,8 +10,11 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 from uneven.scoring import baselines, metrics, slices
+from uneven.scoring.habits import Habits
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
+from uneven.scoring.links import SOFTMAX
 from uneven.scoring.results import Evaluation, Scores, Slice, TagScores
+from uneven.scoring.single_votes import with_vote_scores
 
 _HISTOGRAM_BINS = 20
 
@@ -19,11 +22,11 @@ PerItem = dict[str, Floats]  # each score's value on each item
 
 
 def score_distributions(
-    data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str] = (), seed: int = 0
+    data: Annotations, models: Mapping[str, Predictions], habits: Mapping[str, Habits], *, by: Sequence[str], seed: int
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     values = _models_and_baselines(data, models)
-    resampled = resampled_means(values, seed)
+    resampled = resampled_means(with_vote_scores(values, data, models, habits), seed)
     by_agreement = _slices(values, models, slices.by_agreement(data))
     by_class = _slices(values, models, slices.by_class(data))
     by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}
@@ -93,6 +96,7 @@ def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: I
     return {
         "jsd": metrics.jsd(human, model),
         "kl": metrics.kl(human, model),
+        "cross_entropy": SOFTMAX.cross_entropy(human, model),
         "accuracy": (best == majorities).astype(float),
         "accuracy_old": np.where(old >= 0, best == old, np.nan),
         "entropy": metrics.entropy(model),
@@ -128,6 +132,9 @@ def _scores(items: int, resampled: Resampled) -> Scores:
         total_variation=means["total_variation"],
         wasserstein=means.get("wasserstein"),
         intervals=intervals(resampled),
+        cross_entropy=means["cross_entropy"],
+        vote_log_loss=means.get("vote_log_loss"),
+        vote_error=means.get("vote_error"),
     )
 
 
@@ -143,7 +150,9 @@ def _slices(
             of_part = _models_and_baselines(part.own_votes, {name: models[name][part.members] for name in models})
         for name, own in of_part.items():
             jsd, kl, accuracy = (float(own[score].mean()) for score in ("jsd", "kl", "accuracy"))
-            found[name] += (Slice(part.name, int(part.members.sum()), jsd, kl, accuracy),)
+            found[name] += (
+                Slice(part.name, int(part.members.sum()), jsd, kl, accuracy, part.annotators, part.too_small),
+            )
     return found
 
 

@@ -1,6 +1,7 @@
 """Scoring predicted sets of labels, beside a text-blind answer."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -63,7 +64,8 @@ def commonest_labels(data: Annotations, size: int | None = None) -> Predictions:
 def _slice_of_part(part: slices.Part, predictions: Predictions, values: Mapping[str, Floats]) -> TagSlice:
     if part.own_votes is None:
         return _slice(part.name, {score: values[score][part.members] for score in values})
-    return _slice(part.name, tagging.per_item(predictions[part.members], part.own_votes))
+    scores = _slice(part.name, tagging.per_item(predictions[part.members], part.own_votes))
+    return replace(scores, annotators=part.annotators, too_small=part.too_small)
 
 
 def _slice(name: str, values: Mapping[str, Floats]) -> TagSlice:

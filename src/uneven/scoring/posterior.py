@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
+from uneven.scoring.links import link_of
 
 INTERVAL = (0.05, 0.95)
 USUAL_CONCENTRATION = 5.0
@@ -13,6 +15,11 @@ USUAL_CONCENTRATION = 5.0
 _LOG_CONCENTRATIONS = (np.log(0.1), np.log(200))
 _PRIOR_STD = 1.5  # of its logarithm: a weak prior, so that a few items give no wild answer
 _TINY = 1e-9
+
+
+def concentration_for(probabilities: Floats, data: Annotations) -> float | None:
+    link = link_of(data)
+    return fit_concentration(link.outcomes(probabilities), link.outcomes(data.counts.toarray(), data.totals))
 
 
 def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:

@@ -6,16 +6,25 @@ from uneven.data.task_names import TaskName
 
 Interval = tuple[float, float]
 
+FEWEST_IN_A_GROUP = 5  # people, for a group to be judged
+
 
 @dataclass(frozen=True)
 class Slice:
-    """Scores on some of the items."""
+    """Scores on some of the items, or against some of their votes.
+
+    Attributes:
+        annotators: For a part of the votes, how many named people cast them.
+        too_small: Whether those are too few to speak for a group.
+    """
 
     name: str
     items: int
     jsd: float
     kl: float
     accuracy: float
+    annotators: int | None = None
+    too_small: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,9 @@ class Scores:
         entropy_histogram: Items per bin of `Evaluation.entropy_edges`.
         seen: How many of the items the model was trained or calibrated on, where that is known.
         votes_per_half: For the estimated human: the fewest and the most votes in a half.
+        vote_log_loss, vote_error: Of the prediction for each named person against their vote, per item and then
+            averaged. A model without habits predicts everyone as the crowd.
+        known_annotators: For a model with habits, how many of these people it has met.
     """
 
     items: int
@@ -52,6 +64,10 @@ class Scores:
     entropy_histogram: tuple[int, ...] = ()
     seen: int | None = None
     votes_per_half: tuple[int, int] | None = None
+    cross_entropy: float | None = None
+    vote_log_loss: float | None = None
+    vote_error: float | None = None
+    known_annotators: int | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +77,8 @@ class TagSlice:
     precision: float
     recall: float
     f1: float
+    annotators: int | None = None
+    too_small: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
+from uneven.data.tables import user_columns
 from uneven.data.types import Bools
 from uneven.errors import UnevenError, quoted
+from uneven.scoring.results import FEWEST_IN_A_GROUP
 
 _AGREEMENT_BINS = 5
 _MOST_VALUES = 1000
@@ -21,6 +23,14 @@ class Part(NamedTuple):
     name: str
     members: Bools
     own_votes: Annotations | None = None
+
+    @property
+    def annotators(self) -> int | None:
+        return None if self.own_votes is None else self.own_votes.votes["annotator"].drop_nulls().n_unique() or None
+
+    @property
+    def too_small(self) -> bool:
+        return self.annotators is not None and self.annotators < FEWEST_IN_A_GROUP
 
 
 def by_agreement(data: Annotations) -> list[Part]:
@@ -60,6 +70,7 @@ def by_column(data: Annotations, column: str) -> Iterator[Part]:
     """Each value's part has the votes with that value, so a group of annotators is scored against its own votes."""
     values, items = column_values(data, column), data.votes["item"]
     is_about_items = pl.DataFrame({"item": items, "value": values}).n_unique() == items.n_unique()
+    is_about_items &= column not in user_columns(data.annotators)
     for value in natural_order(values.unique()):
         members = np.zeros(len(data), dtype=bool)
         members[items.filter(values == value).to_numpy()] = True

@@ -11,6 +11,7 @@ from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
 from uneven.predictor.outputs import Output
+from uneven.scoring.habits import Habits
 from uneven.scoring.results import Evaluation
 
 if TYPE_CHECKING:
@@ -75,7 +76,13 @@ class Task(ABC):
 
     @abstractmethod
     def evaluate(
-        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+        self,
+        data: Annotations,
+        models: Mapping[str, Predictions],
+        habits: Mapping[str, Habits],
+        *,
+        by: Sequence[str],
+        seed: int,
     ) -> Evaluation:
         """The models' metrics beside the baselines'. All items are labelled, and in the predictions' order."""
 

@@ -17,6 +17,7 @@ from uneven.predictor.scorer import ABSENT
 from uneven.scoring import metrics
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.distributions import score_distributions
+from uneven.scoring.habits import Habits
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import HeadKind, Loss, Task
 
@@ -72,9 +73,15 @@ class Classify(Task):
         return CrossEntropy(label_smoothing)
 
     def evaluate(
-        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+        self,
+        data: Annotations,
+        models: Mapping[str, Predictions],
+        habits: Mapping[str, Habits],
+        *,
+        by: Sequence[str],
+        seed: int,
     ) -> Evaluation:
-        return score_distributions(data, models, by=by, seed=seed)
+        return score_distributions(data, models, habits, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return metrics.kl(data.distributions(), predictions.probabilities)

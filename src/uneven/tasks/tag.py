@@ -13,6 +13,7 @@ from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Level
 from uneven.predictor.outputs import LabelSet, Output
 from uneven.scoring import tagging
+from uneven.scoring.habits import Habits
 from uneven.scoring.label_sets import score_label_sets
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
@@ -87,7 +88,13 @@ class Tag(Task):
         return SetCrossEntropy(label_smoothing)
 
     def evaluate(
-        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+        self,
+        data: Annotations,
+        models: Mapping[str, Predictions],
+        habits: Mapping[str, Habits],
+        *,
+        by: Sequence[str],
+        seed: int,
     ) -> Evaluation:
         return score_label_sets(data, models, by=by, seed=seed)
 

@@ -7,6 +7,7 @@ from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
 from uneven.errors import UnevenError
 from uneven.predictor.outputs import Output
+from uneven.scoring.habits import Habits
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 
@@ -34,7 +35,13 @@ class Tick(Task):
         raise UnevenError(NO_MODELS)
 
     def evaluate(
-        self, data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str], seed: int
+        self,
+        data: Annotations,
+        models: Mapping[str, Predictions],
+        habits: Mapping[str, Habits],
+        *,
+        by: Sequence[str],
+        seed: int,
     ) -> Evaluation:
         raise UnevenError(NO_MODELS)
 

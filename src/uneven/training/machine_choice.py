@@ -8,7 +8,7 @@ import numpy as np
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.machines import machine_names
+from uneven.data.machines import answers_of, machine_names
 from uneven.data.splits import folds_of
 from uneven.errors import counted, listing, quoted
 from uneven.scoring.combination import Combination, answered_by_all, cross_validated_losses
@@ -115,6 +115,9 @@ def _gain(name: str, others: Sequence[str], tested: HeldOutLogits, seed: int) ->
     data, logits = tested.data[has_answers], tested.logits[has_answers]
     if len(data) < FEWEST_TO_JUDGE:
         return MachineGain(len(data))
+    answers = answers_of(data, name)
+    if not np.ptp(np.c_[answers.shares, np.nan_to_num(answers.confidence)], axis=0).any():
+        return MachineGain(len(data), 0.0, 0.0)  # always the same answer
     folds = folds_of(data, FOLDS, np.random.default_rng(seed))
     without = cross_validated_losses(others, logits, data, folds)
     by_item = without - cross_validated_losses([*others, name], logits, data, folds)

@@ -18,13 +18,14 @@ from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.outputs import Distribution, LabelSet
-from uneven.predictor.seen import SeenItems
+from uneven.predictor.seen import SeenItems, exact_hashes
 from uneven.scoring.calibration import fit_label_smoothing
 from uneven.tasks import TASKS
 from uneven.training import head_fit, held_out, notices, warm_start
 from uneven.training.checkpoint import Checkpoint, fingerprint
 from uneven.training.checks import check_trainable
 from uneven.training.efforts import EFFORTS
+from uneven.training.habit_fit import learned_habits
 from uneven.training.held_out import HeldOutLogits, HeldOutScores
 from uneven.training.loop import Loop
 from uneven.training.methods import METHODS, Method
@@ -65,6 +66,7 @@ def fit(
     run = _Run(data, dev, recipe, seed, start, checkpoints_in)
     model, learned = run.fit_head() if recipe.freezes else run.fine_tune()
     scores = run.calibrate_and_score(model, learned)
+    run.learn_habits(model, learned)
 
     model.remember(data[data.labelled])
     if dev is not None and (recipe.method.calibrates or run.tunes_smoothing or isinstance(model.output, LabelSet)):
@@ -124,6 +126,7 @@ class _Run:
         self.data, self.dev, self.recipe, self.seed, self.start = data, dev, recipe, seed, start
         self.method, self.settings = recipe.method, recipe.settings
         self.tunes_smoothing = self.settings.label_smoothing == "entropy"
+        self.earlier_habits = start.habits if start else None
         self.checkpoint = None
         if checkpoints_in and (not recipe.freezes or len(data.machine_answers)):
             self.checkpoint = Checkpoint(checkpoints_in, self._decisive_facts(), self.settings.checkpoint_seconds)
@@ -181,6 +184,17 @@ class _Run:
         output = Distribution() if tested is None else held_out.fitted_output(tested, calibrates=self.method.calibrates)
         model.output = replace(output, combinations=learned.machines.combinations)
         return None if tested is None else held_out.scores(output, tested)
+
+    def learn_habits(self, model: Model[Network], learned: Learned) -> None:
+        """If these votes name nobody, a model that goes on from another keeps the habits that it had."""
+        if not isinstance(model.output, Distribution) or TASKS[model.task].head != "classes":
+            return
+        held_out_shares = {}
+        if learned.tested is not None:
+            predicted = model.output.calibration.apply(learned.tested.logits)
+            held_out_shares = dict(zip(exact_hashes(learned.tested.data).tolist(), predicted, strict=True))
+        habits = learned_habits(model, self.data, held_out_shares)
+        model.output = replace(model.output, habits=habits or self.earlier_habits)
 
     def _decisive_facts(self) -> dict[str, Any]:
         """All that the model depends on, by the names that a user knows."""

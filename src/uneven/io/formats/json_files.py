@@ -1,6 +1,7 @@
 """JSON Lines, and JSON documents that hold a table in one of the usual ways."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -10,6 +11,9 @@ from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats.table import ROWS_PER_CHUNK, Table
 from uneven.io.formats.text_files import TextFile, format_ending
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_TRAILING_COMMA = r",(?=\s*+[}\]])"
 
 
 def read_chunks(file: TextFile) -> Iterator[Table]:
@@ -26,7 +30,7 @@ def read_chunks(file: TextFile) -> Iterator[Table]:
                 yield _table(path, records, [number for number, _ in chunk], "line")
         else:
             text.seek(0)
-            if records := _records_in(parse(text.read(), path), path):
+            if records := _records_in(parse(_without_trailing_commas(text.read()), path), path):
                 yield _table(path, records, range(1, len(records) + 1), "record")
 
 
@@ -39,6 +43,13 @@ def parse(text: str, path: Path, first_line: int = 1) -> Any:
         line = first_line + getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
         raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it.") from error
+
+
+def _without_trailing_commas(document: str) -> str:
+    """Files that are written by hand often have them."""
+    if not re.search(_TRAILING_COMMA, document):
+        return document
+    return re.sub(rf"({_STRING})|{_TRAILING_COMMA}", r"\1", document)
 
 
 def _table(path: Path, records: Sequence[Any], numbers: Sequence[int], unit: str) -> Table:

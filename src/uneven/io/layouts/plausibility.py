@@ -160,7 +160,8 @@ def _check_votes_ever_agree(file: ParsedFile) -> None:
     if pairs.hash_rows().n_unique() < len(pairs):
         return
     multi = pairs["item"].filter(pairs["item"].is_duplicated()).n_unique()
-    if multi >= _MANY and 10 * multi >= pairs["item"].n_unique():
+    is_called_votes = "votes" in map(header_key, file.layout.label)
+    if multi >= _MANY and 10 * multi >= pairs["item"].n_unique() and not is_called_votes:
         doubt = f"{multi:,} items have several labels, but never one twice, as the votes of several people would."
         raise ambiguous(file.table, doubt, [*_AS_SETS, "--task classify  (each label is a vote)"])
     if multi >= 2 and 4 * multi >= pairs["item"].n_unique():

@@ -17,7 +17,7 @@ def recognise(table: Table) -> tuple[Table, Layout] | None:
     return table, Layout(
         tool="LeWiDi",
         id=table.find("id"),
-        text=inputs if len(inputs) <= 2 else (),
+        text=inputs,
         inputs=inputs,
         label=("annotations",),
         annotator="annotators",

@@ -1,0 +1,58 @@
+"""`inspect`: what the data holds, and how people agree. Torch is loaded only if a model is."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from uneven.analysis.inspection import Inspection, inspection_of
+from uneven.analysis.stand_in import USUAL_MARGIN
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.types import Floats
+from uneven.errors import UnevenError, counted
+
+if TYPE_CHECKING:
+    from uneven.classifier import Classifier
+
+
+def inspect(
+    data: Annotations,
+    *,
+    by: str | Sequence[str] = (),
+    model: Classifier | str | os.PathLike[str] | None = None,
+    stand_in_margin: float = USUAL_MARGIN,
+) -> Inspection:
+    """Count items and votes, measure agreement, and check annotators, single votes and machines.
+
+    Args:
+        by: Columns about annotators, whose groups are compared on the same items.
+        model: One that was not trained on these votes. It lets the texts speak on which votes are doubtful.
+        stand_in_margin: How far a machine may fall behind a person and still stand in, for being cheaper.
+
+    >>> found = uneven.inspect(uneven.Annotations.from_votes(["fine", "sick!"], [["pos", "pos"], ["pos", "neg"]]))
+    >>> found.votes_per_class, found.most_disputed[0].text
+    ({'neg': 1, 'pos': 3}, 'sick!')
+    """
+    if not 0 <= stand_in_margin < 1:
+        raise UnevenError("--stand-in-margin is a share from 0 to below 1, such as 0.1.")
+    columns = [by] if isinstance(by, str) else by
+    for column in columns:  # a wrong column is named now, not after the model has run
+        data.column_by_vote(column)
+    return inspection_of(data, columns, stand_in_margin, None if model is None else _predicted(model, data))
+
+
+def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:
+    from uneven.classifier import Classifier, fitted_model, load
+
+    if data.joins_votes:
+        raise UnevenError("--model helps to find doubtful votes, which the task 'tag' does not have. Leave it out.")
+    model = fitted_model(source if isinstance(source, Classifier) else load(source))
+    if seen := model.seen.count(data[data.labelled]):
+        log.warning(
+            "The model was trained on the votes of %s here. It echoes their slips, so those look less doubtful. "
+            "Use a model that was trained on other items.",
+            counted(seen, "item"),
+        )
+    return model.shares_in_classes_of(data)

@@ -1,0 +1,99 @@
+"""From logits to shares of people and back: a softmax over classes, or a sigmoid for each box."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.types import Floats
+from uneven.scoring.metrics import SMALLEST_PROBABILITY
+
+_SMALLEST_SHARE = 1e-6  # keeps a logit finite
+
+
+class Link(ABC):
+    """Each method takes a row per item. Under either link, cross entropy has the gradient `predicted - human`."""
+
+    @abstractmethod
+    def shares(self, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def logits(self, shares: Floats) -> Floats: ...
+
+    @abstractmethod
+    def centred(self, logits: Floats) -> Floats:
+        """Without any part that makes no difference to the shares."""
+
+    @abstractmethod
+    def change(self, shares: Floats, direction: Floats) -> Floats:
+        """The derivative of the shares as the logits move in a direction."""
+
+    @abstractmethod
+    def cross_entropy(self, human: Floats, predicted: Floats) -> Floats: ...
+
+    @abstractmethod
+    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+        """Shares or counts with a row per question: the item itself, or each of its boxes with `no` and `yes`."""
+
+    def kl(self, human: Floats, predicted: Floats) -> Floats:
+        return np.maximum(self.cross_entropy(human, predicted) - self.cross_entropy(human, human), 0)
+
+
+class Softmax(Link):
+    def shares(self, logits: Floats) -> Floats:
+        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+        shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return shares
+
+    def logits(self, shares: Floats) -> Floats:
+        return self.centred(np.log(shares + _SMALLEST_SHARE))
+
+    def centred(self, logits: Floats) -> Floats:
+        centred: Floats = logits - logits.mean(axis=1, keepdims=True)
+        return centred
+
+    def change(self, shares: Floats, direction: Floats) -> Floats:
+        change: Floats = shares * (direction - (shares * direction).sum(axis=1, keepdims=True))
+        return change
+
+    def cross_entropy(self, human: Floats, predicted: Floats) -> Floats:
+        losses: Floats = -(human * _log(predicted)).sum(axis=-1)
+        return losses
+
+    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+        return amounts
+
+
+class Sigmoid(Link):
+    def shares(self, logits: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -logits))
+
+    def logits(self, shares: Floats) -> Floats:
+        return np.log((shares + _SMALLEST_SHARE) / (1 - shares + _SMALLEST_SHARE))
+
+    def centred(self, logits: Floats) -> Floats:
+        return logits
+
+    def change(self, shares: Floats, direction: Floats) -> Floats:
+        return shares * (1 - shares) * direction
+
+    def cross_entropy(self, human: Floats, predicted: Floats) -> Floats:
+        losses: Floats = self.cross_entropy_by_box(human, predicted).sum(axis=-1)
+        return losses
+
+    def cross_entropy_by_box(self, human: Floats, predicted: Floats) -> Floats:
+        return -human * _log(predicted) - (1 - human) * _log(1 - predicted)
+
+    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+        return np.stack([np.reshape(totals, (-1, 1)) - amounts, amounts], axis=-1).reshape(-1, 2)
+
+
+SOFTMAX, SIGMOID = Softmax(), Sigmoid()
+
+
+def link_of(data: Annotations) -> Link:
+    return SIGMOID if data.has_boxes else SOFTMAX
+
+
+def _log(shares: Floats) -> Floats:
+    return np.log(np.maximum(shares, SMALLEST_PROBABILITY))
