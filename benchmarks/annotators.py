@@ -19,7 +19,7 @@ from sklearn.model_selection import KFold
 
 import uneven
 
-PLANTED_VOTES, PLANTED_OF_EACH_KIND, ROUNDS = 50, 2, 100
+PLANTED_VOTES, ROUNDS = 50, 200
 SHUFFLES = 400
 NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 CROWDS = {
@@ -59,11 +59,10 @@ def planted(votes, data, careful, rng):
         .unique("id", keep="first", maintain_order=True)["index"]
         .to_numpy()
     )
-    people = [(kind, number) for number in range(PLANTED_OF_EACH_KIND) for kind in changes]
     names, labels = votes["annotator"].to_numpy().copy(), votes["label"].to_numpy().copy()
-    for place, (kind, number) in enumerate(people[: len(rows) // PLANTED_VOTES]):
+    for place, kind in enumerate(changes):
         own = rows[place * PLANTED_VOTES :][:PLANTED_VOTES]
-        names[own], labels[own] = f"{kind}#{number}", changes[kind](labels[own])
+        names[own], labels[own] = f"{kind}#planted", changes[kind](labels[own])
     return votes.with_columns(annotator=pl.Series(names, dtype=pl.String), label=labels)
 
 

@@ -25,10 +25,12 @@ from uneven.loading import open_model
 from uneven.predictor import folder
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
-from uneven.predictor.outputs import Distribution
-from uneven.scoring import metrics, posterior
+from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.scoring import posterior
+from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import check_correction, fit_calibration
-from uneven.tasks import TASKS, require_models
+from uneven.scoring.links import link_of
+from uneven.tasks import TASKS
 from uneven.training import machine_choice
 from uneven.training.efforts import USUAL_EFFORT
 from uneven.training.held_out import HeldOutLogits
@@ -53,7 +55,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             The default may improve from release to release, and so may what the method `auto` does.
         method: `auto`, `frozen` for a first look in seconds, or one of the methods of Zhang et al.
         effort: `quick`, `normal` or `best`. It chooses the encoder and its settings, where you state none.
-        task: Needed only to read `y` as sets of labels (`tag`); `Annotations` know their task.
+        task: Needed only to read `y` as sets of labels (`tag`) or of boxes (`tick`); `Annotations` know their task.
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
         warm_start: Whether fitting again goes on from the current weights.
@@ -173,14 +175,14 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     def predict(
         self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None
     ) -> NDArray[np.str_] | list[list[str]]:
-        """Each item's likeliest class, or for the task `tag` its list of classes.
+        """Each item's likeliest class, or for the tasks `tag` and `tick` its list of classes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.predict(["awful"]).tolist()
         ['neg']
         """
         predictions = self.predictions(X, machine=machine, as_=as_)
-        return predictions.labels if predictions.tags else np.array(predictions.labels, dtype=str)
+        return predictions.labels if predictions.has_label_lists else np.array(predictions.labels, dtype=str)
 
     def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Floats:
         """A row per item, with columns in the order of `classes_`.
@@ -200,7 +202,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         return dense
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
-        """Minus the mean KL on the labelled items, or for the task `tag`, F1. Higher is better.
+        """Minus the mean KL on the labelled items, for `tick` minus cross entropy, and for `tag` F1. Higher is better.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.score(["great"], ["pos"]) > model.score(["great"], ["neg"])
@@ -256,45 +258,50 @@ def calibrate(
     True
     """
     check_correction(correction, goal)
-    require_models(data.task)
     if not data.labelled.any():
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
     original = fitted_model(model if isinstance(model, Classifier) else load(model, device=device))
     if not isinstance(original.output, Distribution):
         raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
+    original.check_fits(data)
+    original.check_task(data)
     data = _labelled_for(original, data)
     if seen := original.seen.count(data):
         log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
     report_cut(original.count_cut(data))
     logits, human = original.logits(data), data.distributions()
     calibration = fit_calibration(logits, data, correction=correction, goal=goal)
-    output = Distribution(calibration, posterior.fit_concentration(calibration.apply(logits), data.counts.toarray()))
+    concentration = posterior.concentration_for(calibration.apply(logits), data)
+    output = replace(original.output, calibration=calibration, concentration=concentration)
+    if isinstance(output, BoxShares) and len(output.thresholds) > 1:  # they were tuned to the earlier shares
+        output = replace(output, thresholds=tuple(best_thresholds(calibration.apply(logits), data).tolist()))
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
     machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
-    output = replace(output, combinations=machines.combinations, habits=original.habits)
+    output = replace(output, combinations=machines.combinations)
     changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
     corrected = replace(original, output=output, card=original.card | changes)
     corrected.remember(data)
-    before = metrics.kl(human, original.output.calibration.apply(logits)).mean()
-    after = metrics.kl(human, calibration.apply(logits)).mean()
+    before = link_of(data).kl(human, original.output.calibration.apply(logits)).mean()
+    after = link_of(data).kl(human, calibration.apply(logits)).mean()
     fitted = calibration.describe()
     log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
     return _holding(corrected)
 
 
 def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
-    require_models(data.task)
     if not isinstance(model.output, Distribution):
         raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
-    data = model.in_own_classes(data)
-    predictions, counts = model.predict(data, machines), data.counts.toarray()
+    model.check_fits(data)
+    model.check_task(data)
+    data = model.in_own_classes(model.as_own_task(data))
+    predictions = model.predict(data, machines)
     seen = model.seen.has(data) & data.labelled
     concentration = model.output.concentration
     if concentration is None:
-        concentration = posterior.fit_concentration(predictions.probabilities[~seen], counts[~seen])
+        concentration = posterior.concentration_for(predictions.probabilities[~seen], data[~seen])
     if concentration is None:
         concentration = posterior.USUAL_CONCENTRATION
         log.warning("The model has been tried on no multi items, so its weight against votes is a guess.")
@@ -304,7 +311,7 @@ def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str
             "The model was trained on %s of these items. It echoes their votes, so their intervals are too narrow.",
             f"{seen.sum():,}",
         )
-    return posterior.with_votes(predictions, counts, concentration)
+    return posterior.with_votes(predictions, data, concentration)
 
 
 def _holding(model: Model[Any]) -> Classifier:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import PredictionKind, Predictions
 from uneven.errors import UnevenError, counted, require_whole
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.habits import Habits
 from uneven.scoring.results import Evaluation, TagScores
-from uneven.tasks import TASKS, require_models
+from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from uneven.classifier import Classifier
@@ -82,7 +82,6 @@ class Comparison:
     def __post_init__(self) -> None:
         if not isinstance(self.data, Annotations):
             raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
-        require_models(self.data.task)
         if not self.data.labelled.any():
             raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
         self._all_ids = tuple(self.data.ids)
@@ -114,7 +113,7 @@ class Comparison:
             raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
         classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
         model = fitted_model(classifier)
-        self._check_task(TASKS[model.task].takes_sets, name)
+        self._check_task(TASKS[model.task].predicts, name)
         model.check_fits(self.data)
         matching.check_classes(model.classes_for(self.data), self.data, name)
         if model.levels and not self.data.levels:
@@ -134,7 +133,7 @@ class Comparison:
 
     def add_predictions(self, predictions: Predictions, name: str) -> str:
         """Returns the name that they go by, which is numbered if another row has it."""
-        self._check_task(predictions.tags is not None, name)
+        self._check_task(predictions.kind, name)
         if predictions.tags is None:
             matching.check_classes(predictions.classes, self.data, name)
         if predictions.ids == self._all_ids:
@@ -155,10 +154,10 @@ class Comparison:
                 results[name] = replace(scores, known_annotators=sum(map(habits.knows, voters)))
         return Scored(replace(evaluation, results=results), data, predictions)
 
-    def _check_task(self, predicts_sets: bool, name: str) -> None:
-        if predicts_sets != TASKS[self.data.task].takes_sets:
+    def _check_task(self, predicts: PredictionKind, name: str) -> None:
+        if predicts != TASKS[self.data.task].predicts:
+            fitting = next(task.name for task in TASKS.values() if task.predicts == predicts)
             raise UnevenError(
-                f"{name} predicts sets of labels, but the data was read as votes. Add --task tag."
-                if predicts_sets
-                else f"The data holds sets of labels, but {name} predicts one distribution. Leave --task tag out."
+                f"{name} predicts {predicts}, but the data was read for the task '{self.data.task}'. "
+                f"Add --task {fitting}."
             )

@@ -21,7 +21,7 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
-from uneven.analysis import annotators, class_shares, doubtful_votes, groups, inspection, stand_in
+from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
 from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio
@@ -41,7 +41,7 @@ MEMBERS = {
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
-RESULTS += (class_shares, doubtful_votes, groups, stand_in)
+RESULTS += (boxes, class_shares, doubtful_votes, groups, stand_in)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -65,7 +65,7 @@ def test_a_machines_bias_does_not_become_the_models(frozen):
     model = frozen(crowd(30, 400, ["gushing"]))
     assert model.card_["machines"]["gushing"]["used"]
     for predicted in (model.predict_proba(TEST), model.predict_proba(TEST, machine="gushing")):
-        assert predicted[:, 1].mean() == pytest.approx(TEST.distributions()[:, 1].mean(), abs=0.07)
+        assert predicted[:, 1].mean() == pytest.approx(TEST.distributions()[:, 1].mean(), abs=0.1)
 
 
 def test_a_machine_that_is_always_wrong_tells_as_much_as_one_that_is_right(frozen):

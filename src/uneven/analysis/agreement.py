@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from uneven.analysis.boxes import pooled_alpha
 from uneven.data.annotations import Annotations
 from uneven.tasks import TASKS
 
 
 def krippendorff_alpha(data: Annotations, *, ordinal: bool = False) -> float | None:
     """None where it is undefined: without multi items, or where all their votes are for one class."""
+    if data.has_boxes:
+        return pooled_alpha(data)
     paired = data.votes_per_item >= 2
     if not TASKS[data.task].has_distribution or not paired.any():
         return None

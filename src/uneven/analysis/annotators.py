@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from uneven.analysis import flags
+from uneven.analysis import boxes, flags
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotator_statistics import Comparisons
 from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
@@ -16,7 +16,6 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.task_names import VOTE_RULES
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
-from uneven.tasks import TASKS
 
 _Z_95 = 1.96
 
@@ -31,8 +30,8 @@ class Annotator:
         kappa_interval: Its 95% interval.
         flag: Set where the answers seem not to depend on the items. Steady disagreement is not flagged.
         tendency: Set where they do depend on the items, but not as the others' do. On a scale, `strict` is
-            lower than the others, and `lenient` higher.
-        shift: On a scale, how many steps above the others the person votes on average.
+            lower than the others, and `lenient` higher. Among boxes, they tick fewer and more.
+        shift: How many steps on a scale, or how many boxes, the person is above the others on average.
     """
 
     name: str
@@ -50,7 +49,7 @@ class Annotator:
 
 def annotator_records(data: Annotations) -> tuple[Annotator, ...]:
     """The busiest first."""
-    if not TASKS[data.task].has_distribution or not data.votes["annotator"].count():
+    if data.joins_votes or not data.votes["annotator"].count():
         return ()
     figures = _figures_by_person(data)
     crowd = _crowd(data, figures)
@@ -102,13 +101,16 @@ def _gold_records(data: Annotations) -> pl.DataFrame:
 
 
 def _figures_by_person(data: Annotations) -> dict[int, Figures]:
-    return {row["annotator"]: row for row in Comparisons.of(data).statistics().iter_rows(named=True)}
+    table = boxes.annotator_statistics(data) if data.has_boxes else Comparisons.of(data).statistics()
+    return {row["annotator"]: row for row in table.iter_rows(named=True)}
 
 
 def _crowd(data: Annotations, figures: dict[int, Figures]) -> Crowd:
     judged = [row["correlation"] for row in figures.values() if row["compared"] >= flags.FEWEST_TO_JUDGE]
     defined = [correlation for correlation in judged if not math.isnan(correlation)]
     std = float(data.chosen_labels["label"].to_numpy().std()) if data.ordinal else None
+    if data.has_boxes:
+        std = float(data.votes["labels"].list.len().to_numpy().std())
     return Crowd(max(float(np.median(defined or [0])), _correlation_of_any_vote(data)), std)
 
 

@@ -20,7 +20,7 @@ Figures = Mapping[str, float]  # one person's row of `Comparisons.statistics`
 
 
 class Crowd(NamedTuple):
-    """The usual person's correlation with the others, and on a scale the standard deviation of all votes."""
+    """The usual person's correlation with the others, and the standard deviation of votes that have a shift."""
 
     correlation: float
     std: float | None
@@ -87,6 +87,8 @@ def _tells_of_the_others(person: Figures) -> bool:
     """By an F test, which also finds a person who swaps two classes."""
     from scipy.special import fdtrc
 
+    if "explained" not in person:  # boxes cannot be swapped within one answer
+        return False
     between, within = person["classes_used"] - 1, person["compared"] - person["classes_used"]
     dimensions = max(1, person["others_classes"] - 1)
     if within < 1:

@@ -7,6 +7,7 @@ import numpy as np
 
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotators import Annotator, annotator_records
+from uneven.analysis.boxes import BoxAgreement, BoxPair, box_agreements, box_pairs
 from uneven.analysis.class_shares import ClassShare, CorpusShares, corpus_shares
 from uneven.analysis.doubtful_votes import DoubtfulVote, doubtful_votes
 from uneven.analysis.groups import GroupComparison, compare_groups
@@ -14,7 +15,6 @@ from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats
-from uneven.tasks import TASKS
 
 _MOST_DISPUTED = 5
 
@@ -55,6 +55,7 @@ class Inspection:
         voted_look_random: Whether the voted items look like a random draw, as those shares assume.
         groups: For each column asked for, how its groups of annotators differ on the same items.
         doubtful_votes: The votes that are likeliest to be slips, most doubtful first.
+        boxes, box_pairs: For the task `tick`: how people agree on each box, and which boxes go together.
     """
 
     items: int
@@ -79,17 +80,19 @@ class Inspection:
     voted_look_random: bool | None = None
     groups: dict[str, GroupComparison] = field(default_factory=dict)
     doubtful_votes: tuple[DoubtfulVote, ...] = ()
+    boxes: dict[str, BoxAgreement] = field(default_factory=dict)
+    box_pairs: tuple[BoxPair, ...] = ()
 
 
 def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
     """`predicted` has a model's shares for each item."""
-    has_distribution = TASKS[data.task].has_distribution
-    machines = machine_names(data) if has_distribution else []
-    shares = corpus_shares(data) if has_distribution else CorpusShares({})
+    has_shares = not data.joins_votes
+    machines = machine_names(data) if has_shares else []
+    shares = corpus_shares(data) if has_shares else CorpusShares({})
     per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
     entropies = data.entropies()
-    has_entropy = data.multi.any() and has_distribution
+    has_entropy = data.multi.any() and has_shares
     return Inspection(
         **data.sizes(),
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
@@ -108,7 +111,9 @@ def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, 
         class_shares_machine=shares.machine,
         voted_look_random=shares.voted_look_random,
         groups={column: compare_groups(data, column) for column in by},
-        doubtful_votes=() if data.joins_votes else doubtful_votes(data, predicted),
+        doubtful_votes=doubtful_votes(data, predicted) if has_shares else (),
+        boxes=box_agreements(data) if data.has_boxes else {},
+        box_pairs=box_pairs(data) if data.has_boxes else (),
     )
 
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import as_number
-from uneven.data.machines import answers_of
+from uneven.data.machines import Answers, answers_of
+from uneven.data.predictions import MAJORITY
 from uneven.data.types import Bools, Floats, Ints
 from uneven.errors import counted
 
@@ -58,15 +59,15 @@ class MachineRecord:
 def machine_record(data: Annotations, machine: str, margin: float) -> MachineRecord:
     answered = np.zeros(len(data), dtype=bool)
     answered[data.machine_answers.filter(pl.col("machine") == machine)["item"].to_numpy()] = True
-    labels = answers_of(data, machine).labels
+    answers = answers_of(data, machine)
     comparable = answered & (data.votes_per_item >= 2)
-    people = _comparisons(data, machine, labels, comparable).filter(pl.col("items") >= _FEWEST_ITEMS)
+    people = _comparisons(data, machine, answers, comparable).filter(pl.col("items") >= _FEWEST_ITEMS)
     lacking = _lacking(data, int(comparable.sum()), len(people))
     winning_rate = None if lacking else _winning_rate(people, margin)
-    by_class, by_agreement = _slices(data, labels, answered)
+    by_class, by_agreement = _slices(data, answers, answered)
     return MachineRecord(
         answers=int(answered.sum()),
-        answers_without_class=int((answered & (labels < 0)).sum()),
+        answers_without_class=int((answered & ~answers.given).sum()),
         items=int(comparable.sum()),
         annotators=len(people),
         winning_rate=winning_rate,
@@ -78,17 +79,28 @@ def machine_record(data: Annotations, machine: str, margin: float) -> MachineRec
     )
 
 
-def _comparisons(data: Annotations, machine: str, labels: Ints, comparable: Bools) -> pl.DataFrame:
+def _comparisons(data: Annotations, machine: str, answers: Answers, comparable: Bools) -> pl.DataFrame:
     """Each person is left out in turn, and compared with the machine on how close they come to the other votes."""
-    votes = data.chosen_labels.drop_nulls("annotator").filter(pl.col("weight") == 1)
+    votes = data.votes.with_row_index("vote") if data.has_boxes else data.chosen_labels
+    votes = votes.drop_nulls("annotator").filter(pl.col("weight") == 1)
     votes = votes.filter(comparable[votes["item"].to_numpy()])
-    item, own = votes["item"].to_numpy(), votes["label"].to_numpy()
-    if data.ordinal:
-        points = _points(data.classes)
-        of_machine = _closeness(data, item, points[own], _answered_points(data, machine, labels)[item])
-        of_person = _closeness(data, item, points[own], points[own])
+    item, labels = votes["item"].to_numpy(), answers.labels
+    if data.has_boxes:
+        ticks = data.choices()[votes["vote"].to_numpy()].toarray()
+        for_ticking = 2 * (data.counts[item].toarray() - ticks) - (
+            data.totals[item, None] - 1
+        )  # others for less against
+        of_machine = np.where(
+            answers.given[item], (for_ticking * (answers.shares[item] > MAJORITY)).sum(axis=1), -np.inf
+        )
+        of_person = (for_ticking * ticks).sum(axis=1)
+    elif data.ordinal:
+        own = _points(data.classes)[votes["label"].to_numpy()]
+        of_machine = _closeness(data, item, own, _answered_points(data, machine, labels)[item])
+        of_person = _closeness(data, item, own, own)
     else:
-        of_machine, of_person = _agreeing(data, item, own, labels[item]), _agreeing(data, item, own, own)
+        label = votes["label"].to_numpy()
+        of_machine, of_person = _agreeing(data, item, label, labels[item]), _agreeing(data, item, label, label)
     person_ahead = np.sign((of_person - of_machine).round(9))
     return (
         votes.with_columns(person_ahead=person_ahead)
@@ -153,19 +165,25 @@ def _winning_rate(people: pl.DataFrame, margin: float) -> float:
 
 
 def _slices(
-    data: Annotations, labels: Ints, answered: Bools
+    data: Annotations, answers: Answers, answered: Bools
 ) -> tuple[tuple[MachineSlice, ...], tuple[MachineSlice, ...]]:
-    shares, majorities = data.distributions(), data.majorities()
-    is_right = (labels >= 0) & (shares[np.arange(len(data)), labels] == shares.max(axis=1))
+    shares = data.distributions()
+    if data.has_boxes:
+        is_majority = shares > MAJORITY
+        is_right = ((answers.shares > MAJORITY) == is_majority) | (shares == MAJORITY)
+    else:
+        is_majority = data.majorities()[:, None] == np.arange(len(data.classes))
+        is_most_voted = shares[np.arange(len(data)), answers.labels] == shares.max(axis=1)
+        is_right = np.broadcast_to(is_most_voted[:, None], shares.shape)
+    is_right = is_right & answers.given[:, None]
 
-    def scored(parts: dict[str, Bools]) -> tuple[MachineSlice, ...]:
-        members = {name: part & answered & data.labelled for name, part in parts.items()}
-        return tuple(
-            MachineSlice(name, int(part.sum()), float(is_right[part].mean()))
-            for name, part in members.items()
-            if part.any()
-        )
+    def scored(name: str, members: Bools, right: Bools) -> list[MachineSlice]:
+        members = members & answered & data.labelled
+        return [MachineSlice(name, int(members.sum()), float(right[members].mean()))] if members.any() else []
 
-    is_unanimous = shares.max(axis=1) == 1
-    by_class = scored({name: majorities == position for position, name in enumerate(data.classes)})
-    return by_class, scored({"agreed": data.multi & is_unanimous, "disputed": data.multi & ~is_unanimous})
+    by_class = []
+    for position, name in enumerate(data.classes):
+        by_class += scored(name, is_majority[:, position], is_right[:, position])
+    is_unanimous, all_right = np.isin(shares, (0, 1)).all(axis=1), is_right.all(axis=1)
+    agreed = scored("agreed", data.multi & is_unanimous, all_right)
+    return tuple(by_class), (*agreed, *scored("disputed", data.multi & ~is_unanimous, all_right))

@@ -58,10 +58,10 @@ def inspect(
 
 
 def _print(found: "Inspection") -> None:
-    from uneven.report import machine_tables, people_tables, tables
+    from uneven.report import box_tables, machine_tables, people_tables, tables
 
     say("\n".join(tables.overview(found)))
-    print_grids(tables.vote_count_grid(found), tables.class_grid(found), tables.disputed_grid(found))
+    print_grids(tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
     print_grids(people_tables.annotator_grid(found.annotator_records, _ANNOTATORS_SHOWN))
     if any(person.flag for person in found.annotator_records):
         say("A flag is a reason to look. Nobody is left out unless you add --drop-annotator or --min-gold-accuracy.")

@@ -260,7 +260,10 @@ class Annotations:
         """Of each item's distribution, in nats, and without a dense matrix of items by classes."""
         counts = self.counts.tocoo()
         shares = counts.data / self.totals[counts.row]
-        return np.bincount(counts.row, -shares * np.log(shares), len(self)).astype(float)
+        terms = -shares * np.log(shares)
+        if self.has_boxes:  # each box is a question of its own
+            terms -= (1 - shares) * np.log(np.maximum(1 - shares, 1e-300))
+        return np.bincount(counts.row, terms, len(self)).astype(float)
 
     def class_totals(self) -> Floats:
         label, weight = (self.chosen_labels[name].to_numpy() for name in ("label", "weight"))

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from uneven.data.classes import distinct_classes
-from uneven.data.types import SUM_TOLERANCE, Floats, Ints
+from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
 from uneven.errors import UnevenError, quoted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+MAJORITY = 0.5  # a box is the majority's when more than this share of people tick it
+
+PredictionKind = Literal["one distribution", "sets of labels", "shares of boxes"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +52,12 @@ class Predictions:
     >>> predictions.labels
     ['pos', 'neg']
 
+    With `boxes=True` they are for the task `tick`: each is the share of people who tick a box, and a row need not
+    sum to 1. The labels are then the boxes that are `ticked`, which by default are those of a majority.
+
+    >>> uneven.Predictions(["1"], ["joy", "pride", "fear"], [[0.9, 0.6, 0.1]], boxes=True).labels
+    [['joy', 'pride']]
+
     For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
     no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
     Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
@@ -60,6 +70,8 @@ class Predictions:
     choices: Ints | None = None
     tags: TagSets | None = None
     intervals: Floats | None = None
+    boxes: bool = False
+    ticked: Bools | None = None
 
     def __post_init__(self) -> None:
         """Users make these for their own models, from any sequences."""
@@ -68,7 +80,7 @@ class Predictions:
         ids, classes = tuple(map(str, self.ids)), distinct_classes(self.classes)
         object.__setattr__(self, "ids", ids)
         object.__setattr__(self, "classes", classes)
-        object.__setattr__(self, "probabilities", _checked(self.probabilities, ids, len(classes)))
+        object.__setattr__(self, "probabilities", _checked(self.probabilities, ids, len(classes), self.boxes))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -85,7 +97,23 @@ class Predictions:
             choices=None if self.choices is None else self.choices[chosen],
             tags=None if self.tags is None else self.tags.of_items(chosen),
             intervals=None if self.intervals is None else self.intervals[chosen],
+            ticked=None if self.ticked is None else self.ticked[chosen],
         )
+
+    @property
+    def kind(self) -> PredictionKind:
+        if self.tags:
+            return "sets of labels"
+        return "shares of boxes" if self.boxes else "one distribution"
+
+    @property
+    def has_label_lists(self) -> bool:
+        return self.boxes or self.tags is not None
+
+    @property
+    def ticks(self) -> Bools:
+        """For the task `tick`: which boxes are each item's labels."""
+        return self.probabilities > MAJORITY if self.ticked is None else self.ticked
 
     @property
     def best(self) -> Ints:
@@ -94,7 +122,9 @@ class Predictions:
 
     @property
     def labels(self) -> list[Any]:
-        """Each item's predicted class, or for the task `tag` its list of classes."""
+        """Each item's predicted class, or for the tasks `tag` and `tick` its list of classes."""
+        if self.boxes:
+            return [[self.classes[position] for position in np.flatnonzero(row)] for row in self.ticks]
         if self.tags is None:
             return [self.classes[position] for position in self.best]
         rows = zip(self.tags.candidates, self.tags.sizes, strict=True)
@@ -106,7 +136,7 @@ class Predictions:
         >>> next(uneven.Predictions(["1"], ["neg", "pos"], [[0.2, 0.8]]).records())
         {'id': '1', 'label': 'pos', 'probabilities': {'neg': 0.2, 'pos': 0.8}}
         """
-        label_key = "labels" if self.tags else "label"
+        label_key = "labels" if self.has_label_lists else "label"
         for row, (item_id, label) in enumerate(zip(self.ids, self.labels, strict=True)):
             names = [self.classes[at] for at in self.tags.candidates[row]] if self.tags else self.classes
             probabilities = dict(zip(names, self.probabilities[row].tolist(), strict=True))
@@ -138,7 +168,7 @@ class Predictions:
         return self.probabilities
 
 
-def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int) -> Floats:
+def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int, are_boxes: bool) -> Floats:
     try:
         rows = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -148,11 +178,16 @@ def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int) -> Floats:
             f"Expected a row of probabilities per id and a column per class, {(len(ids), classes)}, "
             f"but found the shape {rows.shape}."
         )
+    if are_boxes:
+        if not (is_share := ((rows >= 0) & (rows <= 1)).all(axis=1)).all():
+            raise UnevenError(f"The shares of the id {quoted(ids[is_share.argmin()])} must be from 0 to 1.")
+        return rows
     is_distribution = (rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
     if not is_distribution.all():
         row = is_distribution.argmin()
         raise UnevenError(
             f"The probabilities of the id {quoted(ids[row])} are {quoted(rows[row].round(3).tolist())}. "
-            "They must not be negative, and must sum to 1. For logits, apply a softmax."
+            "They must not be negative, and must sum to 1. For logits, apply a softmax, and for "
+            "the task 'tick' give boxes=True."
         )
     return rows

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from uneven.data.classes import class_key, class_name, has_signs, is_missing
 from uneven.data.tables import VOTES
 from uneven.data.task_names import VoteRules
+from uneven.data.types import Floats
 from uneven.errors import UnevenError, quoted
 
 
@@ -76,3 +77,15 @@ def _values_in(entry: Any) -> list[Any]:
 
 def _is_several(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def from_box_shares(shares: Floats) -> pl.DataFrame:
+    """Weighted votes that tick each box with its share: the likeliest box alone, the two likeliest, and so on."""
+    items, boxes = shares.shape
+    order = np.argsort(-shares, axis=1, kind="stable")
+    weights = -np.diff(np.take_along_axis(shares, order, axis=1), axis=1, prepend=1, append=0)
+    votes = pl.DataFrame({"item": np.repeat(np.arange(items), boxes + 1), "weight": weights.ravel()})
+    votes = votes.with_columns(size=np.tile(np.arange(boxes + 1), items)).filter(pl.col("weight") > 0)
+    likeliest_first = pl.lit(pl.Series(order).arr.to_list().gather(votes["item"]))
+    labels = likeliest_first.list.head(pl.col("size"))
+    return votes.with_columns(annotator=None, labels=labels).select(VOTES.names()).cast(VOTES)

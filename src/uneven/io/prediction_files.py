@@ -43,6 +43,8 @@ def read_predictions(path: Path, data: Annotations, encoding: str | None = None)
     ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
     _check_texts(table, ids, data)
     rows = _probability_maps(table)
+    if data.has_boxes:
+        return {None: _box_shares(ids, rows, table)}
     if TASKS[data.task].takes_sets and (sets_column := table.find("labels")):
         label_sets = table.mapped(sets_column, lambda cell: [class_name(label) for label in as_list(cell)])
         return {None: _label_sets(ids, rows, label_sets)}
@@ -118,6 +120,16 @@ def _choices(labels: Sequence[Any], classes: Sequence[str], probabilities: Float
         elif label is not None:
             raise UnevenError(f"{places[row]}: the label {quoted(label)} is not among the classes {listing(classes)}.")
     return choices
+
+
+def _box_shares(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], table: Table) -> Predictions:
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    boxes, ticked = distinct_classes(names), None
+    if column := table.find("labels"):
+        chosen = table.mapped(column, lambda cell: {class_key(label) for label in as_list(cell or [])})
+        ticked = np.array([[class_key(box) in own for box in boxes] for own in chosen])
+    shares = np.array([[row.get(name, 0.0) for name in names] for row in rows])
+    return Predictions(ids, boxes, shares, boxes=True, ticked=ticked)
 
 
 def _label_sets(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], labels: Sequence[list[str]]) -> Predictions:

@@ -13,7 +13,8 @@ from uneven.networks.hardware import linear
 from uneven.networks.transformer import TransformerEncoder
 
 _COSINE_SCALE = 20.0  # what sentence embedding models are trained with
-_ITEMS_FOR_BIAS = 32
+_ITEMS_FOR_BIAS, _ITEMS_FOR_BOXES = 32, 128
+_LONGEST_BOX_WEIGHTS = 3.0  # logits start with a spread of 1, unless that takes weights that make training unstable
 _NAMES_OF_FORMAT_1 = {"lean": "log_prior"}
 # With more labels than this, training learns their frequencies by itself, and the prior is given less weight.
 _PRIOR_WEIGHT, _LABELS_FOR_FULL_PRIOR = 0.7, 500
@@ -52,6 +53,22 @@ class LinearHead(nn.Module):
         counts = torch.from_numpy(data.distributions().sum(axis=0)).to(weight)
         bias = counts.log1p() - weight @ encoder.eval()(data.to_items(sample)).mean(0)
         return cls(weight, bias - bias.mean())
+
+    @classmethod
+    @torch.no_grad()
+    def from_box_names(cls, words: Sequence[str], data: Annotations, encoder: TransformerEncoder) -> "LinearHead":
+        """Each box starts at its usual share, and rises for the items that are near its name."""
+        sample = np.random.default_rng(0).permutation(len(data))[:_ITEMS_FOR_BOXES]
+        items = encoder.eval()(data.to_items(sample))
+        weight = torch.zeros(len(words), encoder.width).to(items)
+        if len(words) > 1 and len(items) > 1 and not encoder.config.bi_encoder:
+            names = _word_vectors(words, encoder)[0][:, : encoder.hidden_size]
+            weight[:, : encoder.hidden_size] = names - names.mean(0)
+            spread = (items @ weight.T).var(0).mean().sqrt()
+            weight /= spread.clamp(min=1e-6 + weight.norm(dim=1).mean() / _LONGEST_BOX_WEIGHTS)
+        ticks = torch.from_numpy(data.distributions().sum(axis=0)).to(weight)
+        usual = ((ticks + 0.5) / (int(data.labelled.sum()) + 1)).logit()
+        return cls(weight, usual - weight @ items.mean(0))
 
     @classmethod
     @torch.no_grad()

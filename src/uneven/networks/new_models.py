@@ -67,6 +67,8 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
         head = LinearHead.of_checkpoint(encoder)
     elif TASKS[data.task].head == "names":
         head = NameHead.from_names(prompts.words_for(data.classes, options.class_words), data.class_totals(), encoder)
+    elif data.has_boxes:
+        head = LinearHead.from_box_names(prompts.words_for(data.classes, options.class_words), data, encoder)
     elif encoder.readout == "mask" and TASKS[data.task].head == "options":
         log.info("Starting from the prompt %s for each option.", quoted(encoder.config.prompt))
         head = LinearHead.from_two_words(prompts.FOR_AND_AGAINST, encoder)
@@ -167,7 +169,7 @@ def _prompt(config: Any, data: Annotations, options: ModelOptions) -> str | None
         prompt = default
     else:
         prompt = options.prompt
-    if (prompt and not default) or (options.class_words and not prompt and not reads_names):
+    if (prompt and not default) or (options.class_words and not (prompt or reads_names or data.has_boxes)):
         raise UnevenError("--prompt and --class-words need an encoder that fills masks, such as roberta-base.")
     if options.class_words and task.head == "options":
         raise UnevenError("--class-words is not for the task 'choose', whose classes are only numbers. Leave it out.")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uneven.data.splits import draw_votes, folds_of, whole_counts
+from uneven.data.predictions import MAJORITY
+from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
 from uneven.planning.learner import LOG_CONCENTRATION_STD, Learner
-from uneven.scoring import metrics
 from uneven.training.ridge import FOLDS
 
 # The draws miss the luck of the items that will score the model, and the optimism of tuning on the pilot's own.
@@ -103,9 +103,13 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
             for replay, (share, most_votes) in enumerate(_REPLAYS):
                 kept = others[: int(np.ceil(share * min(len(others), _MOST_ITEMS)))]
                 votes = np.minimum(have[kept], most_votes or have.max())
-                counts = draw_votes(whole_counts(learner.counts[kept], rng), votes, rng).astype(float)
-                predicted = learner.replayed(kept, counts, tested)
-                wrong = predicted.argmax(axis=1) != majorities[tested]
-                losses[replay, tested] += metrics.kl(human[tested], predicted) if score_name == "kl" else wrong
+                counts = learner.link.drawn(learner.counts[kept], have[kept], votes, rng)
+                predicted = learner.replayed(kept, counts / votes[:, None], tested)
+                if score_name == "kl":
+                    losses[replay, tested] += learner.link.kl(human[tested], predicted)
+                elif data.has_boxes:
+                    losses[replay, tested] += ((predicted > MAJORITY) != (human[tested] > MAJORITY)).mean(axis=1)
+                else:
+                    losses[replay, tested] += predicted.argmax(axis=1) != majorities[tested]
                 histograms[replay] += np.bincount(votes, minlength=have.max() + 1) * len(tested)
     return losses[:, data.multi] / rounds, histograms / tests

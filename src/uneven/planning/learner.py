@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from uneven.data.annotations import Annotations
 from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration, fit_calibration, items_to_calibrate_on
-from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
+from uneven.scoring.links import Link, link_of
+from uneven.scoring.posterior import USUAL_CONCENTRATION, concentration_for
 from uneven.training import ridge
 from uneven.training.ridge import Features
 
@@ -35,21 +35,23 @@ class Learner:
     def fitted(cls, data: Annotations, features: Features, rng: np.random.Generator) -> Learner:
         counts, voted = data.counts.toarray(), np.flatnonzero(data.labelled)
         folds = folds_of(data[voted], ridge.FOLDS, rng)
-        fit = ridge.cross_validated(features[voted], data.distributions()[voted], folds, ordinal=data.ordinal)
+        fit = ridge.cross_validated(features[voted], data.distributions()[voted], folds, ridge.Classes.of(data))
         logits = features.corrected(fit.correction)
         logits[voted] = fit.logits
         chosen = items_to_calibrate_on(data)
         calibration = fit_calibration(logits[chosen], data[chosen])
         probabilities = calibration.apply(logits)
-        concentration = fit_concentration(probabilities, counts) or USUAL_CONCENTRATION
+        concentration = concentration_for(probabilities, data) or USUAL_CONCENTRATION
         return cls(data, features, counts, fit.penalty, calibration, logits, probabilities, concentration)
 
-    def replayed(self, trained_on: Ints, counts: Floats, tested_on: Ints) -> Floats:
-        """What a head would predict that had only these counts for these items."""
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        (correction,) = ridge.fit_heads(self.features[trained_on], shares, [self.penalty], ordinal=self.data.ordinal)
-        probabilities: Floats = softmax(self.features[tested_on].corrected(correction), axis=1)
-        return probabilities
+    @property
+    def link(self) -> Link:
+        return link_of(self.data)
+
+    def replayed(self, trained_on: Ints, shares: Floats, tested_on: Ints) -> Floats:
+        """What a head would predict that had only these shares for these items."""
+        (correction,) = ridge.fit_heads(self.features[trained_on], shares, [self.penalty], ridge.Classes.of(self.data))
+        return self.link.shares(self.features[tested_on].corrected(correction))
 
     def data_map(self) -> tuple[Floats, Floats]:
         """Mean and spread of the probability of each item's own votes, as the head is let fit them ever more closely.
@@ -58,7 +60,10 @@ class Learner:
         """
         voted = self.data.labelled
         features, shares = self.features[voted], self.data.distributions()[voted]
-        path = ridge.fit_heads(features, shares, ridge.PENALTIES[:-2], ordinal=self.data.ordinal)
+        path = ridge.fit_heads(features, shares, ridge.PENALTIES[:-2], ridge.Classes.of(self.data))
         history = np.zeros((len(ridge.PENALTIES[:-2]), len(voted)))
-        history[:, voted] = [(softmax(features.corrected(each), axis=1) * shares).sum(axis=1) for each in path]
+        for step, correction in enumerate(path):
+            predicted = self.link.outcomes(self.link.shares(features.corrected(correction)))
+            by_question = (predicted * self.link.outcomes(shares)).sum(axis=1)
+            history[step, voted] = by_question.reshape(len(shares), -1).mean(axis=1)
         return history.mean(axis=0), history.std(axis=0)

@@ -9,7 +9,7 @@ from uneven.data.machines import machine_names
 from uneven.planning.learner import Learner
 from uneven.scoring.calibration import items_to_calibrate_on
 from uneven.scoring.combination import with_answers
-from uneven.scoring.posterior import fit_concentration
+from uneven.scoring.posterior import concentration_for
 from uneven.training import head_fit, machine_choice, teaching
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.ridge import Features
@@ -32,7 +32,7 @@ def with_machines(learner: Learner, seed: int) -> Learners:
         learner = taught
     combinations = machines.refitted(_held_out(learner)).combinations
     probabilities = with_answers(combinations, learner.probabilities, learner.logits, data)
-    concentration = fit_concentration(probabilities, learner.counts) or learner.concentration
+    concentration = concentration_for(probabilities, data) or learner.concentration
     return Learners(learner, replace(learner, probabilities=probabilities, concentration=concentration))
 
 

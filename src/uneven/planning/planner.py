@@ -26,7 +26,7 @@ from uneven.predictor.hub import find_model
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
-from uneven.tasks import TASKS, require_models
+from uneven.tasks import TASKS
 from uneven.training import head_fit, run
 from uneven.training.efforts import EFFORTS, USUAL_EFFORT
 from uneven.training.methods import METHODS
@@ -112,9 +112,8 @@ class Question:
         require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
-        require_models(self.data.task)
         if not TASKS[self.data.task].can_freeze:
-            raise UnevenError(f"Planning is for the task 'classify', not '{self.data.task}'.")
+            raise UnevenError(f"Planning is for 'classify' and 'tick', not '{self.data.task}'.")
         if self.data.soft.any():
             raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
 
@@ -167,8 +166,10 @@ class Question:
 
 def forecast_for(question: Question, learner: Learner) -> Curves | ItemEstimates:
     if question.goal == "items":
-        beliefs = learner.probabilities, learner.concentration, learner.counts
-        return ItemEstimates(*beliefs, question.max_votes, question.seed)
+        shares = learner.link.outcomes(learner.probabilities)
+        counts = learner.link.outcomes(learner.counts, learner.data.totals)
+        questions = len(shares) // len(learner.data)
+        return ItemEstimates(shares, learner.concentration, counts, question.max_votes, question.seed, questions)
     return Curves.replayed(learner, SCORE_OF_GOAL[question.goal], np.random.default_rng(question.seed))
 
 
@@ -261,5 +262,5 @@ class _Prior(NamedTuple):
 def _prior_of(source: Classifier | str | os.PathLike[str], data: Annotations, device: str) -> _Prior:
     model = fitted_model(source if isinstance(source, Classifier) else load(source, device=device))
     if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
-        raise UnevenError(f"Planning is for the task 'classify', but the model's task is '{model.task}'.")
+        raise UnevenError(f"Planning is for 'classify' and 'tick', but the model's task is '{model.task}'.")
     return _Prior(model.shares_in_classes_of(data, machine_names(data)), model.output.concentration)

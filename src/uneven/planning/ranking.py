@@ -4,7 +4,6 @@ import numpy as np
 
 from uneven.data.types import Floats, Ints, Vectors
 from uneven.planning.learner import Learner
-from uneven.scoring import metrics
 
 AMONG_LABELLED = ("easy", "hard", "ambiguous")
 STRATEGIES = ("gain", "random", "uncertainty", *AMONG_LABELLED)
@@ -21,7 +20,7 @@ def ranked(strategy: str, learner: Learner, shuffled: Ints, picks: int) -> Ints:
     if strategy == "gain":
         return _by_expected_gain(learner, shuffled, picks)
     if strategy == "uncertainty":
-        scores = metrics.entropy(learner.probabilities)
+        scores = learner.link.cross_entropy(learner.probabilities, learner.probabilities)
     else:
         confidence, variability = learner.data_map()
         scores = {"easy": confidence, "hard": -confidence, "ambiguous": variability}[strategy]
@@ -34,8 +33,9 @@ def _by_expected_gain(learner: Learner, shuffled: Ints, picks: int) -> Ints:
 
     That is V-optimal design under a Laplace approximation of the head, so no item is compared with all others.
     """
-    features, probabilities = learner.features.components[:, :_COMPONENTS], learner.probabilities
-    information = (1 - (probabilities**2).sum(axis=1)) / (probabilities.shape[1] - 1)  # Fisher's, of one vote
+    features, outcomes = learner.features.components[:, :_COMPONENTS], learner.link.outcomes(learner.probabilities)
+    by_question = (1 - (outcomes**2).sum(axis=1)) / (outcomes.shape[1] - 1)
+    information = by_question.reshape(len(features), -1).mean(axis=1)  # Fisher's, of one vote
     is_labelled = learner.data.labelled[shuffled]
     labelled, unlabelled = shuffled[is_labelled], shuffled[~is_labelled]
     weighted = features[labelled] * np.sqrt(information[labelled, None])

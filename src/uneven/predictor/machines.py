@@ -34,5 +34,5 @@ def check_has_answers(data: Annotations, machines: Sequence[str]) -> None:
 
 def report_gaps(model: Model[Any], data: Annotations, machines: Sequence[str]) -> None:
     for name in machines:
-        if gaps := int((~answers_of(without_votes(data, model.classes), name).given).sum()):
+        if gaps := int((~answers_of(model.as_own_task(without_votes(data, model.classes)), name).given).sum()):
             log.warning("%s gave no class for %s, which are predicted without it.", quoted(name), counted(gaps, "item"))

@@ -19,7 +19,7 @@ from uneven.predictor.outputs import Distribution, LogitChunks, Output
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import SeenItems
 from uneven.scoring.habits import Habits, with_habits
-from uneven.scoring.links import SOFTMAX
+from uneven.scoring.links import LINKS
 
 S = TypeVar("S", bound=Scorer)
 
@@ -64,15 +64,26 @@ class Model(Generic[S]):
 
     def predict(self, data: Annotations, machines: Sequence[str] = (), habit: Floats | None = None) -> Predictions:
         """Of the answers that the items come with, only those of `machines` are used."""
-        crowd = self.output.predictions(self._logit_chunks(data), with_only(data, machines), self.classes_for(data))
-        if habit is None or not habit.any():
+        answered = with_only(self.as_own_task(data), machines)
+        crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
+        if habit is None or not habit.any() or not isinstance(self.output, Distribution):
             return crowd
-        return replace(crowd, probabilities=with_habits(crowd.probabilities, habit, SOFTMAX))
+        shares = with_habits(crowd.probabilities, habit, LINKS[self.output.calibration.link])
+        return self.output.with_shares(crowd.ids, crowd.classes, shares)
+
+    def as_own_task(self, data: Annotations) -> Annotations:
+        """Items without votes do not know that they are to be read as boxes, which matters for machine answers."""
+        return data if data.labelled.any() else replace(data, task=self.task)
+
+    def check_task(self, data: Annotations) -> None:
+        if data.labelled.any() and self.task != data.task:
+            raise UnevenError(
+                f"The model's task is '{self.task}', but the data's is '{data.task}'. Add --task {self.task}."
+            )
 
     def shares_in_classes_of(self, data: Annotations, machines: Sequence[str] = ()) -> Floats:
         """Its probabilities with a column for each of the data's classes, and not for its own."""
-        if self.task != data.task:
-            raise UnevenError(f"The model's task is '{self.task}', but the data's is '{data.task}'. Set --task.")
+        self.check_task(data)
         check_has_texts(data)
         self.in_own_classes(data)  # refuses votes for a class that it lacks
         columns = [-1 if at is None else at for at in positions_in(self.classes_for(data), data.classes)]

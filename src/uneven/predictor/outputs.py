@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Literal
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.machines import without_votes
-from uneven.data.predictions import Predictions, TagSets
+from uneven.data.predictions import MAJORITY, Predictions, TagSets
 from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.habits import Habits
+from uneven.scoring.links import LINKS, LinkName
 
-Link = Literal["softmax", "sigmoid"]
 # The positions of some items, and their logits. Together the chunks cover the data once, in any order.
 LogitChunks = Iterable[tuple[Ints, Floats]]
 
@@ -73,7 +73,10 @@ class Distribution(Output):
         probabilities = self.calibration.apply(logits)
         if self.combinations and len(data.machine_answers):
             probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
-        return Predictions(tuple(data.ids), classes, probabilities)
+        return self.with_shares(tuple(data.ids), classes, probabilities)
+
+    def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
+        return Predictions(ids, classes, shares)
 
     def facts(self) -> dict[str, str]:
         facts = {"Calibration": self.calibration.describe()}
@@ -95,11 +98,36 @@ class Distribution(Output):
         }
 
     @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Output:
+    def from_stored(cls, fields: dict[str, Any]) -> Self:
         calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
         combinations = tuple(map(Combination.from_stored, fields.get("combinations", ())))
         habits = Habits.from_stored(fields["habits"]) if fields.get("habits") else None
         return cls(Calibration(**calibration), fields["concentration"], combinations, habits)
+
+
+@dataclass(frozen=True)
+class BoxShares(Distribution):
+    """For each box, the share of people who tick it. The labels are the boxes above their `thresholds`."""
+
+    kind = "box-shares"
+
+    calibration: Calibration = field(default_factory=lambda: Calibration(link="sigmoid"))
+    thresholds: tuple[float, ...] = (MAJORITY,)  # one for all boxes, or one for each
+
+    def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
+        return Predictions(ids, classes, shares, boxes=True, ticked=shares > self.thresholds)
+
+    def facts(self) -> dict[str, str]:
+        lowest, highest = min(self.thresholds), max(self.thresholds)
+        span = f"{lowest:.3f}" if lowest == highest else f"from {lowest:.3f} to {highest:.3f}, by box"
+        return super().facts() | {"Threshold for a box to be a label": span}
+
+    def stored(self) -> dict[str, Any]:
+        return super().stored() | {"thresholds": self.thresholds}
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> Self:
+        return replace(super().from_stored(fields), thresholds=tuple(fields["thresholds"]))
 
 
 @dataclass(frozen=True)
@@ -108,14 +136,11 @@ class LabelSet(Output):
 
     kind = "label-set"
 
-    link: Link = "softmax"
+    link: LinkName = "softmax"
     threshold: float = 0.5
 
     def probabilities(self, logits: Floats) -> Floats:
-        from scipy.special import expit, softmax
-
-        probabilities: Floats = expit(logits) if self.link == "sigmoid" else softmax(logits, axis=1)
-        return probabilities
+        return LINKS[self.link].shares(logits)
 
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions:
         listed = min(_LIKELIEST_TAGS, len(classes))
@@ -137,7 +162,7 @@ class LabelSet(Output):
         return {"Threshold": f"{self.threshold:.4f}"}
 
 
-OUTPUTS: dict[str, type[Output]] = {output.kind: output for output in (Distribution, LabelSet)}
+OUTPUTS: dict[str, type[Output]] = {output.kind: output for output in (Distribution, BoxShares, LabelSet)}
 
 
 def _largest(values: Floats, count: int) -> Ints:

@@ -15,6 +15,7 @@ MOST_ITEMS = 3000  # a browser sorts this many at once
 
 _LONGEST_TEXT = 1000
 _THINNEST_SEGMENT = 0.005
+_MOST_BOXES, _SMALLEST_BOX = 6, 0.1
 _MOST_CLASSES_IN_LEGEND = 12  # past that, colours repeat
 
 
@@ -50,7 +51,7 @@ class Listing(NamedTuple):
 
 
 def most_disputed_first(data: Annotations) -> Listing:
-    order = "most disputed first" if TASKS[data.task].has_distribution else "those with most labels first"
+    order = "those with most labels first" if data.joins_votes else "most disputed first"
     return _listing(data, {}, {}, data.entropies(), order)
 
 
@@ -78,13 +79,15 @@ def _listing(
             shown.ids, shown.to_items(), shown.votes_per_item, *answers, strict=True
         )
     ]
-    columns = [("people", "entropy" if task.has_distribution else "")]
+    columns = [("people", "" if data.joins_votes else "entropy")]
     columns += [(name, SCORE_NAMES[task.main_score]) for name in models]
     has_legend = task.has_distribution and len(data.classes) <= _MOST_CLASSES_IN_LEGEND
     return Listing(order, len(data), data.classes if has_legend else (), columns, rows)
 
 
 def _peoples_answers(data: Annotations) -> list[Answer]:
+    if data.has_boxes:
+        return [_boxes(data.classes, *row) for row in zip(data.distributions(), data.entropies(), strict=True)]
     counts = data.counts.tolil()
     if not TASKS[data.task].has_distribution:
         return [Answer([], ", ".join(data.classes[label] for label in labels), len(labels)) for labels in counts.rows]
@@ -99,7 +102,14 @@ def _models_answers(predictions: Predictions, scores: Floats) -> list[Answer]:
         return [Answer([], ", ".join(labels), score) for labels, score in zip(predictions.labels, scores, strict=True)]
     classes = predictions.classes
     rows = zip(predictions.probabilities, scores, strict=True)
+    if predictions.boxes:
+        return [_boxes(classes, shares, score) for shares, score in rows]
     return [_answer(classes, range(len(classes)), shares, score) for shares, score in rows]
+
+
+def _boxes(names: Sequence[str], shares: Floats, figure: float) -> Answer:
+    likeliest = [box for box in np.argsort(-shares, kind="stable")[:_MOST_BOXES] if shares[box] >= _SMALLEST_BOX]
+    return Answer([], ", ".join(f"{names[box]} {shares[box]:.0%}" for box in likeliest), figure)
 
 
 def _shortened(text: str) -> str:

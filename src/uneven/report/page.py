@@ -19,7 +19,7 @@ from uneven.console import log, printable
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError
 from uneven.planning.results import Plan
-from uneven.report import item_rows, machine_tables, people_tables, plan_tables, tables
+from uneven.report import box_tables, item_rows, machine_tables, people_tables, plan_tables, tables
 from uneven.scoring import baselines
 from uneven.scoring.distributions import accuracy_by_share_kept, entropy_edges, entropy_histogram
 from uneven.scoring.results import Evaluation, Scores
@@ -43,7 +43,7 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
 
     histogram = None
     if found.entropy:
-        edges = entropy_edges(data)
+        edges = np.linspace(0, found.entropy.highest or 1, 21) if data.has_boxes else entropy_edges(data)
         counts = entropy_histogram(data.entropies()[data.multi], edges)
         histogram = plots.as_data_url(lambda axes: plots.draw_entropies(axes, edges.tolist(), counts, {}))
     _write(
@@ -51,7 +51,7 @@ def write_inspection(found: Inspection, data: Annotations, sources: Sequence[str
         path,
         sources=sources,
         overview=tables.overview(found),
-        grids=[tables.class_grid(found), tables.vote_count_grid(found)],
+        grids=[*box_tables.class_grids(found), tables.vote_count_grid(found)],
         histogram=histogram,
         machine_verdicts=machine_tables.verdicts(found),
         machine_grids=machine_tables.grids(found),
@@ -76,6 +76,8 @@ def write_evaluation(scored: Scored, sources: Sequence[str], path: Path) -> None
         differences=tables.difference_grid(evaluation),
         grids=[*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
         has_distribution=has_distribution,
+        has_boxes=scored.data.has_boxes,
+        boxes_picture=_boxes_picture(scored) if scored.data.has_boxes and scored.predictions else None,
         pictures=_pictures(scored) if has_distribution else {},
         single_votes=tables.vote_grid(evaluation),
         group_pictures=_group_pictures(evaluation),
@@ -148,6 +150,13 @@ def _verdicts(evaluation: Evaluation) -> list[str]:
     if evaluation.changed_majorities is not None:
         verdicts.append(tables.changed_majorities(evaluation.changed_majorities))
     return verdicts
+
+
+def _boxes_picture(scored: Scored) -> str:
+    from uneven.report import plots
+
+    shares = {name: each.probabilities for name, each in scored.predictions.items()}
+    return plots.as_data_url(lambda axes: plots.draw_reliability(axes, scored.data.distributions(), shares))
 
 
 def _pictures(scored: Scored) -> dict[str, str]:

@@ -90,7 +90,7 @@ def largest_gaps(comparison: GroupComparison) -> list[str]:
 
 def _tendency(person: Annotator) -> str:
     if person.tendency in ("strict", "lenient"):
-        return f"{person.tendency} ({person.shift:+.1f} steps)"
+        return f"{person.tendency} ({person.shift:+.1f})"
     return person.tendency or ""
 
 

@@ -72,6 +72,19 @@ def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, F
     axes.legend(lines, list(map(_short, curves)), loc="lower left")
 
 
+def draw_reliability(axes: Axes, human: Floats, models: Mapping[str, Floats]) -> None:
+    lines = []
+    for shares in models.values():
+        bins = np.minimum(shares.ravel() * 10, 9).astype(int)
+        sizes = np.bincount(bins)
+        is_shown = sizes >= min(10, sizes.max())
+        predicted, found = (np.bincount(bins, each.ravel())[is_shown] / sizes[is_shown] for each in (shares, human))
+        lines += axes.plot(predicted, found, marker="o", markersize=4)
+    axes.plot([0, 1], [0, 1], color=PEOPLE, linewidth=0.8)
+    axes.set(xlabel="predicted share", ylabel="share of people who ticked")
+    axes.legend(lines, list(map(_short, models)))
+
+
 def draw_gaps(axes: Axes, groups: Sequence[Group], outcomes: Sequence[str]) -> None:
     groups = sorted((group for group in groups if group.gaps), key=lambda group: -group.annotators)[:_MOST_GROUPS]
     marks = []

@@ -1,15 +1,19 @@
 """Results as rows of text, for the terminal and the page alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from uneven.analysis.inspection import Inspection
 from uneven.errors import counted
 from uneven.scoring import baselines
-from uneven.scoring.results import Evaluation, Interval, Scores, TagScores
+from uneven.scoring.results import AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
 from uneven.tasks import TASKS
 
 SCORE_NAMES = {
+    "cross_entropy": "cross entropy",
+    "mean_absolute_error": "mean absolute error",
+    "macro_f1": "macro F1",
+    "micro_f1": "micro F1",
     "jsd": "JSD",
     "kl": "KL",
     "accuracy": "accuracy",
@@ -25,7 +29,7 @@ SCORE_NAMES = {
 
 _MOST_CLASSES = 20
 _MOST_VOTE_COUNTS = 8
-_COMPARED = ("jsd", "kl", "accuracy", "f1", "mrr")
+_COMPARED = ("cross_entropy", "mean_absolute_error", "macro_f1", "jsd", "kl", "accuracy", "f1", "mrr")
 
 
 class Grid(NamedTuple):
@@ -48,18 +52,24 @@ def with_interval(value: float | None, interval: Interval | None, digits: int = 
     return figure(value, digits) + bounds
 
 
-def row_name(name: str, scores: Scores | TagScores, items: int) -> str:
-    if not (isinstance(scores, Scores) and scores.votes_per_half):
+def row_name(name: str, scores: AnyScores, items: int) -> str:
+    if isinstance(scores, TagScores) or not scores.votes_per_half:
         return name
     fewest, most = scores.votes_per_half
     size = f"{fewest} against {most}" if fewest == most else f"halves of {fewest} to {most}"
     return f"estimated human ({size} votes{'' if scores.items == items else ', ' + counted(scores.items, 'item')})"
 
 
-def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
-    shown = [score for score in SCORE_NAMES if score in evaluation.results[baselines.PRIOR].intervals]
+def _shown(scores: Iterable[str], evaluation: Evaluation) -> list[str]:
+    """KL and cross entropy differ by a constant, so a table has only the one that the task goes by."""
+    redundant = {"kl", "cross_entropy"} - {TASKS[evaluation.task].main_score}
+    return [score for score in scores if score in evaluation.results[baselines.PRIOR].intervals.keys() - redundant]
 
-    def cell(scores: Scores | TagScores, score: str) -> str:
+
+def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
+    shown = _shown(SCORE_NAMES, evaluation)
+
+    def cell(scores: AnyScores, score: str) -> str:
         if intervals:
             return with_interval(getattr(scores, score), scores.intervals.get(score))
         return figure(getattr(scores, score), 4)
@@ -73,7 +83,7 @@ def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
 
 
 def difference_grid(evaluation: Evaluation) -> Grid:
-    shown = [score for score in _COMPARED if score in evaluation.results[baselines.PRIOR].intervals]
+    shown = _shown(_COMPARED, evaluation)
     rows = [
         [
             f"{gap.first} minus {gap.second}",
@@ -96,7 +106,10 @@ def vote_grid(evaluation: Evaluation) -> Grid:
 
 
 def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
-    """By agreement and class, or for tags by granularity."""
+    """By agreement and class, by box, or for tags by granularity."""
+    if isinstance(prior := evaluation.results[baselines.PRIOR], BoxScores):
+        yield _box_grid(evaluation, prior)
+        return
     if not TASKS[evaluation.task].has_distribution:
         yield _slice_grid("By granularity", evaluation, lambda scores: scores.by_level)
         return
@@ -107,6 +120,18 @@ def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
         if isinstance(scores, Scores) and len(scores.confusion) <= _MOST_CLASSES:
             rows = [[majority, *(f"{items:,}" for items in row.values())] for majority, row in scores.confusion.items()]
             yield Grid(f"What {name} predicts for each majority class", ["majority", *scores.confusion], rows)
+
+
+def _box_grid(evaluation: Evaluation, prior: BoxScores) -> Grid:
+    names, rows = evaluation.models or (baselines.PRIOR,), []
+    for position, blind in enumerate(prior.by_box):
+        for name in names:
+            scores = evaluation.results[name]
+            assert isinstance(scores, BoxScores), "all rows are of one task"
+            box = scores.by_box[position]
+            figures = box.cross_entropy, blind.cross_entropy, box.mean_absolute_error, box.f1
+            rows.append([box.name + (f": {name}" if len(names) > 1 else ""), f"{box.share:.1%}", *map(figure, figures)])
+    return Grid("By box", ["", "ticked by", "cross entropy", "the prior's", "mean absolute error", "F1"], rows)
 
 
 def column_grids(evaluation: Evaluation) -> Iterator[Grid]:
@@ -147,16 +172,18 @@ def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], S
 
 def overview(found: Inspection) -> list[str]:
     people = f" by {counted(found.annotators, 'annotator')}" if found.annotators else ""
+    classes = counted(len(found.classes), "box" if found.boxes else "class")
     lines = [
         f"{counted(found.items, 'item')}: {found.single:,} single, {found.multi:,} multi, "
         f"{found.unlabelled:,} unlabelled.",
-        f"{counted(found.votes, 'vote')}{people}, {counted(len(found.classes), 'class')}, task {found.task}.",
+        f"{counted(found.votes, 'vote')}{people}, {classes}, task {found.task}.",
     ]
     if found.krippendorff_alpha is not None:
         ordinal = found.krippendorff_alpha_ordinal
+        kind = "over all boxes" if found.boxes else "nominal"
         also = "" if ordinal is None else f", {figure(ordinal)} ordinal"
         lines.append(
-            f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} nominal{also} (1 is unanimity, 0 is chance)."
+            f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} {kind}{also} (1 is unanimity, 0 is chance)."
         )
     if spread := found.entropy:
         lines.append(

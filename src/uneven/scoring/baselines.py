@@ -16,6 +16,8 @@ def uniform(data: Annotations) -> Floats:
 
 def prior(data: Annotations) -> Floats:
     """The mean distribution, for every item: no text-blind answer has a better KL."""
+    if data.has_boxes:
+        return np.tile(data.distributions().mean(axis=0), (len(data), 1))
     return _shares(_available(data) * data.distributions().mean(axis=0))
 
 

@@ -9,6 +9,7 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Floats
 from uneven.errors import UnevenError, require_choice
+from uneven.scoring.links import LINKS, Link, LinkName, link_of
 from uneven.scoring.metrics import corrected_entropy, entropy
 
 CORRECTIONS = ("temperature-bias", "temperature", "smoothing")
@@ -21,16 +22,18 @@ _L2_PENALTY = 1.0  # keeps a handful of items from making a wild correction
 
 @dataclass(frozen=True)
 class Calibration:
-    """softmax(logits / temperature + bias); then `smoothing` of the top class's probability goes to all classes."""
+    """link(logits / temperature + bias); then `smoothing` of the top class's probability goes to all classes."""
 
     temperature: float = 1.0
     bias: tuple[float, ...] = ()
     smoothing: float = 0.0
+    link: LinkName = "softmax"
+
+    def scaled(self, logits: Floats) -> Floats:
+        return logits / self.temperature + (np.array(self.bias) if self.bias else 0.0)
 
     def apply(self, logits: Floats) -> Floats:
-        scaled = logits / self.temperature + (np.array(self.bias) if self.bias else 0.0)
-        weights = np.exp(scaled - scaled.max(axis=1, keepdims=True))
-        probabilities: Floats = weights / weights.sum(axis=1, keepdims=True)
+        probabilities = LINKS[self.link].shares(self.scaled(logits))
         if self.smoothing:
             rows, top, present = np.arange(len(logits)), probabilities.argmax(axis=1), probabilities > 0
             moved = np.minimum(self.smoothing, probabilities[rows, top])
@@ -56,13 +59,17 @@ def fit_calibration(
 ) -> Calibration:
     """Fit to the votes of `data`, all of whose items are labelled, for the best KL or to match their entropy."""
     check_correction(correction, goal)
+    if data.has_boxes and (correction == "smoothing" or goal != "kl"):
+        raise UnevenError(
+            "Smoothing and matching entropy are for one distribution. For boxes, leave those options out."
+        )
     if correction == "smoothing":
         smoothing = _fit_number(lambda x: Calibration(smoothing=x).apply(logits), (0, 0.5), data, goal)
         return Calibration(smoothing=smoothing)
     if goal == "kl":
         # Options come in no meaningful order, so a bias per position could only learn noise.
         with_bias = correction == "temperature-bias" and not data.most_options
-        return _fit_for_kl(logits, data.distributions(), with_bias)
+        return _fit_for_kl(logits, data.distributions(), with_bias, link_of(data))
     log_temperature = _fit_number(lambda x: Calibration(np.exp(x)).apply(logits), _LOG_TEMPERATURES, data, goal)
     return Calibration(float(np.exp(log_temperature)))
 
@@ -109,11 +116,11 @@ def _fit_number(predict: Callable[[float], Floats], bounds: tuple[float, float],
     return min(lowest, peak, key=lambda number: abs(excess(number)))
 
 
-def _fit_for_kl(logits: Floats, human: Floats, with_bias: bool) -> Calibration:
+def _fit_for_kl(logits: Floats, human: Floats, with_bias: bool, link: Link) -> Calibration:
     from scipy.optimize import minimize
 
     def calibration(numbers: Floats) -> Calibration:
-        return Calibration(float(np.exp(numbers[0])), tuple(numbers[1:].tolist()))
+        return Calibration(float(np.exp(numbers[0])), tuple(numbers[1:].tolist()), link=link.name)
 
     def loss_and_gradient(numbers: Floats) -> tuple[float, Floats]:
         """`numbers` holds the logarithm of the temperature, and then any biases."""
@@ -121,7 +128,7 @@ def _fit_for_kl(logits: Floats, human: Floats, with_bias: bool) -> Calibration:
         error = model - human
         by_temperature = -(error * logits).sum() / np.exp(numbers[0])
         gradient = np.append(by_temperature, error.sum(axis=0) if with_bias else [])
-        cross_entropy = -(human * np.log(model + 1e-300)).sum()
+        cross_entropy = link.loss_of_logits(human, calibration(numbers).scaled(logits)).sum()
         return cross_entropy + _L2_PENALTY * numbers @ numbers / 2, gradient + _L2_PENALTY * numbers
 
     biases = logits.shape[1] if with_bias else 0

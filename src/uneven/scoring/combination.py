@@ -1,4 +1,4 @@
-"""How people's split follows from a model's logits together with machines' answers: a softmax regression."""
+"""How people's split follows from a model's logits together with machines' answers: a small regression."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.machines import Answers, answers_of
 from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring.links import LINKS, LinkName, link_of
 
 _MOST_CLASSES_FOR_CONFUSIONS = 30
 _SMOOTHING = 0.02  # added to a machine's shares before their logarithm is taken
@@ -36,6 +37,7 @@ class Combination:
     by_class: Floats
     usual_confidence: Floats
     ordinal: bool
+    link: LinkName = "softmax"
 
     @classmethod
     def unfitted(cls, machines: Sequence[str], data: Annotations) -> Combination:
@@ -45,7 +47,9 @@ class Combination:
         confusions = len(machines) * classes if classes <= _MOST_CLASSES_FOR_CONFUSIONS else 0
         usual = np.array([_mean_or_zero(_log_odds(answers_of(data, name).confidence)) for name in machines])
         shared = np.array([1.0, *of_each * len(machines)])
-        return cls(tuple(machines), shared, np.zeros((1 + confusions, classes)), usual, data.ordinal)
+        return cls(
+            tuple(machines), shared, np.zeros((1 + confusions, classes)), usual, data.ordinal, link_of(data).name
+        )
 
     @classmethod
     def fitted(cls, machines: Sequence[str], logits: Floats, data: Annotations) -> Combination:
@@ -54,42 +58,46 @@ class Combination:
         return start._fitted_to(start._inputs(logits, data), data.distributions())
 
     def apply(self, logits: Floats, data: Annotations) -> Floats:
-        return self._probabilities(self._inputs(logits, data))
+        return LINKS[self.link].shares(self._logits(self._inputs(logits, data)))
 
     def without_the_model(self) -> Combination:
         return replace(self, shared=np.r_[0, self.shared[1:]])
 
     def stored(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("shared", "by_class", "usual_confidence")}
-        return {"machines": self.machines, "ordinal": self.ordinal} | arrays
+        return {"machines": self.machines, "ordinal": self.ordinal, "link": self.link} | arrays
 
     @classmethod
     def from_stored(cls, fields: dict[str, Any]) -> Combination:
         arrays = (np.array(fields[name], dtype=float) for name in ("shared", "by_class", "usual_confidence"))
         shared, by_class, usual_confidence = arrays
-        return cls(tuple(fields["machines"]), shared, by_class, usual_confidence, fields["ordinal"])
+        return cls(
+            tuple(fields["machines"]),
+            shared,
+            by_class,
+            usual_confidence,
+            fields["ordinal"],
+            fields.get("link", "softmax"),
+        )
 
     def _inputs(self, logits: Floats, data: Annotations) -> _Inputs:
-        shared = [logits - logits.mean(axis=1, keepdims=True)]
+        shared = [LINKS[self.link].centred(logits)]
         by_class = [np.ones((len(data), 1))]
         for name, usual in zip(self.machines, self.usual_confidence, strict=True):
             answers = answers_of(data, name)
-            shared += _evidence(answers, usual, ordinal=self.ordinal)
+            shared += _evidence(answers, usual, ordinal=self.ordinal, are_boxes=data.has_boxes)
             if len(self.by_class) > 1:
                 by_class.append(answers.shares)
         return _Inputs(np.stack(shared, axis=-1), np.hstack(by_class))
 
-    def _probabilities(self, inputs: _Inputs) -> Floats:
-        from scipy.special import softmax
-
-        probabilities: Floats = softmax(inputs.shared @ self.shared + inputs.by_class @ self.by_class, axis=1)
-        return probabilities
+    def _logits(self, inputs: _Inputs) -> Floats:
+        return inputs.shared @ self.shared + inputs.by_class @ self.by_class
 
     def _fitted_to(self, inputs: _Inputs, human: Floats) -> Combination:
         """An L2 penalty pulls the weights towards the present ones."""
         from scipy.optimize import minimize
 
-        split = len(self.shared)
+        split, link = len(self.shared), LINKS[self.link]
         penalties = np.r_[np.full(split, _PENALTY_ON_SHARED), np.full(self.by_class.size, _PENALTY_BY_CLASS)]
 
         def moved_by(change: Floats) -> Combination:
@@ -97,10 +105,10 @@ class Combination:
             return replace(self, shared=self.shared + change[:split], by_class=by_class)
 
         def loss_and_gradient(change: Floats) -> tuple[float, Floats]:
-            predicted = moved_by(change)._probabilities(inputs)
-            errors = predicted - human
+            logits = moved_by(change)._logits(inputs)
+            errors = link.shares(logits) - human
             gradient = np.r_[np.tensordot(errors, inputs.shared, 2), (inputs.by_class.T @ errors).ravel()]
-            loss = _cross_entropies(human, predicted).sum() + (penalties * change**2).sum() / 2
+            loss = link.loss_of_logits(human, logits).sum() + (penalties * change**2).sum() / 2
             return loss, gradient + penalties * change
 
         return moved_by(minimize(loss_and_gradient, np.zeros(len(penalties)), jac=True, method="L-BFGS-B").x)
@@ -132,7 +140,7 @@ def cross_validated_losses(machines: Sequence[str], logits: Floats, data: Annota
     for fold in np.unique(folds):
         tested = folds == fold
         fitted = start._fitted_to(inputs[~tested], human[~tested])
-        losses[tested] = _cross_entropies(human[tested], fitted._probabilities(inputs[tested]))
+        losses[tested] = link_of(data).loss_of_logits(human[tested], fitted._logits(inputs[tested]))
     return losses
 
 
@@ -145,7 +153,7 @@ def with_answers(combinations: Sequence[Combination], alone: Floats, logits: Flo
     return probabilities
 
 
-def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool) -> list[Floats]:
+def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool, are_boxes: bool) -> list[Floats]:
     """The four figures that `Combination.shared` weighs, by item and class."""
     shares = answers.shares
     above_usual = np.nan_to_num(_log_odds(answers.confidence) - usual_confidence)
@@ -153,7 +161,8 @@ def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool) -> li
     if ordinal:
         positions = np.linspace(0, 1, shares.shape[1])
         distances = shares @ np.abs(positions[:, None] - positions)
-    return [shares, np.log(shares + _SMOOTHING), shares * above_usual[:, None], distances]
+    in_favour = 2 * shares - 1 if are_boxes else shares  # an empty box speaks against itself
+    return [in_favour, np.log(shares + _SMOOTHING), in_favour * above_usual[:, None], distances]
 
 
 def _log_odds(confidence: Floats) -> Floats:
@@ -165,8 +174,3 @@ def _log_odds(confidence: Floats) -> Floats:
 def _mean_or_zero(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else 0.0
-
-
-def _cross_entropies(human: Floats, predicted: Floats) -> Floats:
-    losses: Floats = -(human * np.log(predicted + 1e-300)).sum(axis=1)
-    return losses

@@ -13,7 +13,7 @@ from uneven.scoring import baselines, metrics, slices
 from uneven.scoring.habits import Habits
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
 from uneven.scoring.links import SOFTMAX
-from uneven.scoring.results import Evaluation, Scores, Slice, TagScores
+from uneven.scoring.results import AnyScores, Evaluation, Scores, Slice
 from uneven.scoring.single_votes import with_vote_scores
 
 _HISTOGRAM_BINS = 20
@@ -31,7 +31,7 @@ def score_distributions(
     by_class = _slices(values, models, slices.by_class(data))
     by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}
     edges = entropy_edges(data)
-    results: dict[str, Scores | TagScores] = {}
+    results: dict[str, AnyScores] = {}
     for name in values:
         results[name] = replace(
             _scores(len(data), resampled[name]),

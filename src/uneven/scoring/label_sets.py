@@ -10,7 +10,7 @@ from uneven.data.predictions import Predictions, TagSets
 from uneven.data.types import Floats
 from uneven.scoring import baselines, slices, tagging
 from uneven.scoring.intervals import differences, estimates, intervals, resampled_means
-from uneven.scoring.results import Evaluation, Scores, TagScores, TagSlice
+from uneven.scoring.results import AnyScores, Evaluation, TagScores, TagSlice
 
 _MOST_BLIND_LABELS = 50
 
@@ -23,7 +23,7 @@ def score_label_sets(
     values = {name: tagging.per_item(predictions, data) for name, predictions in everyone.items()}
     resampled = resampled_means(values, seed)
     columns = {column: list(slices.by_column(data, column)) for column in by}
-    results: dict[str, Scores | TagScores] = {}
+    results: dict[str, AnyScores] = {}
     for name, predictions in everyone.items():
         own = resampled[name]
         own["precision"] = np.nan_to_num(own.get("precision", np.zeros_like(own["recall"])))

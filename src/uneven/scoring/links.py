@@ -1,18 +1,24 @@
 """From logits to shares of people and back: a softmax over classes, or a sigmoid for each box."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.types import Floats
+from uneven.data.splits import draw_votes, whole_counts
+from uneven.data.types import Floats, Ints
 from uneven.scoring.metrics import SMALLEST_PROBABILITY
 
 _SMALLEST_SHARE = 1e-6  # keeps a logit finite
 
+LinkName = Literal["softmax", "sigmoid"]
+
 
 class Link(ABC):
     """Each method takes a row per item. Under either link, cross entropy has the gradient `predicted - human`."""
+
+    name: ClassVar[LinkName]
 
     @abstractmethod
     def shares(self, logits: Floats) -> Floats: ...
@@ -32,14 +38,30 @@ class Link(ABC):
     def cross_entropy(self, human: Floats, predicted: Floats) -> Floats: ...
 
     @abstractmethod
-    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+    def loss_of_logits(self, human: Floats, logits: Floats) -> Floats:
+        """Cross entropy that stays exact where a share is too small to be held, as an optimiser needs it."""
+
+    @abstractmethod
+    def outcomes(self, amounts: Floats, totals: Floats | Ints | float = 1.0) -> Floats:
         """Shares or counts with a row per question: the item itself, or each of its boxes with `no` and `yes`."""
+
+    @abstractmethod
+    def per_class(self, outcomes: Floats, classes: int) -> Floats:
+        """Undoes `outcomes`. Any further axes stay."""
+
+    def drawn(self, counts: Floats, totals: Ints, sizes: Ints, rng: np.random.Generator) -> Floats:
+        """The counts of so many of each item's votes, drawn without replacement."""
+        outcomes = whole_counts(self.outcomes(counts, totals), rng)
+        kept = draw_votes(outcomes, np.repeat(sizes, len(outcomes) // max(1, len(sizes))), rng)
+        return self.per_class(kept.astype(float), counts.shape[1])
 
     def kl(self, human: Floats, predicted: Floats) -> Floats:
         return np.maximum(self.cross_entropy(human, predicted) - self.cross_entropy(human, human), 0)
 
 
 class Softmax(Link):
+    name = "softmax"
+
     def shares(self, logits: Floats) -> Floats:
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         shares: Floats = weights / weights.sum(axis=1, keepdims=True)
@@ -60,11 +82,22 @@ class Softmax(Link):
         losses: Floats = -(human * _log(predicted)).sum(axis=-1)
         return losses
 
-    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+    def loss_of_logits(self, human: Floats, logits: Floats) -> Floats:
+        below_top = logits - logits.max(axis=1, keepdims=True)
+        log_shares = below_top - np.log(np.exp(below_top).sum(axis=1, keepdims=True))
+        losses: Floats = -(human * log_shares).sum(axis=1)
+        return losses
+
+    def outcomes(self, amounts: Floats, totals: Floats | Ints | float = 1.0) -> Floats:
         return amounts
+
+    def per_class(self, outcomes: Floats, classes: int) -> Floats:
+        return outcomes
 
 
 class Sigmoid(Link):
+    name = "sigmoid"
+
     def shares(self, logits: Floats) -> Floats:
         return np.exp(-np.logaddexp(0, -logits))
 
@@ -81,14 +114,22 @@ class Sigmoid(Link):
         losses: Floats = self.cross_entropy_by_box(human, predicted).sum(axis=-1)
         return losses
 
+    def loss_of_logits(self, human: Floats, logits: Floats) -> Floats:
+        losses: Floats = (np.logaddexp(0, logits) - human * logits).sum(axis=1)
+        return losses
+
     def cross_entropy_by_box(self, human: Floats, predicted: Floats) -> Floats:
         return -human * _log(predicted) - (1 - human) * _log(1 - predicted)
 
-    def outcomes(self, amounts: Floats, totals: Floats | float = 1.0) -> Floats:
+    def outcomes(self, amounts: Floats, totals: Floats | Ints | float = 1.0) -> Floats:
         return np.stack([np.reshape(totals, (-1, 1)) - amounts, amounts], axis=-1).reshape(-1, 2)
+
+    def per_class(self, outcomes: Floats, classes: int) -> Floats:
+        return outcomes[:, 1].reshape(-1, classes, *outcomes.shape[2:])
 
 
 SOFTMAX, SIGMOID = Softmax(), Sigmoid()
+LINKS: dict[LinkName, Link] = {link.name: link for link in (SOFTMAX, SIGMOID)}
 
 
 def link_of(data: Annotations) -> Link:

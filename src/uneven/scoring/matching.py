@@ -81,6 +81,10 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
         return replace(predictions, classes=classes, tags=_renumbered(predictions.tags, new_position, len(classes)))
     probabilities = np.zeros((len(predictions), len(classes)))
     probabilities[:, new_position[:-1]] = predictions.probabilities
+    if predictions.boxes:
+        ticked = np.zeros(probabilities.shape, dtype=bool)
+        ticked[:, new_position[:-1]] = predictions.ticks
+        return Predictions(predictions.ids, classes, probabilities, boxes=True, ticked=ticked)
     return Predictions(predictions.ids, classes, probabilities, choices=new_position[predictions.best])
 
 

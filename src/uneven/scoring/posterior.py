@@ -42,12 +42,12 @@ def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
     return float(np.exp(minimize_scalar(loss, bounds=_LOG_CONCENTRATIONS).x))
 
 
-def with_votes(predictions: Predictions, counts: Floats, concentration: float) -> Predictions:
+def with_votes(predictions: Predictions, data: Annotations, concentration: float) -> Predictions:
     """The posterior mean, and a 90% interval for each class's share."""
     from scipy.special import betaincinv
 
-    dirichlet = concentration * predictions.probabilities + counts
-    totals = dirichlet.sum(axis=1, keepdims=True)
+    dirichlet = concentration * predictions.probabilities + data.counts.toarray()
+    totals = concentration + data.totals[:, None]
     own, others = np.maximum(dirichlet, _TINY), np.maximum(totals - dirichlet, _TINY)
     intervals = np.stack([betaincinv(own, others, level) for level in INTERVAL], axis=-1)
-    return replace(predictions, probabilities=dirichlet / totals, choices=None, intervals=intervals)
+    return replace(predictions, probabilities=dirichlet / totals, choices=None, ticked=None, intervals=intervals)

@@ -98,6 +98,57 @@ class TagScores:
 
 
 @dataclass(frozen=True)
+class Box:
+    """One box's scores, beside the mean `share` of people who tick it."""
+
+    name: str
+    share: float
+    cross_entropy: float
+    mean_absolute_error: float
+    f1: float
+    intervals: dict[str, Interval]
+
+
+@dataclass(frozen=True)
+class BoxSlice:
+    name: str
+    items: int
+    cross_entropy: float
+    mean_absolute_error: float
+    annotators: int | None = None
+    too_small: bool = False
+
+
+@dataclass(frozen=True)
+class BoxScores:
+    """Scores for the task `tick`. Those that `Scores` has too mean the same.
+
+    Attributes:
+        cross_entropy, kl: Two-sided, and summed over the boxes.
+        mean_absolute_error: Of the shares, averaged over the boxes.
+        macro_f1, micro_f1: Of the predicted labels, against the boxes that more than half of the people ticked.
+    """
+
+    items: int
+    cross_entropy: float
+    kl: float
+    mean_absolute_error: float
+    macro_f1: float
+    micro_f1: float
+    intervals: dict[str, Interval]
+    by_box: tuple[Box, ...] = ()
+    by_column: dict[str, tuple[BoxSlice, ...]] = field(default_factory=dict)
+    seen: int | None = None
+    votes_per_half: tuple[int, int] | None = None
+    vote_log_loss: float | None = None
+    vote_error: float | None = None
+    known_annotators: int | None = None
+
+
+AnyScores = Scores | TagScores | BoxScores
+
+
+@dataclass(frozen=True)
 class Difference:
     """The first model's scores minus the second's, with 95% intervals from resampling the same items for both."""
 
@@ -119,7 +170,7 @@ class Evaluation:
     items: int
     task: TaskName
     models: tuple[str, ...]
-    results: dict[str, Scores | TagScores]
+    results: dict[str, AnyScores]
     differences: tuple[Difference, ...]
     human_entropy: float | None = None
     entropy_edges: tuple[float, ...] = ()

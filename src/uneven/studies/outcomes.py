@@ -8,7 +8,7 @@ import numpy as np
 import uneven
 from uneven.scoring import baselines
 from uneven.scoring.label_sets import commonest_labels
-from uneven.scoring.results import Scores, TagScores
+from uneven.scoring.results import AnyScores, Scores
 from uneven.scoring.tagging import best_threshold
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
@@ -92,7 +92,7 @@ def _score_row(row: Row, table: Table, seeds: int, store: Store) -> RowOutcome:
     return _with_scores(replace(outcome, seeds=len(results)), results, table) if results else outcome
 
 
-def _with_scores(outcome: RowOutcome, results: Sequence[Scores | TagScores], table: Table) -> RowOutcome:
+def _with_scores(outcome: RowOutcome, results: Sequence[AnyScores], table: Table) -> RowOutcome:
     values = {score: [getattr(result, score) for result in results] for score in _score_names(table)}
     values = {score: each for score, each in values.items() if None not in each}
     outcome = replace(

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import PredictionKind, Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
 from uneven.predictor.outputs import Output
@@ -47,6 +47,7 @@ class Task(ABC):
         head: The kind of last layer that a transformer gets.
         can_freeze: Whether a head on a frozen encoder can learn it, which planning needs too.
         output_type: The kind of output that its models have.
+        predicts: The kind of predictions that it scores.
         main_score: The score that says whether a model is good, as `Evaluation` names it.
         slice_scores: Those that a breakdown shows.
     """
@@ -59,6 +60,7 @@ class Task(ABC):
     head: ClassVar[HeadKind]
     can_freeze: ClassVar[bool] = False
     output_type: ClassVar[type[Output]]
+    predicts: ClassVar[PredictionKind]
     main_score: ClassVar[str]
     higher_is_better: ClassVar[bool]
     slice_scores: ClassVar[tuple[str, ...]]

@@ -55,6 +55,7 @@ class Classify(Task):
     head: ClassVar[HeadKind] = "classes"
     can_freeze = True
     output_type = Distribution
+    predicts = "one distribution"
     main_score = "kl"
     higher_is_better = False
     slice_scores = ("jsd", "kl", "accuracy")

@@ -71,6 +71,7 @@ class Tag(Task):
     has_distribution = False
     head = "names"
     output_type = LabelSet
+    predicts = "sets of labels"
     main_score = "f1"
     higher_is_better = True
     slice_scores = ("precision", "recall", "f1")

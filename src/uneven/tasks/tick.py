@@ -1,38 +1,64 @@
 """The task `tick`: each person ticks any of a fixed list of boxes, and an empty box means no."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
-from uneven.errors import UnevenError
-from uneven.predictor.outputs import Output
+from uneven.predictor.outputs import BoxShares, Output
+from uneven.scoring.boxes import score_boxes
 from uneven.scoring.habits import Habits
+from uneven.scoring.links import SIGMOID
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 
-NO_MODELS = (
-    "The votes tick several boxes each (task 'tick'). They can be inspected and split, but not yet trained on, "
-    "scored or planned for. To join each item's boxes into one set of labels, use --task tag."
-)
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class BinaryCrossEntropy(Loss):
+    """Against the share of people who ticked each box. `smoothing` moves those shares towards a half."""
+
+    smoothing: float = 0.0
+
+    def targets(self, counts: Floats, votes: Floats) -> Floats:
+        return counts / votes[:, None]
+
+    def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
+        return SIGMOID.shares(logits) if soft else (logits > 0).astype(float)
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        targets = (1 - self.smoothing) * targets + self.smoothing / 2
+        softplus = logits.logaddexp(logits.new_zeros(()))
+        return (softplus - logits * targets).sum(1).mean()
 
 
 class Tick(Task):
-    """It has no models yet, so whatever a model would ask of it is refused."""
-
     name = "tick"
+    most_classes = 1000
     takes_sets = True
     has_distribution = False
     head = "classes"
+    can_freeze = True
+    output_type = BoxShares
+    predicts = "shares of boxes"
+    main_score = "cross_entropy"
+    higher_is_better = False
+    slice_scores = ("cross_entropy", "mean_absolute_error")
 
     def default_prompt(self, data: Annotations) -> str | None:
-        raise UnevenError(NO_MODELS)
+        return "{text}? {mask}, {pair}" if data.texts_per_item > 1 else "{text} This is about {mask}."
 
     def new_output(self, *, is_pretrained: bool) -> Output:
-        raise UnevenError(NO_MODELS)
+        return BoxShares()
 
     def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
-        raise UnevenError(NO_MODELS)
+        return BinaryCrossEntropy(label_smoothing)
 
     def evaluate(
         self,
@@ -43,10 +69,10 @@ class Tick(Task):
         by: Sequence[str],
         seed: int,
     ) -> Evaluation:
-        raise UnevenError(NO_MODELS)
+        return score_boxes(data, models, habits, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
-        raise UnevenError(NO_MODELS)
+        return SIGMOID.cross_entropy(data.distributions(), predictions.probabilities)
 
     def score(self, data: Annotations, predictions: Predictions) -> float:
-        raise UnevenError(NO_MODELS)
+        return -float(self.item_scores(data, predictions).mean())

@@ -5,7 +5,7 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.errors import UnevenError, quoted, require_choice
 from uneven.predictor.model import check_has_texts
-from uneven.tasks import TASKS, require_models
+from uneven.tasks import TASKS
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -14,7 +14,6 @@ _TOO_MANY_FOR_CHANCE = 10  # first items can all be of one class
 
 def check_trainable(data: Annotations, dev: Annotations | None, method_name: str, settings: Settings) -> None:
     require_choice("method", method_name, METHODS)
-    require_models(data.task)
     if data.labelled.any():
         _check_votes(data)
     else:
@@ -25,11 +24,15 @@ def check_trainable(data: Annotations, dev: Annotations | None, method_name: str
         raise UnevenError("The dev data has no votes. Give --dev a file with votes, or leave it out.")
     has_multi = (data if dev is None else dev).multi.any()
     if settings.label_smoothing == "entropy" and not (has_multi and TASKS[data.task].has_distribution):
-        raise UnevenError("Tuning label smoothing needs multi items, and is not for the task 'tag'.")
+        raise UnevenError("Tuning label smoothing needs multi items, and one answer per vote.")
 
 
 def _check_votes(data: Annotations) -> None:
     voted = np.flatnonzero(data.class_totals())
+    if data.has_boxes:
+        if not len(voted):
+            raise UnevenError("No vote ticks any box, so there is nothing to learn. Check --label.")
+        return
     # Among options, always the first can still teach what makes it the best.
     is_early = len(data.classes) > 1 and data.labelled.sum() < _TOO_MANY_FOR_CHANCE
     if len(voted) < 2 and not (data.most_options or is_early):
@@ -58,6 +61,8 @@ def _check_method(data: Annotations, name: str, settings: Settings) -> None:
     if name != "frozen":
         return
     if not TASKS[data.task].can_freeze:
-        raise UnevenError(f"The method 'frozen' is for the task 'classify', not '{data.task}'. Use the method 'auto'.")
+        raise UnevenError(
+            f"The method 'frozen' is for 'classify' and 'tick', not '{data.task}'. Use the method 'auto'."
+        )
     if flags := settings.fine_tuning_flags():
         raise UnevenError(f"The method 'frozen' takes no training steps. Leave out {', '.join(flags)}.")

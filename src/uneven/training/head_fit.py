@@ -45,7 +45,7 @@ def fit_head(network: Network, data: Annotations, seen: Bools, seed: int) -> Hel
     features, pca = features_of(network, data)
     folds = _folds(data, seed)
     folds[seen] = ridge.NEVER_LEFT_OUT
-    fit = ridge.cross_validated(features, data.distributions(), folds, ordinal=data.ordinal)
+    fit = ridge.cross_validated(features, data.distributions(), folds, ridge.Classes.of(data))
     add_to_head(network, pca, fit.correction)
 
     left_out = np.flatnonzero(folds != ridge.NEVER_LEFT_OUT)
@@ -58,7 +58,7 @@ def fit_head(network: Network, data: Annotations, seen: Bools, seed: int) -> Hel
 
 def correction_for(features: Features, targets: Floats, data: Annotations, seed: int) -> Correction:
     """What brings the items' logits to these distributions."""
-    return ridge.cross_validated(features, targets, _folds(data, seed), ordinal=data.ordinal).correction
+    return ridge.cross_validated(features, targets, _folds(data, seed), ridge.Classes.of(data)).correction
 
 
 def _folds(data: Annotations, seed: int) -> Ints:

@@ -1,6 +1,6 @@
 """What is fitted on items that training did not see: calibration, the model's weight against votes, a tag threshold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,12 @@ from uneven.data.splits import hold_out
 from uneven.data.types import Bools, Floats
 from uneven.errors import counted
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import Distribution, LabelSet
-from uneven.scoring import metrics, tagging
-from uneven.scoring.calibration import Calibration, fit_calibration, multi_speak_for_all
-from uneven.scoring.posterior import fit_concentration
+from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
+from uneven.scoring import tagging
+from uneven.scoring.boxes import best_thresholds
+from uneven.scoring.calibration import fit_calibration, multi_speak_for_all
+from uneven.scoring.links import link_of
+from uneven.scoring.posterior import concentration_for
 from uneven.training.settings import Settings
 
 FEWEST_HELD_OUT = 5
@@ -68,18 +70,28 @@ def divided(
     return data[~held], data[held]
 
 
-def fitted_output(tested: HeldOutLogits, *, calibrates: bool) -> Distribution:
-    calibration = Calibration()
+def fitted_output(uncalibrated: Distribution, tested: HeldOutLogits, *, calibrates: bool) -> Distribution:
+    calibration = uncalibrated.calibration
     if calibrates:
         calibration = fit_calibration(tested.logits, tested.data)
         log.info("Calibrated on %s: %s.", counted(len(tested.data), "held-out item"), calibration.describe())
-    return Distribution(calibration, fit_concentration(calibration.apply(tested.logits), tested.data.counts.toarray()))
+    concentration = concentration_for(calibration.apply(tested.logits), tested.data)
+    return replace(uncalibrated, calibration=calibration, concentration=concentration)
+
+
+def with_thresholds(output: BoxShares, dev: HeldOutLogits | None, settings: Settings) -> BoxShares:
+    if settings.threshold is not None:
+        return replace(output, thresholds=(settings.threshold,))
+    if dev is None:
+        return output
+    log.info("Setting the boxes' thresholds for the best F1 on %s.", counted(len(dev.data), "dev item"))
+    return replace(output, thresholds=tuple(best_thresholds(output.calibration.apply(dev.logits), dev.data).tolist()))
 
 
 def scores(output: Distribution, tested: HeldOutLogits) -> HeldOutScores:
-    human = tested.data.distributions()
-    kl = float(metrics.kl(human, output.calibration.apply(tested.logits)).mean())
-    prior_kl = float(metrics.kl(human, human.mean(axis=0)).mean())
+    human, link = tested.data.distributions(), link_of(tested.data)
+    kl = float(link.kl(human, output.calibration.apply(tested.logits)).mean())
+    prior_kl = float(link.kl(human, human.mean(axis=0)).mean())
     log.info("On the held-out items KL is %.3f, against %.3f for the prior, which ignores the text.", kl, prior_kl)
     if kl >= prior_kl:
         log.warning("The model does not beat the prior. It may need more items, more steps or another encoder.")

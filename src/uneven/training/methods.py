@@ -75,9 +75,9 @@ METHODS = {
 }
 
 
-def method_for(name: str, *, has_distribution: bool) -> Method:
-    """Without a distribution to fit on held-out items, `auto` holds none out."""
-    return METHODS["plain" if name == "auto" and not has_distribution else name]
+def method_for(name: str, *, predicts_shares: bool) -> Method:
+    """Without shares to fit on held-out items, `auto` holds none out."""
+    return METHODS["plain" if name == "auto" and not predicts_shares else name]
 
 
 def runnable_phases(method: Method, available: set[Pool]) -> list[Phase]:

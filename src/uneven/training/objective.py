@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from uneven.data.annotations import Annotations
+from uneven.data.predictions import MAJORITY
 from uneven.data.types import Floats, Ints
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
@@ -22,8 +24,7 @@ class Objective:
         task = TASKS[data.task]
         self.network, self.data, self.settings = model.scorer, data, settings
         self._loss = task.loss(data, model.output, label_smoothing=float(settings.label_smoothing))
-        by_majority = settings.targets == "majority" and task.has_distribution
-        self._majorities = data.majorities() if by_majority else None
+        self._majorities = _majorities(data) if settings.targets == "majority" and not data.joins_votes else None
 
     def loss(self, phase: Phase, step: int, drawn: Mapping[Pool, Ints], rows: int, rng: np.random.Generator) -> Tensor:
         """On the first `rows` items drawn from each pool. A further one only serves MixUp as a partner."""
@@ -51,10 +52,16 @@ class Objective:
     def _targets(self, positions: Ints) -> Floats:
         if self._majorities is None:
             return self._loss.targets(self.data.counts[positions].toarray(), self.data.totals[positions])
-        one_vote_each = np.equal.outer(self._majorities[positions], np.arange(len(self.data.classes)))
-        return self._loss.targets(one_vote_each.astype(float), np.ones(len(positions)))
+        return self._loss.targets(self._majorities[positions].toarray(), np.ones(len(positions)))
 
     @torch.no_grad()
     def _pseudo_labels(self, positions: Ints) -> Floats:
         logits = self.network.eval().logits_of_vectors(self._vectors(positions))
         return self._loss.pseudo_labels(logits.cpu().double().numpy(), soft=self.settings.pseudo_labels == "soft")
+
+
+def _majorities(data: Annotations) -> csr_array:
+    """As one vote for each item."""
+    if data.has_boxes:
+        return csr_array(data.distributions() > MAJORITY, dtype=float)
+    return csr_array((np.ones(len(data)), (np.arange(len(data)), data.majorities())), shape=data.counts.shape)

@@ -51,7 +51,7 @@ def recipe_for(
     start: Model[Network] | None,
 ) -> Recipe:
     freezes = method_name == "frozen" or (method_name == "auto" and _should_freeze(data, encoder, start, settings))
-    method = method_for("frozen" if freezes else method_name, has_distribution=TASKS[data.task].has_distribution)
+    method = method_for("frozen" if freezes else method_name, predicts_shares=not data.joins_votes)
     effort = _effort_in_force(effort_name, encoder, start)
     if effort and method_name != "frozen":
         settings = _with_efforts_settings(settings, EFFORTS[effort], encoder, start)

@@ -1,4 +1,4 @@
-"""A softmax head with an L2 penalty, fitted on vectors that are already encoded."""
+"""A linear head with an L2 penalty, fitted on vectors that are already encoded."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
+from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Floats, Ints, Vectors
+from uneven.scoring.links import SIGMOID, SOFTMAX, Link, link_of
 
 PENALTIES = tuple(np.geomspace(10, 0.003, 8).tolist())  # for vectors whose variances sum to 1
 USUAL_PENALTY = PENALTIES[3]
@@ -66,6 +67,17 @@ class Features:
         return correction.scale * self.logits + self.design_matrix() @ correction.weights.astype(np.float32)
 
 
+class Classes(NamedTuple):
+    """How the logits become shares, and whether the classes are a scale."""
+
+    link: Link = SOFTMAX
+    ordinal: bool = False
+
+    @classmethod
+    def of(cls, data: Annotations) -> Classes:
+        return cls(link_of(data), data.ordinal)
+
+
 class Correction(NamedTuple):
     """A factor for the logits, and a row of `weights` for each component and then for the bias."""
 
@@ -81,32 +93,32 @@ class Fit(NamedTuple):
     logits: Floats
 
 
-def cross_validated(features: Features, targets: Floats, folds: Ints, *, ordinal: bool) -> Fit:
+def cross_validated(features: Features, targets: Floats, folds: Ints, classes: Classes) -> Fit:
     """The head at the best penalty, for a distribution per item."""
     tested = folds != NEVER_LEFT_OUT
     best_loss, best_penalty, best_logits = np.inf, USUAL_PENALTY, features.logits
     if tested.any():
         paths = {
-            fold: fit_heads(features[folds != fold], targets[folds != fold], PENALTIES, ordinal=ordinal)
+            fold: fit_heads(features[folds != fold], targets[folds != fold], PENALTIES, classes)
             for fold in np.unique(folds[tested])
         }
         for penalty in PENALTIES:
             logits = features.logits.copy()
             for fold, path in paths.items():
                 logits[folds == fold] = features[folds == fold].corrected(next(path))
-            loss = -(targets[tested] * log_softmax(logits[tested], axis=1)).sum()
+            loss = classes.link.loss_of_logits(targets[tested], logits[tested]).sum()
             if loss > best_loss:
                 break
             best_loss, best_penalty, best_logits = loss, penalty, logits
-    (correction,) = fit_heads(features, targets, [best_penalty], ordinal=ordinal)
+    (correction,) = fit_heads(features, targets, [best_penalty], classes)
     return Fit(best_penalty, correction, best_logits)
 
 
 def fit_heads(
-    features: Features, targets: Floats, penalties: Sequence[float], *, ordinal: bool
+    features: Features, targets: Floats, penalties: Sequence[float], classes: Classes
 ) -> Iterator[Correction]:
     """The correction for each penalty in turn, each search starting where the last one ended."""
-    problem = _Problem(features, targets, ordinal=ordinal)
+    problem = _Problem(features, targets, classes)
     parameters = np.zeros_like(problem.curvature)
     for penalty in penalties:
         parameters = problem.solved(penalty, parameters)
@@ -116,10 +128,13 @@ def fit_heads(
 class _Problem:
     """The parameters are the change in the logits' scale, and then the weights on a basis of the classes."""
 
-    def __init__(self, features: Features, targets: Floats, *, ordinal: bool) -> None:
+    def __init__(self, features: Features, targets: Floats, classes: Classes) -> None:
         self.matrix, self.targets = features.design_matrix(), targets
-        self.logits = features.logits - features.logits.mean(axis=1, keepdims=True)
-        self.basis = _smooth_basis(targets.shape[1]) if ordinal else np.eye(targets.shape[1])
+        self.link = classes.link
+        # How common a box is must not change with the scale, so that acts only on what differs between items.
+        self.fixed = features.logits.mean(axis=0) if classes.link is SIGMOID else np.zeros(targets.shape[1])
+        self.logits = classes.link.centred(features.logits) - self.fixed
+        self.basis = _smooth_basis(targets.shape[1]) if classes.ordinal else np.eye(targets.shape[1])
         self.shape = (self.matrix.shape[1], len(self.basis))
         of_weights = np.outer((self.matrix**2).sum(axis=0), (self.basis**2).sum(axis=1))
         self.curvature = _CURVATURE * np.r_[(self.logits**2).sum(), of_weights.ravel()]
@@ -142,15 +157,17 @@ class _Problem:
         return parameters
 
     def correction(self, parameters: Floats) -> Correction:
-        return Correction(1 + parameters[0], parameters[1:].reshape(self.shape) @ self.basis)
+        weights = parameters[1:].reshape(self.shape) @ self.basis
+        weights[-1] -= parameters[0] * self.fixed
+        return Correction(1 + parameters[0], weights)
 
     def _cross_entropy(self, parameters: Floats) -> tuple[float, Floats]:
         added = (self.matrix @ parameters[1:].reshape(self.shape).astype(np.float32)) @ self.basis
-        log_probabilities = log_softmax((1 + parameters[0]) * self.logits + added, axis=1)
-        errors = np.exp(log_probabilities) - self.targets
+        logits = self.fixed + (1 + parameters[0]) * self.logits + added
+        errors = self.link.shares(logits) - self.targets
         of_weights = ((errors @ self.basis.T).astype(np.float32).T @ self.matrix).T
         gradient = np.r_[(errors * self.logits).sum(), of_weights.ravel()]
-        return -(self.targets * log_probabilities).sum(), gradient
+        return self.link.loss_of_logits(self.targets, logits).sum(), gradient
 
 
 def _smooth_basis(classes: int) -> Floats:

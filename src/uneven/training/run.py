@@ -17,7 +17,7 @@ from uneven.networks.network import Network
 from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model, report_cut
-from uneven.predictor.outputs import Distribution, LabelSet
+from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
 from uneven.predictor.seen import SeenItems, exact_hashes
 from uneven.scoring.calibration import fit_label_smoothing
 from uneven.tasks import TASKS
@@ -69,7 +69,7 @@ def fit(
     run.learn_habits(model, learned)
 
     model.remember(data[data.labelled])
-    if dev is not None and (recipe.method.calibrates or run.tunes_smoothing or isinstance(model.output, LabelSet)):
+    if dev is not None and (recipe.method.calibrates or run.tunes_smoothing or TASKS[data.task].takes_sets):
         model.remember(dev)
     is_frozen = recipe.freezes and not learned.fine_tuned
     is_zero_shot = not data.labelled.any() and dev is None
@@ -152,7 +152,7 @@ class _Run:
     def fine_tune(self) -> tuple[Model[Network], Learned]:
         fits_head = self.method.calibrates and TASKS[self.data.task].can_freeze
         if len(self.data.machine_answers) and not fits_head:
-            log.warning("The machine answers go unused: they serve `auto` and `frozen`, on the task 'classify'.")
+            log.warning("The machine answers go unused: they serve `auto` and `frozen`, on fixed classes or boxes.")
         training, held = self._training_and_held_out(fits_head)
         if self.tunes_smoothing:
             smoothing = self._tuned_smoothing(training, held if self.dev is None else self.dev)
@@ -181,7 +181,11 @@ class _Run:
         if not isinstance(model.output, Distribution):
             return None
         tested = learned.tested if self.dev is None else HeldOutLogits(self.dev, model.logits(self.dev))
-        output = Distribution() if tested is None else held_out.fitted_output(tested, calibrates=self.method.calibrates)
+        output = model.output
+        if tested is not None:
+            output = held_out.fitted_output(output, tested, calibrates=self.method.calibrates)
+        if isinstance(output, BoxShares):
+            output = held_out.with_thresholds(output, None if self.dev is None else tested, self.settings)
         model.output = replace(output, combinations=learned.machines.combinations)
         return None if tested is None else held_out.scores(output, tested)
 
@@ -235,7 +239,7 @@ class _Run:
         model = self.start or new_model(self.recipe.encoder, self.data, self.method, self.settings, self.seed)
         model.scorer.to(choose_device(self.settings.device))
         if isinstance(model.output, Distribution):
-            model.output = Distribution()  # an earlier calibration will not fit the new weights
+            model.output = type(model.output)()  # an earlier calibration will not fit the new weights
         if self.dev is not None:
             model.check_fits(self.dev)
         report_cut(model.count_cut(training[training.labelled]))
@@ -257,7 +261,7 @@ class _Run:
 def _class_shares(data: Annotations) -> dict[str, float]:
     if not data.labelled.any():
         return {}
-    shares = data.class_totals() / data.class_totals().sum()
+    shares = data.class_totals() / (data.totals if data.has_boxes else data.class_totals()).sum()
     return dict(zip(data.classes, shares.round(6).tolist(), strict=True))
 
 

@@ -44,7 +44,7 @@ class Settings:
         prompt: Wording with {text}, {mask} and perhaps {pair} or {mention}; or `none`.
         class_words: What fills the mask in place of a class's name, as CLASS=WORD,CLASS=WORD.
         labels_per_item: For the task `tag`: how many labels an item really has on average.
-        threshold: For the task `tag`: predict labels above this share of the best one's probability (bilstm: above it).
+        threshold: Predict the boxes above this share, or the tags above this share of the best one (bilstm: above it).
         checkpoint_seconds: The time between checkpoints.
         device: `auto`, `cpu`, `cuda`, `cuda:1` or `mps`.
         precision: `auto` is bf16 where the hardware has it, and otherwise fp32.
@@ -123,7 +123,7 @@ def settings_in(card: Mapping[str, Any]) -> Settings | None:
 
 
 _ABOUT_THE_MACHINE = ("micro_batch_size", "checkpoint_seconds", "device", "precision")
-_FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", *_ABOUT_THE_MACHINE)
+_FOR_ANY_METHOD = ("max_length", "vectors", "prompt", "class_words", "threshold", *_ABOUT_THE_MACHINE)
 _CHOICES = {
     "schedule": ("linear", "constant"),
     "targets": ("distribution", "majority"),

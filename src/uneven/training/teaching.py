@@ -10,13 +10,13 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.types import Bools, Floats
-from uneven.data.votes import from_matrix
+from uneven.data.votes import from_box_shares, from_matrix
 from uneven.errors import counted
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.combination import Combination, with_answers
-from uneven.scoring.metrics import kl
+from uneven.scoring.links import link_of
 from uneven.training import head_fit, machine_choice
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.machine_choice import FEWEST_TO_JUDGE, Machines
@@ -144,9 +144,10 @@ class _Snapshot:
 
 
 def _with_distributions(data: Annotations, shares: Floats) -> Annotations:
-    return replace(data, items=data.items.with_columns(soft=True), votes=from_matrix(shares, *shares.shape))
+    votes = from_box_shares(shares) if data.has_boxes else from_matrix(shares, *shares.shape)
+    return replace(data, items=data.items.with_columns(soft=True), votes=votes)
 
 
 def calibrated_kl(tested: HeldOutLogits) -> float:
     predicted = fit_calibration(tested.logits, tested.data).apply(tested.logits)
-    return float(kl(tested.data.distributions(), predicted).mean())
+    return float(link_of(tested.data).kl(tested.data.distributions(), predicted).mean())

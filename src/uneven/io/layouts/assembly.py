@@ -59,7 +59,9 @@ class Assembly:
         else:
             classes, labels = self._with_class_numbers(labels, of_machines)
             of_machines = machine_answers.renamed(of_machines, machine_answers.as_classes(classes))
-        machine_answers.point_out_other_labels(of_machines, classes)
+        if not rules.may_be_empty:
+            of_machines = machine_answers.without_empty(of_machines)
+        machine_answers.point_out_other_labels(of_machines, classes, are_boxes=rules.may_be_empty)
         labels = labels.filter(_HAS_WEIGHT)
 
         columns = sort_columns(rows, labels, self._columns_about_items())

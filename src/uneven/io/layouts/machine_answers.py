@@ -6,6 +6,7 @@ import polars as pl
 
 from uneven.console import log
 from uneven.data.classes import class_key, positions_in
+from uneven.data.machines import with_boxes_apart
 from uneven.data.tables import MACHINE_ANSWERS, no_machine_answers
 from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io.formats.table import Table, header_key
@@ -53,19 +54,19 @@ def answers_of_annotators(labels: pl.DataFrame, machines: dict[str, str], files:
     """`labels` are those of the `machines`. Several answers to one item are samples, and are counted."""
     stated = pl.concat(_confidences_in_rows(labels, files)).gather(labels["row"])
     samples = labels.with_columns(machine=pl.col("annotator").replace_strict(machines), confidence=stated)
-    samples = samples.drop_nulls("label").with_columns(pl.col("confidence").mean().over("item", "machine"))
+    samples = samples.with_columns(pl.col("confidence").mean().over("item", "machine"))
     counts = samples.group_by("item", "machine", "label", maintain_order=True).agg(
         pl.col("confidence").first(), weights=pl.col("weight").sum()
     )
     answers = counts.group_by("item", "machine", maintain_order=True).agg(
-        pl.col("confidence").first(), "weights", labels="label"
+        pl.col("confidence").first(), _WEIGHTS.filter(pl.col("label").is_not_null()), labels="label"
     )
-    answers = answers.with_columns(pl.when(_WEIGHTS.list.sum() > 1).then("weights"))
+    answers = answers.with_columns(pl.when(_WEIGHTS.list.sum() > 1).then("weights"), _LABELS.list.drop_nulls())
     return answers.select(MACHINE_ANSWERS.names())
 
 
 def renamed(answers: pl.DataFrame, new_names: Renaming) -> pl.DataFrame:
-    """Labels with one new name are merged, those with none are dropped, and so are answers without a label left."""
+    """Labels with one new name are merged, and those with none are dropped, as are answers that lose all theirs."""
     if not len(answers):
         return answers
     answers = answers.with_row_index("answer").with_columns(is_weighted=_WEIGHTS.is_not_null())
@@ -73,9 +74,15 @@ def renamed(answers: pl.DataFrame, new_names: Renaming) -> pl.DataFrame:
     labels = answers.select("answer", "item", "labels", _WEIGHTS.fill_null(one_each)).explode("labels", "weights")
     labels = labels.with_columns(labels=new_names(labels)).drop_nulls("labels")
     labels = labels.group_by("answer", "labels", maintain_order=True).agg(_WEIGHTS.sum())
-    lists = labels.group_by("answer", maintain_order=True).agg("labels", "weights").filter(_WEIGHTS.list.sum() > 0)
-    answers = answers.drop("labels", "weights").join(lists, on="answer", maintain_order="left")
+    lists = labels.group_by("answer", maintain_order=True).agg("labels", "weights")
+    were_empty = answers.filter(_LABELS.list.len() == 0).select("answer", "labels", "weights")
+    answers = answers.drop("labels", "weights").join(pl.concat([lists, were_empty]), on="answer", maintain_order="left")
     return answers.with_columns(pl.when("is_weighted").then("weights")).select(MACHINE_ANSWERS.names())
+
+
+def without_empty(answers: pl.DataFrame) -> pl.DataFrame:
+    """Only among boxes is it an answer to choose nothing."""
+    return answers.filter(_LABELS.list.len() > 0, _WEIGHTS.list.sum().fill_null(1) > 0)
 
 
 def labels_of(answers: pl.DataFrame) -> list[str]:
@@ -113,8 +120,12 @@ def as_option_numbers(options_of_row: pl.Series) -> Renaming:
     return new_names
 
 
-def point_out_other_labels(answers: pl.DataFrame, classes: Sequence[str]) -> None:
-    labels = answers.select("item", "machine", "labels").explode("labels").filter(~_LABELS.is_in(list(classes)))
+def point_out_other_labels(answers: pl.DataFrame, classes: Sequence[str], *, are_boxes: bool) -> None:
+    labels = answers.select("item", "machine", "labels").explode("labels")
+    if are_boxes:
+        labels = with_boxes_apart(labels, classes)
+        labels = labels.with_columns(as_classes(classes)(labels))
+    labels = labels.filter(~_LABELS.is_in(list(classes)))
     for (machine,), own in labels.group_by("machine", maintain_order=True):
         commonest = own.group_by("labels", maintain_order=True).len().sort("len", descending=True, maintain_order=True)
         log.warning(

@@ -101,7 +101,8 @@ def _weighted_answers(table: Table, by_class: Mapping[str, str], missing: Collec
         for column in by_class.values()
     ]
     answers = pl.select(weights=pl.concat_list(weights))
-    return answers.with_columns(labels=pl.when(pl.col("weights").list.sum() > 0).then(pl.lit(list(by_class))))
+    is_filled = pl.any_horizontal(table[column].str.contains(r"\d") for column in by_class.values())
+    return answers.with_columns(labels=pl.when(is_filled).then(pl.lit(list(by_class))))
 
 
 def _answers_in_cells(table: Table, column: str) -> pl.DataFrame:

@@ -107,7 +107,10 @@ def _frame(predictions: Predictions) -> pl.DataFrame:
     if predictions.intervals is not None:
         for prefix, ends in zip(_INTERVAL_PREFIXES, predictions.intervals.T, strict=True):
             probabilities |= {prefix + name: end for name, end in zip(predictions.classes, ends, strict=True)}
-    return pl.DataFrame({"id": list(predictions.ids), "label": predictions.labels} | probabilities)
+    labels = (
+        {"labels": list(map(_one_line, predictions.labels))} if predictions.boxes else {"label": predictions.labels}
+    )
+    return pl.DataFrame({"id": list(predictions.ids)} | labels | probabilities)
 
 
 def _with_type(table: Table, column: str) -> pl.Series:
@@ -137,7 +140,7 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
     file.write(f"{{{json.dumps(model_name)}: {{")
     written: set[str] = set()
     for predictions, _ in chunks:
-        if predictions.tags:
+        if predictions.has_label_lists:
             raise UnevenError("ChaosNLI's format, .json, cannot hold sets of labels. Write .jsonl.")
         classes = predictions.classes
         is_nli, is_options = set(classes) == set(NLI_CLASSES), classes == option_classes(len(classes))

@@ -39,7 +39,7 @@ def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path) -
     rows = data.items.select("id").hstack(texts)[positions].with_columns(wanted)
     if path.suffix.lower() == ".json":
         _write_tasks(rows, data.votes_per_item[positions].tolist(), path)
-        _write_config(texts.columns, data.classes, config_path(path))
+        _write_config(texts.columns, data, config_path(path))
     else:
         _write_csv(rows, path)
 
@@ -60,11 +60,11 @@ def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) 
         scratch.write_text(json.dumps(tasks, indent=1) + "\n")
 
 
-def _write_config(text_names: Sequence[str], classes: Sequence[str], path: Path) -> None:
-    if len(classes) < 2:
+def _write_config(text_names: Sequence[str], data: Annotations, path: Path) -> None:
+    if len(data.classes) < 2:
         log.warning("The classes are not known yet. To get a labelling configuration too, list them with --classes.")
         return
-    config = _labelling_config(text_names, classes).encode()
+    config = _labelling_config(text_names, data).encode()
     if not path.exists():
         with new_file(path) as scratch:
             scratch.write_bytes(config)
@@ -73,13 +73,14 @@ def _write_config(text_names: Sequence[str], classes: Sequence[str], path: Path)
         log.warning("Keeping %s as it is. For a labelling configuration with today's classes, delete it.", path)
 
 
-def _labelling_config(text_names: Sequence[str], classes: Sequence[str]) -> str:
+def _labelling_config(text_names: Sequence[str], data: Annotations) -> str:
     view = ElementTree.Element("View")
     for name in text_names:
         paragraph = ElementTree.SubElement(view, "View", style="margin-bottom: 1em")
         ElementTree.SubElement(paragraph, "Text", name=name, value=f"${name}")
-    choices = ElementTree.SubElement(view, "Choices", name="label", toName="text", choice="single", required="true")
-    for name in classes:
+    how = {"choice": "multiple"} if data.has_boxes else {"choice": "single", "required": "true"}
+    choices = ElementTree.SubElement(view, "Choices", {"name": "label", "toName": "text"} | how)
+    for name in data.classes:
         choice = ElementTree.SubElement(choices, "Choice", value=name)
         if "$" in name:  # it would begin a variable; the alias is what is stored
             choice.attrib = {"value": name.replace("$", "$\N{ZERO WIDTH SPACE}"), "alias": name}
