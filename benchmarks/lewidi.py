@@ -26,6 +26,7 @@ class Set(NamedTuple):
     soft_measure: str
     gain: float = 0
     distance: float = np.inf
+    encoder: str | None = None
 
 
 SETS = {
@@ -34,7 +35,7 @@ SETS = {
     "CSC": Set({"ordinal": True}, "Wasserstein", gain=0.035),
     "MP": Set({}, "Manhattan"),
     "Paraphrase": Set({"ordinal": True, "classes": range(-5, 6)}, "Wasserstein"),
-    "VariErrNLI": Set({"task": "tick"}, "Manhattan", distance=0.50),
+    "VariErrNLI": Set({"task": "tick"}, "Manhattan", distance=0.50, encoder="cross-encoder/nli-deberta-v3-xsmall"),
 }
 
 
@@ -78,7 +79,7 @@ def most_frequent_error(train, test):
 
 def meets_targets(name, options):
     train, test = parts(name, options.data / "lewidi", options.dev)
-    model = uneven.Classifier(method=options.method, encoder=options.encoder).fit(train)
+    model = uneven.Classifier(method=options.method, encoder=options.encoder or SETS[name].encoder).fit(train)
     results = uneven.evaluate(model, test).results
     ours, habitual = results["model"], most_frequent_error(train, test)
     gain = 1 - ours.vote_log_loss / ours.cross_entropy

@@ -3,13 +3,14 @@ import csv
 import numpy as np
 import pytest
 
-from uneven import Predictions
+from uneven import Annotations, Predictions
 from uneven.scoring.posterior import fit_concentration, with_votes
 
 
 def test_the_model_counts_as_so_many_votes():
     # Two votes' worth of an even prediction are Beta(1, 1), and one vote makes that Beta(2, 1), whose CDF is x².
-    combined = with_votes(Predictions(("1",), ("a", "b"), np.array([[0.5, 0.5]])), np.array([[1.0, 0]]), 2.0)
+    voted = Annotations.from_counts(["x"], [[1, 0]], classes=["a", "b"])
+    combined = with_votes(Predictions(("1",), ("a", "b"), np.array([[0.5, 0.5]])), voted, 2.0)
     assert combined.probabilities[0] == pytest.approx([2 / 3, 1 / 3])
     assert combined.intervals[0, 0] == pytest.approx(np.sqrt([0.05, 0.95]))
 
@@ -22,7 +23,8 @@ def test_the_weight_is_recovered_and_the_intervals_hold(concentration):
     counts = rng.multinomial(8, truth).astype(float)
     fitted = fit_concentration(model, counts)
     assert fitted == pytest.approx(concentration, rel=0.15)
-    low, high = with_votes(Predictions(range(len(model)), tuple("abc"), model), counts, fitted).intervals.T
+    voted = Annotations.from_counts(map(str, range(len(model))), counts, classes=list("abc"))
+    low, high = with_votes(Predictions(voted.ids, voted.classes, model), voted, fitted).intervals.T
     assert ((low < truth.T) & (high > truth.T)).mean() == pytest.approx(0.9, abs=0.02)
 
 

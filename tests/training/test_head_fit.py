@@ -19,7 +19,7 @@ def test_the_head_is_ridge_logistic_regression():
     components = rng.normal(size=(300, 4)).astype(np.float32)
     labels = (components[:, :3] + rng.normal(size=(300, 3))).argmax(axis=1)
     features = Features(components, np.zeros((300, 3)))
-    (correction,) = ridge.fit_heads(features, np.eye(3)[labels], [1.0], ordinal=False)
+    (correction,) = ridge.fit_heads(features, np.eye(3)[labels], [1.0], ridge.Classes())
     peer = LogisticRegression(fit_intercept=False, tol=1e-8).fit(with_bias := np.c_[components, np.ones(300)], labels)
     assert softmax(features.corrected(correction), axis=1) == pytest.approx(peer.predict_proba(with_bias), abs=3e-3)
 
@@ -27,14 +27,14 @@ def test_the_head_is_ridge_logistic_regression():
 def test_overconfident_logits_are_scaled_down():
     logits = np.random.default_rng(0).normal(size=(2000, 3))
     features = Features(np.zeros((2000, 0), np.float32), 4 * logits)
-    (correction,) = ridge.fit_heads(features, softmax(logits, axis=1), [1.0], ordinal=False)
+    (correction,) = ridge.fit_heads(features, softmax(logits, axis=1), [1.0], ridge.Classes())
     assert correction.scale == pytest.approx(0.25, abs=0.005)
 
 
 def test_an_ordinal_class_without_votes_learns_from_its_neighbours():
     features, counts = Features(np.zeros((40, 0), np.float32), np.zeros((40, 7))), np.eye(7)[[0, 2] * 20]
     plain, ordered = (
-        softmax(features.corrected(*ridge.fit_heads(features, counts, [1.0], ordinal=ordinal))[0])
+        softmax(features.corrected(*ridge.fit_heads(features, counts, [1.0], ridge.Classes(ordinal=ordinal)))[0])
         for ordinal in (False, True)
     )
     assert plain[1] == pytest.approx(plain[6], rel=1e-3)

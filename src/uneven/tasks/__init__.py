@@ -1,7 +1,6 @@
 """One module per task. Other code asks a `Task`, and does not compare task names."""
 
 from uneven.data.task_names import TaskName
-from uneven.errors import UnevenError
 from uneven.tasks.base import Task
 from uneven.tasks.choose import Choose
 from uneven.tasks.classify import Classify
