@@ -25,7 +25,7 @@ NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 NLI_TARGETS = {"snli": (0.152, 0.122, 0.81), "mnli": (0.145, 0.102, 0.74)}
 ACCURACY_NOISE = 0.02
 SHARE_DRAWS = 500
-CURVE_VOTES, CURVE_UNVOTED = (0, 20, 50, 150, 500, 1000), 600
+CURVE_VOTES, CURVE_UNVOTED = (0, 20, 50, 150, 500, 1000), 250
 
 
 def politeness_rows(folder):

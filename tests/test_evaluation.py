@@ -5,7 +5,7 @@ import uneven
 from uneven import Annotations, Predictions, UnevenError
 from uneven.data.predictions import TagSets
 from uneven.scoring.baselines import halves
-from uneven.scoring.distributions import accuracy_by_share_kept
+from uneven.scoring.error_bound import error_by_share_decided
 
 DATA = uneven.read(
     [
@@ -72,7 +72,7 @@ def test_a_class_that_only_the_model_knows_keeps_its_place_on_a_scale():
 def test_accuracy_against_the_share_kept_never_parts_equally_sure_items():
     data = Annotations.from_votes(list("abcd"), list("xxyy"))
     predictions = Predictions(tuple(data.ids), data.classes, np.array([[0.9, 0.1], [0.6, 0.4], [0.6, 0.4], [0.2, 0.8]]))
-    assert np.array(accuracy_by_share_kept(data, predictions)).tolist() == [[0.25, 0.5, 1], [1, 1, 0.75]]
+    assert np.array(error_by_share_decided(data, predictions)).tolist() == [[0.25, 0.5, 1], [0, 0, 0.25]]
 
 
 @pytest.mark.parametrize(

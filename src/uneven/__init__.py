@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from uneven.classifier import Classifier, calibrate, load
+    from uneven.calibrating import calibrate
+    from uneven.classifier import Classifier, load
     from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.data.splits import split
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from uneven.io.reading import read
     from uneven.io.servers.label_studio import send
     from uneven.planning.planner import plan
+    from uneven.serving.server import serve
+    from uneven.shipping import distil, export
     from uneven.training.settings import Settings
 
 __all__ = [
@@ -23,12 +26,15 @@ __all__ = [
     "Settings",
     "UnevenError",
     "calibrate",
+    "distil",
     "evaluate",
+    "export",
     "inspect",
     "load",
     "plan",
     "read",
     "send",
+    "serve",
     "split",
 ]
 
@@ -39,13 +45,16 @@ _HOMES = {
     "Predictions": "data.predictions",
     "Settings": "training.settings",
     "UnevenError": "errors",
-    "calibrate": "classifier",
+    "calibrate": "calibrating",
+    "distil": "shipping",
     "evaluate": "evaluation",
+    "export": "shipping",
     "inspect": "inspection",
     "load": "classifier",
     "plan": "planning.planner",
     "read": "io.reading",
     "send": "io.servers.label_studio",
+    "serve": "serving.server",
     "split": "data.splits",
 }
 

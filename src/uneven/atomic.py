@@ -1,108 +1,162 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and that replace nothing but their own kind."""
 
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from uneven.errors import UnevenError
+from filelock import FileLock
+
+from uneven.errors import UnevenError, system_refusal
+from uneven.markers import FolderKind
+
+_LOCK, _FRESH, _PREVIOUS = "lock", "new", "previous"
+_LONGEST_PREFIX = 40  # a scratch folder's name must fit wherever its target's does
+_ATTEMPTS = 5
+_SECONDS_TO_LOCK = 60
 
 
 def check_file_target(target: Path) -> None:
-    if target.is_dir():
-        raise UnevenError(f"{target} is a folder. Name a file to write.")
-    _check_parents(target)
+    with _naming_refusals(target):
+        if target.is_dir():
+            raise UnevenError(f"{target} is a folder. Name a file to write.")
+        _check_can_write(target)
 
 
-def check_folder_target(target: Path, *, marker: str, kind: str) -> None:
-    """Refuse a path that holds anything but an earlier output, which its `marker` file identifies."""
-    if target.exists() and not (target / marker).is_file() and (target.is_file() or any(target.iterdir())):
-        raise UnevenError(f"{target} exists and is not {kind}, so it will not be replaced. Name a new folder.")
-    if target.exists() and _holds_working_folder(target):  # the user's shell would be left in a deleted folder
-        raise UnevenError(f"{target} cannot be replaced while you are working in it. Name a new folder, or leave it.")
-    _check_parents(target)
+def check_replaceable(target: Path, kind: str, is_earlier_output: Callable[[Path], bool]) -> None:
+    if target.is_file() and target.stat().st_size and not is_earlier_output(target):
+        raise UnevenError(f"{target} is not {kind} from uneven, and would be lost. Name a new file, or add --force.")
+
+
+def check_folder_target(target: Path, kind: FolderKind) -> None:
+    with _naming_refusals(target), suppress(FileNotFoundError, NotADirectoryError):
+        if target.is_file() or _is_foreign(target, kind):
+            raise UnevenError(f"{target} exists and is not {kind.name}, so it will not be replaced. Name a new folder.")
+        if Path.cwd().is_relative_to(target.resolve()):  # the shell would be in a deleted folder
+            raise UnevenError(
+                f"{target} cannot be replaced while you are working in it. Name a new folder, or leave it."
+            )
+    with _naming_refusals(target):
+        _check_can_write(target)
 
 
 @contextmanager
 def new_file(target: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the target's place once the block has succeeded."""
     check_file_target(target)
-    with _scratch_beside(target) as scratch:
-        yield scratch / target.name
-        _flush(scratch / target.name)
-        (scratch / target.name).replace(target.resolve())
+    with _scratch_beside(target) as fresh:
+        yield fresh / target.name
+        _finish(fresh / target.name)
+        (fresh / target.name).replace(target.resolve())
 
 
 @contextmanager
-def new_folder(target: Path, *, marker: str, kind: str) -> Iterator[Path]:
+def new_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
     """Like `new_file` for a folder. Files that the user added to an earlier output are kept."""
-    check_folder_target(target, marker=marker, kind=kind)
-    with _scratch_beside(target) as scratch:
-        target, fresh, previous = target.resolve(), scratch / "new", scratch / "previous"
-        fresh.mkdir()
+    check_folder_target(target, kind)
+    with _scratch_beside(target) as fresh:
         yield fresh
         for file in filter(Path.is_file, fresh.rglob("*")):
-            _flush(file)
-        if target.exists():
-            for entry in target.iterdir():
-                if not (fresh / entry.name).exists():
-                    (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, fresh / entry.name)
-            target.rename(previous)
-        try:
-            fresh.rename(target)
-        except BaseException:
-            if previous.exists():
-                previous.rename(target)
-            raise
+            _finish(file)
+        own_names = {entry.name for entry in fresh.iterdir()}
+        # Two renames are not one step, so another command's folder can come or go between them.
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(OSError):
+                return _swap(fresh, target.resolve(), own_names)
+        _swap(fresh, target.resolve(), own_names)
 
 
-def _holds_working_folder(folder: Path) -> bool:
+def _swap(fresh: Path, target: Path, own_names: set[str]) -> None:
+    previous = fresh.with_name(_PREVIOUS)
+    shutil.rmtree(previous, ignore_errors=True)
+    if target.exists():
+        for entry in (entry for entry in target.iterdir() if entry.name not in own_names):
+            if entry.is_dir():
+                shutil.copytree(entry, fresh / entry.name, dirs_exist_ok=True)
+            else:
+                shutil.copy2(entry, fresh / entry.name)
+        target.rename(previous)
     try:
-        return Path.cwd().is_relative_to(folder.resolve())
-    except FileNotFoundError:  # it has been deleted already
-        return False
+        fresh.rename(target)
+    except BaseException:
+        if previous.exists() and not target.exists():
+            previous.rename(target)
+        raise
 
 
-def _flush(file: Path) -> None:
+def _is_foreign(folder: Path, kind: FolderKind) -> bool:
+    """From one listing, which stays true to one folder even while that is replaced."""
+    names = {entry.name for entry in folder.iterdir()}
+    return bool(names) and (kind.marker not in names or kind.unless in names)
+
+
+def _finish(file: Path) -> None:
     """A full disk may show only now, and a power cut must not leave an empty file under the target's name."""
     with file.open("rb+") as stream:
         os.fsync(stream.fileno())
+    # safetensors writes files that only their owner can read. The folder's mode followed the umask.
+    with suppress(PermissionError):  # some file systems have no modes
+        file.chmod(file.parent.stat().st_mode & 0o666)
 
 
-def _check_parents(target: Path) -> None:
-    nearest = next(parent for parent in target.absolute().parents if parent.exists())
+def _check_can_write(target: Path) -> None:
+    """By trying it, since permissions do not tell of a read-only disk or a name that is too long."""
+    target = target.resolve()
+    nearest = next(parent for parent in target.parents if parent.exists())
     if not nearest.is_dir():
         raise UnevenError(f"Cannot write {target}: {nearest} is a file. Name another place.")
+    with tempfile.TemporaryDirectory(prefix=_prefix(target), suffix=".trial", dir=nearest) as trial:
+        (trial / target.relative_to(nearest)).mkdir(parents=True)
 
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    parent = target.resolve().parent
-    try:
+    """An empty folder. Its lock shows that the process is alive, since the system releases a killed one's."""
+    parent, prefix = target.resolve().parent, _prefix(target)
+    with _naming_refusals(target):
         parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{target.name}.", suffix=".partial", dir=parent) as scratch:
-            yield Path(scratch)
+        with (
+            tempfile.TemporaryDirectory(".partial", prefix, parent, ignore_cleanup_errors=True) as scratch,
+            FileLock(Path(scratch, _LOCK)),
+        ):
+            Path(scratch, _FRESH).mkdir()
+            yield Path(scratch, _FRESH)
+    _sweep(prefix, parent)
+
+
+def _sweep(prefix: str, parent: Path) -> None:
+    """Remove what killed processes left of this output, unless it holds the one that they were replacing."""
+    for entry in parent.iterdir():
+        if re.fullmatch(rf"{re.escape(prefix)}\w{{8}}\.(partial|trial)", entry.name):
+            with suppress(OSError):  # the lock's own refusal is one
+                if _is_abandoned(entry):
+                    shutil.rmtree(entry, ignore_errors=True)
+
+
+def _is_abandoned(scratch: Path) -> bool:
+    if (scratch / _PREVIOUS).exists():
+        return False
+    if not (scratch / _FRESH).exists():  # its owner may be about to lock it
+        return time.time() - scratch.stat().st_mtime > _SECONDS_TO_LOCK
+    with FileLock(scratch / _LOCK, blocking=False):
+        return True
+
+
+def _prefix(target: Path) -> str:
+    return f".{target.name[:_LONGEST_PREFIX]}."
+
+
+@contextmanager
+def _naming_refusals(target: Path) -> Iterator[None]:
+    try:
+        yield
     except UnevenError:
         raise
     except Exception as error:
-        if (reason := _system_refusal(error)) is None:
+        if (reason := system_refusal(error)) is None:
             raise
         raise UnevenError(f"Cannot write {target}: {reason}. Nothing was replaced.") from error
-    _sweep(target.name, parent)
-
-
-def _system_refusal(error: Exception) -> str | None:
-    """Libraries written in Rust have exceptions of their own, with the system's error number in the message."""
-    if number := re.search(r"\(os error (\d+)\)", str(error)):
-        return os.strerror(int(number[1]))
-    return error.strerror or str(error) if isinstance(error, OSError) else None
-
-
-def _sweep(name: str, parent: Path) -> None:
-    """Remove what killed processes left of this output, unless it holds the one that they were replacing."""
-    for entry in parent.iterdir():
-        if re.fullmatch(rf"\.{re.escape(name)}\.\w{{8}}\.partial", entry.name) and not (entry / "previous").exists():
-            shutil.rmtree(entry, ignore_errors=True)

@@ -13,27 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import ClassifierTags
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.data.machines import machine_names
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, counted, listing, require_choice, require_whole
+from uneven.errors import UnevenError, naming_missing_packages, require_choice, require_whole
 from uneven.loading import open_model
+from uneven.native_labels import NativeLabels, labels_in
 from uneven.predictor import folder
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
-from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.predictor.outputs import Distribution
 from uneven.scoring import posterior
-from uneven.scoring.boxes import best_thresholds
-from uneven.scoring.calibration import check_correction, fit_calibration
-from uneven.scoring.links import link_of
 from uneven.tasks import TASKS
-from uneven.training import machine_choice
 from uneven.training.efforts import USUAL_EFFORT
-from uneven.training.held_out import HeldOutLogits
 from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
@@ -48,7 +44,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     """Predicts how people would split on a text. Follows scikit-learn's conventions.
 
     `X` is `Annotations`, or a list of texts, of tuples of texts, or of dicts with `text` and `options` or `mention`.
-    Then each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item. Classes are always strings.
+    Then each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item.
 
     Args:
         encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
@@ -59,6 +55,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
         warm_start: Whether fitting again goes on from the current weights.
+        native_labels: Give classes in `y`'s own type and sorted order, as scikit-learn's scorers need. Otherwise, and
+            after `save` and `load`, they are strings.
 
     >>> texts = ["a great film", "an awful day", "the film was fine", "a poor film"]
     >>> votes = ["pos", "neg", ["pos", "neg", "pos"], []]
@@ -68,6 +66,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     """
 
     _model: Model[Any]
+    _native: NativeLabels | None = None
+    native_labels = False  # for an object that an earlier release pickled
 
     def __init__(
         self,
@@ -79,6 +79,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         settings: Settings | None = None,
         warm_start: bool = False,
+        native_labels: bool = False,
     ) -> None:
         self.encoder = encoder
         self.method = method
@@ -87,11 +88,13 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.settings = settings
         self.warm_start = warm_start
+        self.native_labels = native_labels
 
     @property
-    def classes_(self) -> NDArray[np.str_]:
+    def classes_(self) -> NDArray[Any]:
         """The classes, in the order of the columns of `predict_proba`."""
-        return np.array(fitted_model(self).classes)
+        classes = np.array(fitted_model(self).classes)
+        return classes if self._native is None else self._native.values[self._native.order]
 
     @property
     def card_(self) -> dict[str, Any]:
@@ -100,6 +103,12 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.native_labels:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
 
     def set_params(self, **params: Any) -> Classifier:
         """Also takes one setting at a time, as in `settings__epochs=3`, so that a grid search can vary it."""
@@ -129,11 +138,16 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> uneven.Classifier(method="frozen").fit(data).card_["data"]["votes"]
         15
         """
-        from uneven.training import run  # here, so that a model that only predicts need not import torch
+        with naming_missing_packages():
+            from uneven.training import run  # here, so that a model that only predicts need not import torch
 
         require_whole("seed", self.seed)
+        y = None if y is None else list(y.to_numpy() if hasattr(y, "columns") else y)  # type: ignore[attr-defined]
+        data = _annotations(X, y, self.task)
+        if y and not self.native_labels and not all(isinstance(label, str) for label in labels_in(y)):
+            log.warning("The classes will be strings. To keep the labels' own type, pass native_labels=True.")
         self._model = run.fit(
-            _annotations(X, y, self.task),
+            data,
             dev,
             encoder=None if self.encoder is None else os.fspath(self.encoder),
             method_name=self.method,
@@ -144,6 +158,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             start=deepcopy(getattr(self, "_model", None)) if self.warm_start else None,
             checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
+        earlier = self._native if self.warm_start else None
+        self._native = NativeLabels.of(self._model.classes, y, earlier) if self.native_labels else None
         return self
 
     def predictions(
@@ -174,7 +190,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     def predict(
         self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None
-    ) -> NDArray[np.str_] | list[list[str]]:
+    ) -> NDArray[Any] | list[list[Any]]:
         """Each item's likeliest class, or for the tasks `tag` and `tick` its list of classes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
@@ -182,6 +198,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         ['neg']
         """
         predictions = self.predictions(X, machine=machine, as_=as_)
+        if self._native is not None:
+            return self._native.of_labels(predictions)
         return predictions.labels if predictions.has_label_lists else np.array(predictions.labels, dtype=str)
 
     def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Floats:
@@ -195,11 +213,11 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         array([1., 1.])
         """
         predictions = self.predictions(X, machine=machine, as_=as_)
-        if predictions.tags is None:
-            return predictions.probabilities
-        dense = np.zeros((len(predictions), len(predictions.classes)))
-        np.put_along_axis(dense, predictions.tags.candidates, predictions.probabilities, axis=1)
-        return dense
+        shares = predictions.probabilities
+        if predictions.tags:
+            shares = np.zeros((len(predictions), len(predictions.classes)))
+            np.put_along_axis(shares, predictions.tags.candidates, predictions.probabilities, axis=1)
+        return shares if self._native is None else self._native.in_order(shares)
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
         """Minus the mean KL on the labelled items, for `tick` minus cross entropy, and for `tag` F1. Higher is better.
@@ -209,7 +227,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         True
         """
         model = fitted_model(self)
-        data = _labelled_for(model, _annotations(X, y, model.task))
+        data = labelled_for(model, _annotations(X, y, model.task))
         return TASKS[model.task].score(data, self.predictions(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -228,65 +246,17 @@ def fitted_model(classifier: Classifier) -> Model[Any]:
 
 
 def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
-    """Open a saved model, or take a transformers classifier as it is; either by hub name or folder.
+    """Open a saved model or an ONNX export, or take a transformers classifier as it is; either by hub name or folder.
 
     >>> uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"]).save("my-model")
     >>> uneven.load("my-model").predict(["great"]).tolist()
     ['pos']
     """
-    return _holding(open_model(os.fspath(name), device))
+    return holding(open_model(os.fspath(name), device))
 
 
-def calibrate(
-    model: Classifier | str | os.PathLike[str],
-    data: Annotations,
-    *,
-    correction: str = "temperature-bias",
-    goal: str = "kl",
-    device: str = "auto",
-) -> Classifier:
-    """A copy of the model whose probabilities are corrected to fit votes that it was not trained on.
-
-    Args:
-        correction: `temperature-bias`, `temperature` or `smoothing`. It replaces any earlier one.
-        goal: `kl` for the best KL, or `entropy` to match the entropy of the votes.
-        device: Where a model that is given by name runs.
-
-    >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
-    >>> votes = uneven.Annotations.from_counts(["good", "fine", "poor"], [[9, 1]] * 3, classes=["neg", "pos"])
-    >>> uneven.calibrate(model, votes).score(votes) > model.score(votes)
-    True
-    """
-    check_correction(correction, goal)
-    if not data.labelled.any():
-        raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
-    original = fitted_model(model if isinstance(model, Classifier) else load(model, device=device))
-    if not isinstance(original.output, Distribution):
-        raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
-    original.check_fits(data)
-    original.check_task(data)
-    data = _labelled_for(original, data)
-    if seen := original.seen.count(data):
-        log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
-    report_cut(original.count_cut(data))
-    logits, human = original.logits(data), data.distributions()
-    calibration = fit_calibration(logits, data, correction=correction, goal=goal)
-    concentration = posterior.concentration_for(calibration.apply(logits), data)
-    output = replace(original.output, calibration=calibration, concentration=concentration)
-    if isinstance(output, BoxShares) and len(output.thresholds) > 1:  # they were tuned to the earlier shares
-        output = replace(output, thresholds=tuple(best_thresholds(calibration.apply(logits), data).tolist()))
-    if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
-        log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
-    machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
-    output = replace(output, combinations=machines.combinations)
-    changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
-    corrected = replace(original, output=output, card=original.card | changes)
-    corrected.remember(data)
-    before = link_of(data).kl(human, original.output.calibration.apply(logits)).mean()
-    after = link_of(data).kl(human, calibration.apply(logits)).mean()
-    fitted = calibration.describe()
-    log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
-    return _holding(corrected)
+def model_from(source: Classifier | str | os.PathLike[str], device: str) -> Model[Any]:
+    return fitted_model(source) if isinstance(source, Classifier) else open_model(os.fspath(source), device)
 
 
 def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
@@ -314,7 +284,8 @@ def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str
     return posterior.with_votes(predictions, data, concentration)
 
 
-def _holding(model: Model[Any]) -> Classifier:
+def holding(model: Model[Any], like: Classifier | None = None) -> Classifier:
+    """A fitted `Classifier`, which gives labels in the same type as `like` does."""
     card = model.card
     classifier = Classifier(
         encoder=card.get("encoder"),
@@ -325,6 +296,8 @@ def _holding(model: Model[Any]) -> Classifier:
         settings=settings_in(card),
     )
     classifier._model = model
+    if like is not None:
+        classifier.native_labels, classifier._native = like.native_labels, like._native
     return classifier
 
 
@@ -338,7 +311,7 @@ def _annotations(X: Items, y: Iterable[Any] | None = None, task: TaskName | None
     return Annotations.from_votes(X, y, task=task)
 
 
-def _labelled_for(model: Model[Any], data: Annotations) -> Annotations:
+def labelled_for(model: Model[Any], data: Annotations) -> Annotations:
     if not data.labelled.any():
         raise UnevenError("The data has no votes to score against.")
     model.check_fits(data)

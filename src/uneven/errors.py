@@ -1,8 +1,21 @@
 """The one exception for a user's mistake, and helpers for wording it."""
 
-from collections.abc import Collection, Iterable
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
+
+# What the install for prediction leaves out.
+_PACKAGES_FOR = {
+    "torch": "Training, and models other than ONNX exports, need",
+    "transformers": "Training, and models other than ONNX exports, need",
+    "onnx": "Exporting needs",
+    "matplotlib": "Reports and plots need",
+    "pyarrow": "Reading Parquet and Arrow needs",
+    "pooch": "The papers' experiments need",
+}
 
 
 class UnevenError(ValueError):
@@ -52,3 +65,24 @@ def counted(number: int, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {noun}{'es' if noun.endswith(('s', 'x')) else 's'}"
+
+
+def system_refusal(error: Exception) -> str | None:
+    """Libraries written in Rust have exceptions of their own, with the system's error number in the message."""
+    if number := re.search(r"\(os error (\d+)\)", str(error)):
+        return os.strerror(int(number[1]))
+    return error.strerror or str(error) if isinstance(error, OSError) else None
+
+
+@contextmanager
+def naming_missing_packages() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in _PACKAGES_FOR:
+            raise
+        remedy = f"Run: pip install {package}"
+        if package in ("torch", "transformers", "onnx"):
+            remedy = "Install all of uneven: run `pip install .` in its source folder."
+        raise UnevenError(f"{_PACKAGES_FOR[package]} {package}, which is not installed. {remedy}") from error

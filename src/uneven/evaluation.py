@@ -16,8 +16,9 @@ from uneven.errors import UnevenError, counted, require_whole
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
+from uneven.scoring.cautions import cautions_for
 from uneven.scoring.habits import Habits
-from uneven.scoring.results import Evaluation, TagScores
+from uneven.scoring.results import Evaluation, Scored, TagScores
 from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -55,16 +56,7 @@ def evaluate(
     else:
         for model in models if isinstance(models, Sequence) and not isinstance(models, str) else [models]:
             comparison.add(model)
-    return comparison.score(seed).evaluation
-
-
-@dataclass(frozen=True)
-class Scored:
-    """An evaluation with what it was worked out from, all in one order of items and classes."""
-
-    evaluation: Evaluation
-    data: Annotations
-    predictions: dict[str, Predictions]
+    return comparison.score(seed)
 
 
 @dataclass
@@ -143,7 +135,7 @@ class Comparison:
         self._predictions[distinct] = matching.for_items(predictions, self.data, name)
         return distinct
 
-    def score(self, seed: int = 0) -> Scored:
+    def score(self, seed: int = 0) -> Evaluation:
         require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
         evaluation = TASKS[data.task].evaluate(data, predictions, self._habits, by=self.by, seed=seed)
@@ -152,7 +144,9 @@ class Comparison:
         for name, habits in self._habits.items():
             if not isinstance(scores := results[name], TagScores):
                 results[name] = replace(scores, known_annotators=sum(map(habits.knows, voters)))
-        return Scored(replace(evaluation, results=results), data, predictions)
+        evaluation = replace(evaluation, results=results)
+        cautions = cautions_for(evaluation, data, predictions)
+        return replace(evaluation, cautions=cautions).made_from(Scored(data, predictions))
 
     def _check_task(self, predicts: PredictionKind, name: str) -> None:
         if predicts != TASKS[self.data.task].predicts:

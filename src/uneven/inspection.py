@@ -40,7 +40,8 @@ def inspect(
     columns = [by] if isinstance(by, str) else by
     for column in columns:  # a wrong column is named now, not after the model has run
         data.column_by_vote(column)
-    return inspection_of(data, columns, stand_in_margin, None if model is None else _predicted(model, data))
+    predicted = None if model is None else _predicted(model, data)
+    return inspection_of(data, columns, stand_in_margin, predicted).made_from(data)
 
 
 def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:

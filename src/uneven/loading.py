@@ -4,20 +4,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from uneven.errors import naming_missing_packages
+from uneven.markers import GRAPH
 from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
+from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.scorer import Scorer
 
 
+@naming_missing_packages()
 def open_model(name: str, device: str) -> Model[Any]:
-    """A saved model, or a transformers classifier as it is; either by folder or hub name."""
+    """A saved model, an ONNX export, or a transformers classifier as it is; either by folder or hub name."""
     if folder := find_model(name):
-        return load_model(folder, {"network": partial(_load_network, device=device)})
+        return load_model(folder, {"network": partial(_load_network, device=device), "onnx": OnnxScorer.load})
     from uneven.networks.hardware import choose_device
     from uneven.networks.new_models import hub_classifier
 
     return hub_classifier(name, choose_device(device))
+
+
+def is_export(name: str) -> bool:
+    folder = find_model(name)
+    return folder is not None and (folder / GRAPH).exists()
 
 
 def _load_network(folder: Path, description: dict[str, Any], *, device: str) -> Scorer:

@@ -21,12 +21,14 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
+from uneven import shipping
 from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
 from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio
 from uneven.planning import results as plans
 from uneven.predictor.folder import FORMAT_VERSION
+from uneven.scoring import error_bound
 from uneven.scoring import results as scores
 from uneven.studies import outcomes
 
@@ -35,13 +37,13 @@ HERE = Path(__file__).parent.resolve()
 # Members of these two that are not listed serve the package itself.
 MEMBERS = {
     "Annotations": "from_votes from_counts from_probabilities ids texts classes task ordinal counts distributions "
-    "votes_per_item labelled single multi column",
-    "Predictions": "ids classes probabilities labels intervals records",
+    "votes_per_item labelled single multi column to_frame",
+    "Predictions": "ids classes probabilities labels intervals records decided to_frame",
     "Classifier": "fit predict predict_proba predictions score save classes_ card_",
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
-RESULTS += (boxes, class_shares, doubtful_votes, groups, stand_in)
+RESULTS += (boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -15,6 +15,7 @@ from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats
+from uneven.display import Reported
 
 _MOST_DISPUTED = 5
 
@@ -39,8 +40,8 @@ class EntropySpread:
     highest: float
 
 
-@dataclass(frozen=True)
-class Inspection:
+@dataclass(frozen=True, repr=False)
+class Inspection(Reported):
     """`None` stands wherever the data leaves a figure undefined.
 
     Attributes:

@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -17,11 +17,13 @@ from uneven.cli import (
     plan_command,
     predict_command,
     send_command,
+    shipping_commands,
     split_command,
     study_commands,
 )
+from uneven.cli.help_pages import SectionedCommand
 from uneven.console import log, printable
-from uneven.errors import UnevenError
+from uneven.errors import UnevenError, naming_missing_packages, quoted, system_refusal
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -34,10 +36,13 @@ for command in (
     model_commands.calibrate,
     plan_command.plan,
     send_command.send,
+    shipping_commands.distil,
+    shipping_commands.export,
+    shipping_commands.serve,
     study_commands.reproduce,
     study_commands.download,
 ):
-    app.command()(command)
+    app.command(cls=SectionedCommand)(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -61,20 +66,45 @@ class _Notices(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 2 for a user's mistake."""
+    """Exits with 2 for a user's mistake, or an error of the system."""
     handler, level = _Notices(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process reports
     if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # On Windows a pipe or file would get the local code page, which cannot hold every text.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app(arguments, prog_name="uneven")
+        _run(arguments)
     except UnevenError as error:
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         sys.exit(1)
+    except OSError as error:
+        place = f": {quoted(error.filename, width=200)}" if error.filename else ""
+        _discard_output()
+        _fail(f"{system_refusal(error)}{place}.")
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    try:
+        with naming_missing_packages():
+            app(arguments, prog_name="uneven")
+    finally:
+        sys.stdout.flush()
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _discard_output() -> None:
+    """If what is buffered cannot be written, Python would try again at its exit, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -9,6 +9,7 @@ import typer
 
 from uneven.atomic import new_folder
 from uneven.cli.printing import print_table, say
+from uneven.markers import FolderKind
 
 _MARKER = "ABOUT.txt"
 _ABOUT = """Written by `uneven demo`. The words and their ten ratings each are from the VADER lexicon
@@ -32,7 +33,7 @@ def demo(
         say(f"\n$ uneven {shlex.join(words)}")
         context.find_root().command.main(words, prog_name="uneven", standalone_mode=False)
 
-    with new_folder(folder, marker=_MARKER, kind="a demo") as fresh:
+    with new_folder(folder, FolderKind("a demo", _MARKER)) as fresh:
         (fresh / _MARKER).write_text(_ABOUT)
         demo_data.write_files(fresh)
     train, test, model, guesses = (folder / name for name in (demo_data.TRAIN, demo_data.TEST, "model", "words.jsonl"))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from uneven.cli.options import AsJson, Device, Files, Report, Seed, check_not_an_input, with_reading
+from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, check_not_an_input, with_reading
 from uneven.cli.printing import print_grids, print_json, print_table, say
 from uneven.io.options import ReadOptions
 
@@ -31,37 +31,36 @@ def evaluate(
     report: Report = None,
     seed: Seed = 0,
     device: Device = "auto",
+    force: Force = False,
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Score models and prediction files against the votes."""
     from uneven.evaluation import Comparison
     from uneven.io.reading import read_with
-    from uneven.report import page, tables
+    from uneven.report import page, summaries, tables
     from uneven.tasks import TASKS
 
     check_not_an_input(report, [*files, *(predictions or ())])
-    page.check_target(report)
+    page.check_target(report, force=force)
     comparison = Comparison(read_with(files, reading), by or (), device, reading.machine)
     for path in predictions or ():
         comparison.add_file(path, str(path), reading.encoding)
     for model in models or ():
         comparison.add_model(model, model)
-    scored = comparison.score(seed)
-    evaluation = scored.evaluation
+    evaluation = comparison.score(seed)
     if report:
-        page.write_evaluation(scored, [str(file) for file in files], report)
+        evaluation.write_page(report, [str(file) for file in files])
     if as_json:
         return print_json(evaluation)
 
+    say("\n".join([*(f"Caution: {line}" for line in evaluation.cautions), *summaries.of_evaluation(evaluation)]))
     print_table(*tables.score_grid(evaluation, intervals=details))
     if evaluation.human_entropy is not None:
         say(f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better.")
     if evaluation.changed_majorities is not None:
         say(tables.changed_majorities(evaluation.changed_majorities))
     print_grids(tables.vote_grid(evaluation))
-    if not evaluation.models:
-        say("These are the baselines only. Add --model or --predictions.")
     breakdowns = tables.breakdown_grids(evaluation) if details or TASKS[evaluation.task].takes_sets else ()
     print_grids(tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation))
     return None

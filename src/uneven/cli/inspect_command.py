@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import uneven
-from uneven.cli.options import AsJson, Files, Report, check_not_an_input, with_reading
+from uneven.cli.options import AsJson, Files, Force, Report, check_not_an_input, with_reading
 from uneven.cli.printing import print_grids, print_json, say
 from uneven.io.options import ReadOptions
 
@@ -32,6 +32,7 @@ def inspect(
     stand_in_margin: Annotated[
         float, typer.Option(metavar="E", help="How far a machine may fall behind a person and still stand in.")
     ] = 0.1,
+    force: Force = False,
     as_json: AsJson = False,
     report: Report = None,
     reading: ReadOptions,
@@ -43,12 +44,12 @@ def inspect(
 
     for output in (report, doubtful):
         check_not_an_input(output, files)
-    page.check_target(report)
-    review_list.check_target(doubtful)
+    page.check_target(report, force=force)
+    review_list.check_target(doubtful, force=force)
     data = read_with(files, reading)
     found = uneven.inspect(data, by=by or (), model=model, stand_in_margin=stand_in_margin)
     if report:
-        page.write_inspection(found, data, [str(file) for file in files], report)
+        found.write_page(report, [str(file) for file in files])
     if doubtful:
         review_list.write_review_list(found.doubtful_votes, data, doubtful)
     if as_json:
@@ -58,17 +59,16 @@ def inspect(
 
 
 def _print(found: "Inspection") -> None:
-    from uneven.report import box_tables, machine_tables, people_tables, tables
+    from uneven.report import box_tables, machine_tables, people_tables, summaries, tables
 
-    say("\n".join(tables.overview(found)))
+    say("\n".join([*summaries.of_inspection(found), "", *tables.overview(found)]))
     print_grids(tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
     print_grids(people_tables.annotator_grid(found.annotator_records, _ANNOTATORS_SHOWN))
     if any(person.flag for person in found.annotator_records):
         say("A flag is a reason to look. Nobody is left out unless you add --drop-annotator or --min-gold-accuracy.")
     print_grids(people_tables.doubtful_grid(found.doubtful_votes, _VOTES_SHOWN))
     for column, comparison in found.groups.items():
-        say("\n" + people_tables.group_verdict(column, comparison))
         print_grids(people_tables.group_grid(column, comparison), people_tables.dividing_grid(column, comparison))
     if found.machines:
-        say("\n" + "\n".join(machine_tables.verdicts(found)))
         print_grids(*machine_tables.grids(found))
+        say("\n".join(machine_tables.share_remarks(found)))

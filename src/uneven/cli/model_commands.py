@@ -10,6 +10,7 @@ import typer
 import uneven
 from uneven import markers
 from uneven.atomic import check_folder_target
+from uneven.cli.launching import as_one_of_all
 from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
 from uneven.cli.printing import print_json, say
 from uneven.console import log
@@ -46,20 +47,18 @@ def train(
     """Train a model that predicts how people would split."""
     from uneven.io.reading import read_with
 
-    _check_model_target(output)
+    check_folder_target(output, markers.MODEL_FOLDER)
     unfinished = _checkpoint_folder(output, resume)
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     # Who is dropped was settled on the training files; the dev file need not know them.
     dev_reading = replace(reading, drop_annotator=(), drop_votes=None, min_gold_accuracy=None, task=data.task)
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
-    from uneven.networks import hardware, processes
-
     classifier = uneven.Classifier(encoder=encoder, method=method, effort=effort, seed=seed, settings=settings)
     try:
-        with processes.joined(hardware.choose_device(settings.device)):
+        with as_one_of_all(settings.device) as is_first:
             classifier.fit(data, dev=dev_data, checkpoints=unfinished)
-            if processes.rank():
+            if not is_first:
                 return None
         classifier.save(output)
     except (KeyboardInterrupt, UnevenError):
@@ -69,7 +68,9 @@ def train(
     shutil.rmtree(unfinished, ignore_errors=True)
     if as_json:
         return print_json({"model": str(output), "classes": classifier.classes_.tolist()} | classifier.card_)
-    return say(f"Saved the model in {output}.")
+    from uneven.report import summaries
+
+    return say("\n".join([*summaries.of_training(classifier.card_), f"Saved the model in {output}."]))
 
 
 @with_reading
@@ -79,32 +80,42 @@ def calibrate(
     *,
     output: ModelOutput,
     correction: Annotated[
-        str, typer.Option(metavar="NAME", help="temperature-bias, temperature or smoothing.")
-    ] = "temperature-bias",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="temperature-bias (the default, but for --max-error), temperature or smoothing."
+        ),
+    ] = None,
+    max_error: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Mark items as decided, so that at most this share of them is wrong."),
+    ] = None,
     goal: Annotated[str, typer.Option(metavar="NAME", help="kl, or entropy to match the votes' entropy.")] = "kl",
     device: Device = "auto",
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
-    """Correct a model's probabilities, on items that it was not trained on."""
-    from uneven.io.reading import read_with
-
-    _check_model_target(output)
-    data = read_with(files, reading)
+    """Correct a model's probabilities, or give it an error bound, on items that it was not trained on."""
     from uneven.classifier import fitted_model
+    from uneven.io.reading import read_with
+    from uneven.loading import is_export
+    from uneven.scoring.error_bound import ErrorBound
 
-    calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, device=device)
+    check_folder_target(output, markers.ONNX_FOLDER if is_export(model) else markers.MODEL_FOLDER)
+    data = read_with(files, reading)
+
+    calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
     calibrated.save(output)
+    stored = fitted_model(calibrated).output.stored()
+    calibration, bound = stored["calibration"], stored["error_bound"]
     if as_json:
-        calibration = fitted_model(calibrated).output.stored()["calibration"]
         bias = dict(zip(calibrated.classes_.tolist(), calibration["bias"], strict=False))
-        return print_json({"model": str(output)} | calibration | {"bias": bias})
+        return print_json({"model": str(output)} | calibration | {"bias": bias, "error_bound": bound})
+    if bound:
+        say(
+            f"`uneven predict` now marks an item as decided if its top probability is {bound['threshold']:.3f} or more."
+        )
+        say(f"The promise: {ErrorBound(**bound).describe()}.")
     return say(f"Saved the calibrated model in {output}.")
-
-
-def _check_model_target(output: Path) -> None:
-    """Before torch is imported, so that the mistake is named at once."""
-    check_folder_target(output, marker=markers.MODEL, kind="a model")
 
 
 def _checkpoint_folder(output: Path, resume: bool) -> Path:

@@ -17,10 +17,13 @@ from uneven.training.settings import Settings
 Command = Callable[..., None]
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="One or more files, in any layouts.")]
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A saved model, or a transformers classifier.")]
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A saved model, an ONNX export or a transformers classifier.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file even if it is no earlier output.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")]
 
 _READING: dict[str, tuple[Any, str | None, str]] = {
@@ -52,6 +55,20 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }
 _ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header", "machine")
+
+_SECTIONS = {
+    "Finding the items in a file": "text id option mention sheet encoding no_header group",
+    "Finding the votes": "label counts annotator annotator_per_file annotators machine gold vote_separator",
+    "Classes": "task classes classes_file ordinal missing rename",
+    "Leaving votes out": "double_picks drop_votes drop_annotator min_gold_accuracy",
+    "Length and speed of training": "preset epochs steps finetune_steps batch_size learning_rate schedule weight_decay "
+    "max_gradient_norm train_word_embeddings frozen_layers holdout",
+    "How a text is read": "max_length prompt class_words vectors",
+    "The methods of Zhang et al.": "targets label_smoothing mixup_beta mixup_weight ramp_steps pseudo_labels",
+    "Tags and boxes": "labels_per_item threshold",
+    "The machine": "micro_batch_size checkpoint_seconds device precision",
+}
+SECTIONS = {name: title for title, names in _SECTIONS.items() for name in names.split()}  # of the help
 
 
 def with_reading(command: Command) -> Command:

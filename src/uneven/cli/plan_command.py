@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven.cli.options import AsJson, Device, Files, Report, Seed, check_not_an_input, with_reading
+from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, check_not_an_input, with_reading
 from uneven.cli.printing import print_json, print_table, say
 from uneven.console import log
 from uneven.errors import counted
@@ -39,19 +39,20 @@ def plan(
     report: Report = None,
     seed: Seed = 0,
     device: Device = "auto",
+    force: Force = False,
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Say how to spend the next votes, and on which items."""
     from uneven.io.reading import read_with
     from uneven.io.writers import work_list
-    from uneven.report import page, plan_tables
+    from uneven.report import page, plan_tables, summaries
 
     for path in (output, report):
         check_not_an_input(path, files)
-    page.check_target(report)
+    page.check_target(report, force=force)
     if output:
-        work_list.check_target(output)
+        work_list.check_target(output, force=force)
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     found = uneven.plan(
@@ -76,10 +77,10 @@ def plan(
     elif output:
         log.warning("There is no work, so %s was not written.", output)
     if report:
-        page.write_plan(found, [str(file) for file in files], report)
+        found.write_page(report, [str(file) for file in files])
     if as_json:
         print_json(found)
     else:
-        say(plan_tables.advice(found))
+        say("\n".join(summaries.of_plan(found)))
         print_table(*plan_tables.option_grid(found))
         say("\n" + "\n".join(plan_tables.remarks(found)))

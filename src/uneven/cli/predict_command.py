@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import uneven
-from uneven.cli.options import AsJson, Device, Files, Model, check_not_an_input, flags_about_votes, with_reading
+from uneven.cli.launching import as_one_of_all
+from uneven.cli.options import AsJson, Device, Files, Force, Model, check_not_an_input, flags_about_votes, with_reading
 from uneven.cli.printing import print_json, say
 from uneven.console import log
 from uneven.errors import UnevenError, counted
@@ -38,6 +39,7 @@ def predict(
         str | None, typer.Option("--as", metavar="WHO", help="Predict one annotator by NAME, or a group as COL=VALUE.")
     ] = None,
     device: Device = "auto",
+    force: Force = False,
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
@@ -47,20 +49,18 @@ def predict(
 
     check_not_an_input(output, files)
     if output:
-        writer.check_target(output)
+        writer.check_target(output, force=force)
     elif as_json:
         raise UnevenError("--json sums up what -o wrote. Add -o, or leave --json out to print JSON Lines.")
     is_per_item = with_votes or (bool(reading.machine) and not rows_hold_answers(files, reading))
     if not is_per_item and (flags := flags_about_votes(reading)):
         raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
     source = read_with(files, reading) if is_per_item else read_row_by_row(files, reading)
-    from uneven.networks import hardware, processes
-
-    with processes.joined(hardware.choose_device(device)):
+    with as_one_of_all(device) as is_first:
         classifier = uneven.load(model, device=device)
         run = _Run(classifier, reading.machine, with_votes, as_)
         predicted = run.per_item(source) if isinstance(source, uneven.Annotations) else run.per_row(source)
-        if processes.rank():
+        if not is_first:
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
             return None
         if output is None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from uneven.report.tables import Grid
 
 _UNLIMITED_WIDTH = 400
+_MOST_ROWS = 200
 
 
 def say(text: str = "") -> None:
@@ -39,10 +40,13 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, name in enumerate(header):
         table.add_column(Text(_cell(name)), justify="left" if position < text_columns else "right", overflow="fold")
-    for row in rows:
+    rows = list(rows)
+    for row in rows[:_MOST_ROWS]:
         table.add_row(*(Text(_cell(cell)) for cell in row))
     say(f"\n{title}" if title else "")
     Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH).print(table)
+    if len(rows) > _MOST_ROWS:
+        say(f"These are the first {_MOST_ROWS} of {len(rows):,} rows. --json has them all.")
 
 
 def _cell(text: str) -> str:

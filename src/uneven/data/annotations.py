@@ -15,8 +15,10 @@ from uneven.data import items as item_table
 from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
+from uneven.data.matrices import check_are_labels
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
+from uneven.display import Shown
 from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Annotations:
+class Annotations(Shown):
     """Items, their votes, the people who cast them, what machines answered, and the one order of the classes.
 
     Make one with `uneven.read`, or with `from_votes`, `from_counts` or `from_probabilities`.
@@ -72,6 +74,8 @@ class Annotations:
         if len(entries) != len(items):
             raise UnevenError(f"There are {counted(len(items), 'item')}, but votes for {len(entries):,}.")
         declared = () if classes is None else distinct_classes(classes)
+        if classes is None and _task_of(items, task) == "classify":
+            check_are_labels(entries)
         data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task), ordinal)
         table, found = vote_table.from_labels(entries, declared, VOTE_RULES[data.task])
         data = replace(data, votes=table, classes=found)
@@ -114,6 +118,12 @@ class Annotations:
         return replace(data, items=data.items.with_columns(soft=pl.Series(data.labelled)))
 
     @classmethod
+    def from_items(cls, items: Sequence[Item]) -> Annotations:
+        """Without votes or classes."""
+        table = item_table.from_items(items)
+        return cls(table, pl.DataFrame(schema=tables.VOTES), (), _task_of(table, None))
+
+    @classmethod
     def _from_matrix(
         cls, texts: Iterable[Any], values: ArrayLike, classes: Sequence[object], ordinal: bool
     ) -> Annotations:
@@ -123,9 +133,6 @@ class Annotations:
 
     def __len__(self) -> int:
         return len(self.items)
-
-    def __repr__(self) -> str:
-        return f"<Annotations: {self.summary()}>"
 
     def __getitem__(self, key: Any) -> Annotations:
         positions = pl.Series(np.atleast_1d(np.arange(len(self))[key]), dtype=pl.UInt32)
@@ -342,6 +349,11 @@ class Annotations:
         # A stored majority would still count the votes that are left out.
         items = self.items.with_columns(pl.when(pl.Series(is_whole)).then("majority"))
         return replace(self, items=items, votes=self.votes.filter(is_kept))
+
+    def with_distributions(self, shares: Floats) -> Annotations:
+        """The same items, with these shares in place of their votes."""
+        votes = vote_table.from_box_shares(shares) if self.has_boxes else vote_table.from_matrix(shares, *shares.shape)
+        return replace(self, items=self.items.with_columns(soft=True, majority=pl.lit(None, pl.String)), votes=votes)
 
     def of_box(self, box: int) -> Annotations:
         """One box of the task `tick` as a question of its own, with the classes `no` and `yes`."""

@@ -1,5 +1,6 @@
 """The table of items inside `Annotations`, and its way to and from Python values."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ CONTENT = ("text", "pair", "more_texts", "options", "mention_start", "mention_st
 STORED_LABELS = ("gold", "majority", "old_label")
 
 _KEYS = ("text", "text_pair", "options", "mention")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def completed(items: pl.DataFrame) -> pl.DataFrame:
@@ -54,12 +56,18 @@ def from_values(values: Iterable[Any]) -> pl.DataFrame:
     """The table for texts, tuples of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
     if isinstance(values, str):
         raise UnevenError(f"Expected a list of texts, but found the one text {quoted(values)}. Put it in a list.")
-    items = [_item(value, position) for position, value in enumerate(values)]
-    shapes = {(len(item.texts), bool(item.options)) for item in items}
-    if len(shapes) > 1:
-        raise UnevenError("The items are of different shapes. Give each as many texts, and all or none options.")
+    return from_items([from_value(value, position) for position, value in enumerate(values)])
+
+
+def from_items(items: Sequence[Item]) -> pl.DataFrame:
+    check_one_shape(items)
     schema = {name: ITEMS[name] for name in CONTENT}
     return completed(pl.DataFrame(list(map(_row, items)), schema=schema, orient="row"))
+
+
+def check_one_shape(items: Sequence[Item]) -> None:
+    if len({(len(item.texts), bool(item.options)) for item in items}) > 1:
+        raise UnevenError("The items are of different shapes. Give each as many texts, and all or none options.")
 
 
 def shape_name(texts: int, *, has_mentions: bool) -> str:
@@ -67,6 +75,10 @@ def shape_name(texts: int, *, has_mentions: bool) -> str:
     if has_mentions:
         return "mentions"
     return {1: "texts", 2: "text pairs"}.get(texts, f"sets of {texts} texts")
+
+
+def texts_in_shape(shape: str | None) -> int | None:
+    return next((texts for texts in range(1, 100) if shape_name(texts, has_mentions=False) == shape), None)
 
 
 def text_column_name(position: int) -> str:
@@ -117,9 +129,14 @@ def _row(item: Item) -> tuple[Any, ...]:
     return item.text, item.pair, list(item.more_texts) or None, list(item.options) or None, start, stop
 
 
-def _item(value: Any, position: int) -> Item:
-    if isinstance(value, Mapping):
-        return _item_from_mapping(value, position)
+def from_value(value: Any, position: int) -> Item:
+    item = _item_from_mapping(value, position) if isinstance(value, Mapping) else _item_from_texts(value, position)
+    if _SURROGATE.search("".join([*item.texts, *item.options])):
+        raise UnevenError(f"Item {position} has half of a surrogate pair, which is no character. Was its text cut?")
+    return item
+
+
+def _item_from_texts(value: Any, position: int) -> Item:
     parts = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
     if not parts or not all(isinstance(part, str) for part in parts):
         raise UnevenError(f"Item {position} is {quoted(value)}. Expected a text, or several such as a pair.")

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from uneven.data.classes import distinct_classes
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
+from uneven.display import Shown
 from uneven.errors import UnevenError, quoted
 
 if TYPE_CHECKING:
@@ -43,7 +46,7 @@ class TagSets:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictions:
+class Predictions(Shown):
     """A row of `probabilities` per item, with columns in the order of `classes`.
 
     Make one to score any other model with `uneven.evaluate`.
@@ -61,6 +64,7 @@ class Predictions:
     For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
     no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
     Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
+    For a model with an error bound, `decided` says which items it can decide alone.
     """
 
     ids: tuple[str, ...]
@@ -72,6 +76,7 @@ class Predictions:
     intervals: Floats | None = None
     boxes: bool = False
     ticked: Bools | None = None
+    decided: Bools | None = None
 
     def __post_init__(self) -> None:
         """Users make these for their own models, from any sequences."""
@@ -85,9 +90,6 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __repr__(self) -> str:
-        return f"<Predictions: {len(self):,} items, {len(self.classes):,} classes>"
-
     def __getitem__(self, key: Any) -> Predictions:
         chosen = np.atleast_1d(np.arange(len(self))[key])
         return replace(
@@ -98,6 +100,7 @@ class Predictions:
             tags=None if self.tags is None else self.tags.of_items(chosen),
             intervals=None if self.intervals is None else self.intervals[chosen],
             ticked=None if self.ticked is None else self.ticked[chosen],
+            decided=None if self.decided is None else self.decided[chosen],
         )
 
     @property
@@ -143,7 +146,30 @@ class Predictions:
             record = {"id": item_id, label_key: label, "probabilities": probabilities}
             if self.intervals is not None:
                 record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
+            if self.decided is not None:
+                record["decided"] = bool(self.decided[row])
             yield record
+
+    def to_frame(self) -> pl.DataFrame:
+        """A polars data frame with the columns of a prediction file. Its `to_pandas()` gives a pandas one.
+
+        >>> uneven.Predictions(["1"], ["neg", "pos"], [[0.2, 0.8]]).to_frame().columns
+        ['id', 'label', 'p_neg', 'p_pos']
+        """
+        columns: dict[str, Any] = {"id": pl.Series(self.ids, dtype=pl.String)}
+        columns["labels" if self.has_label_lists else "label"] = self.labels
+        if self.tags:
+            shares = [record["probabilities"] for record in self.records()]
+            columns["probabilities"] = [json.dumps(each, ensure_ascii=False) for each in shares]
+            return pl.DataFrame(columns)
+        matrices = {"p_": self.probabilities}
+        if self.intervals is not None:
+            matrices |= {"low_": self.intervals[..., 0], "high_": self.intervals[..., 1]}
+        for prefix, matrix in matrices.items():
+            columns |= {prefix + name: column for name, column in zip(self.classes, matrix.T, strict=True)}
+        if self.decided is not None:
+            columns["decided"] = self.decided
+        return pl.DataFrame(columns)
 
     def threshold_for(self, labels_per_item: float) -> float:
         """For the task `tag`: the threshold at which items get so many labels on average."""

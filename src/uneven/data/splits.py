@@ -8,6 +8,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.items import twin_key
 from uneven.data.types import Bools, Floats, Ints
+from uneven.display import Shown
 from uneven.errors import UnevenError, counted, require_whole
 
 _VOTES_PER_ITEM = 10
@@ -15,8 +16,8 @@ _LABELS_PER_SET = 2
 _MOST_VOTES_TO_SHUFFLE = 1000  # on one item; more are drawn from their counts, without a row for each
 
 
-@dataclass(frozen=True)
-class Split:
+@dataclass(frozen=True, repr=False)
+class Split(Shown):
     train: Annotations
     test: Annotations
 

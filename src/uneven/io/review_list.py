@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from uneven.analysis.doubtful_votes import DoubtfulVote
-from uneven.atomic import check_file_target, new_file
+from uneven.atomic import check_file_target, check_replaceable, new_file
 from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_key, positions_in
@@ -22,12 +22,13 @@ _KEYS = ("drop", "id", "annotator", "label")
 _YES, _NO = {"x", "y", "yes", "1", "true", "drop"}, {"", "n", "no", "0", "false", "keep"}
 
 
-def check_target(path: Path | None) -> None:
+def check_target(path: Path | None, *, force: bool) -> None:
     if path is not None:
         if path.suffix.lower() != ".csv":
             raise UnevenError(f"The list of doubtful votes is CSV, so its name must end in .csv, unlike {path}.")
         check_file_target(path)
-        _check_has_no_marks(path)
+        if not force:
+            check_replaceable(path, "an unmarked list of doubtful votes", _is_unmarked_list)
 
 
 def write_review_list(votes: Sequence[DoubtfulVote], data: Annotations, path: Path) -> None:
@@ -93,11 +94,9 @@ def _marked_rows(table: Table) -> list[int]:
     return [row for row, mark in enumerate(marks) if mark in _YES]
 
 
-def _check_has_no_marks(path: Path) -> None:
-    if path.is_file() and path.stat().st_size:
-        try:
-            table = whole_table(path, ReadOptions())
-        except UnevenError:
-            return
-        if not table.has(*_KEYS) or table.sample("drop", len(table)):
-            raise UnevenError(f"{path} holds marks or other data, which would be lost. Name another file.")
+def _is_unmarked_list(path: Path) -> bool:
+    try:
+        rows = pl.read_csv(path.read_bytes(), infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return False
+    return tuple(rows.columns[: len(_KEYS)]) == _KEYS and not rows["drop"].count()

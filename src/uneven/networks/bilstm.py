@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -62,7 +62,7 @@ class BiLstmEncoder(Encoder):
 
     @classmethod
     def load(cls, folder: Path) -> "BiLstmEncoder":
-        weights = load_file(folder / "model.safetensors")
+        weights = load((folder / "model.safetensors").read_bytes())
         encoder = cls(json.loads((folder / "words.json").read_bytes()), weights["word_vectors.weight"])
         encoder.load_state_dict(weights)
         return encoder

@@ -52,7 +52,8 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """A linear layer in the precision of `inputs`, whatever that of the weights."""
     weight, bias = weight.to(inputs.dtype), None if bias is None else bias.to(inputs.dtype)
-    if inputs.dtype == torch.float32 and inputs.is_cpu and weight.numel() >= 2**17 and _onednn_is_faster():
+    suits_onednn = inputs.dtype == torch.float32 and inputs.is_cpu and weight.numel() >= 2**17
+    if suits_onednn and not torch.compiler.is_exporting() and _onednn_is_faster():
         product: Tensor = _OneDnnLinear.apply(inputs.flatten(end_dim=-2), weight, bias)  # type: ignore[no-untyped-call]
         return product.view(*inputs.shape[:-1], -1)
     return functional.linear(inputs, weight, bias)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from uneven.data.types import Floats, Item, Vectors
+from uneven.markers import MODEL_FOLDER
 from uneven.networks import processes
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.encoder import Encoder
@@ -64,6 +65,8 @@ class Network(nn.Module):
 
     # As a `Scorer`
 
+    folder_kind = MODEL_FOLDER
+
     @property
     def items_at_once(self) -> int:
         return _ITEMS_PER_PROCESS * processes.count()
@@ -88,7 +91,7 @@ class Network(nn.Module):
                 encoder = BiLstmEncoder.load(folder / _ENCODER_FOLDER)
             else:
                 encoder = TransformerEncoder(str(folder / _ENCODER_FOLDER), EncoderConfig(**config))
-        return cls(encoder, head_from_weights(load_file(folder / _HEAD_FILE))).eval()
+        return cls(encoder, head_from_weights(load((folder / _HEAD_FILE).read_bytes()))).eval()
 
     @torch.no_grad()
     def _inferred(self, items: Sequence[Item], compute: Callable[[Sequence[Item]], Tensor]) -> Vectors:

@@ -11,7 +11,7 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_name, nli_names, positions_in
 from uneven.errors import UnevenError, listing, quoted
-from uneven.networks import hypotheses, pretrained, prompts
+from uneven.networks import hypotheses, packed, pretrained, prompts, templates
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.heads import LinearHead, NameHead
 from uneven.networks.network import Network
@@ -29,7 +29,7 @@ _HUB_CLASSIFIER_MAX_LENGTH = 512
 
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
-    """What the settings and the method ask of a new model."""
+    """What the settings and the method ask of a new model. A `stock` one is shaped like transformers' classifiers."""
 
     max_length: int
     precision: str
@@ -38,6 +38,7 @@ class ModelOptions:
     prompts_by_default: bool
     frozen: bool
     device: torch.device
+    stock: bool = False
 
 
 def bilstm_model(data: Annotations, vectors: str | None) -> Model[Network]:
@@ -58,7 +59,7 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
         return _zero_shot_model(name, data, options, sentences, entailment)
     if not (rows or data.labelled.any() or len(data.machine_answers)):
         raise UnevenError(_why_not_zero_shot(name, data, is_nli=entailment is not None))
-    encoder = TransformerEncoder(name, _encoder_config(config, data, options, keeps_head=bool(rows)))
+    encoder = TransformerEncoder(name, _encoder_config(name, config, data, options, keeps_head=bool(rows)))
     encoder.to(options.device)
     head: nn.Module
     if rows:
@@ -131,15 +132,19 @@ def _why_not_zero_shot(name: str, data: Annotations, *, is_nli: bool) -> str:
     )
 
 
-def _encoder_config(config: Any, data: Annotations, options: ModelOptions, *, keeps_head: bool) -> EncoderConfig:
+def _encoder_config(
+    name: str, config: Any, data: Annotations, options: ModelOptions, *, keeps_head: bool
+) -> EncoderConfig:
     prompt = _prompt(config, data, options)
     readout: Readout | None = None
     if keeps_head:
         readout = "classifier"
     elif prompt:
         readout = "mask"
+    elif options.stock and packed.can_run(config):
+        readout = "first"
 
-    is_embedder = pretrained.embeds_sentences(config)
+    is_embedder = pretrained.embeds_sentences(config) and not options.stock
     pooled_layers: tuple[int, ...] = ()
     if options.frozen and not keeps_head:
         depth = config.num_hidden_layers
@@ -148,10 +153,13 @@ def _encoder_config(config: Any, data: Annotations, options: ModelOptions, *, ke
 
     head = TASKS[data.task].head
     compares_texts = head == "options" or (head == "classes" and data.texts_per_item > 1)
+    is_plain = head == "classes" and data.texts_per_item <= 2 and not data.has_mentions
     return EncoderConfig(
         readout=readout,
         max_length=options.max_length,
         prompt=prompt,
+        templated=prompt is not None and is_plain and templates.can_hold(prompt, data.texts_per_item),
+        prefix=pretrained.text_prefix(name) if is_embedder else "",
         precision=options.precision,
         bi_encoder=is_embedder and compares_texts,
         texts=max(2, data.texts_per_item),

@@ -45,6 +45,15 @@ def hidden_states(trunk: Any, rows: Rows, dtype: torch.dtype, *, all_tokens: boo
         yield hidden
 
 
+def attends_by_hand(device_type: str, *, needs_gradient: bool, dropout_share: float) -> bool:
+    """With dropout, torch's attention falls back to fp32 on a CPU, and on MPS it raises in frozen layers."""
+    if torch.compiler.is_exporting():  # its graph is the leaner one
+        return True
+    if device_type == "mps":
+        return dropout_share > 0
+    return device_type == "cpu" and needs_gradient
+
+
 def _embed(embeddings: Any, rows: Rows) -> Tensor:
     first_position = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa counts from past its padding id
     normed: Tensor = embeddings.LayerNorm(
@@ -61,8 +70,7 @@ def _apply(layer: Any, inputs: Tensor) -> Tensor:
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor, heads: int, share: float) -> Tensor:
     queries, keys, values = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (queries, keys, values))
-    if queries.is_cpu and queries.requires_grad:
-        # With dropout, torch's CPU attention falls back to fp32 and fresh random numbers.
+    if attends_by_hand(queries.device.type, needs_gradient=queries.requires_grad, dropout_share=share):
         scores = torch.add(mask, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
         context = dropout(scores.softmax(-1), share) @ values
     else:

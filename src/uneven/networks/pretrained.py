@@ -1,6 +1,8 @@
 """Opening a transformers checkpoint by hub name or folder, quietly and with plain errors."""
 
+import json
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,21 +12,26 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
+from uneven.console import log
 from uneven.errors import UnevenError, listing
-from uneven.predictor.hub import first_line, is_hub_name, not_on_hub
+from uneven.predictor.hub import first_line, is_cached, is_hub_name, not_on_hub, optional_file
 
 # Where an item's vector is read: before the last layer of the checkpoint's own classifier or
-# masked-language-model head, at the first token, or as the mean over tokens.
-Readout = Literal["classifier", "mask", "first", "mean"]
+# masked-language-model head, at the first or last token, or as the mean over tokens.
+Readout = Literal["classifier", "mask", "first", "last", "mean"]
 
 _MODEL_CLASSES = {"classifier": "AutoModelForSequenceClassification", "mask": "AutoModelForMaskedLM"}
+# As sentence-transformers names them, now and in its older files.
+_POOLINGS: dict[str, Readout] = {"cls": "first", "cls_token": "first", "lasttoken": "last"}
+_POOLINGS |= {"mean": "mean", "mean_tokens": "mean"}
+_E5_NAME = re.compile(r"(^|[/-])e5-(small|base|large)[\w.-]*/?$")
 
 
 def read_config(name: str) -> Any:
     if not Path(name).is_dir() and not is_hub_name(name):
         raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
     with _opening(name):
-        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return transformers.AutoConfig.from_pretrained(name, **_loading_options(name))
 
 
 def head_classes(config: Any) -> list[str]:
@@ -38,10 +45,27 @@ def fills_masks(config: Any) -> bool:
     return _was_saved_as(config, "ForMaskedLM")
 
 
-def plain_readout(config: Any, tokenizer: Any) -> Readout:
-    """Sentence embedding models, saved without any head, were trained on the mean; others on the first token."""
+def plain_readout(name: str, config: Any, tokenizer: Any) -> Readout:
+    """A sentence embedding model may state its pooling. One with a head was trained on the first token."""
+    if embeds_sentences(config) and (stated := _stated_pooling(name)):
+        return stated
     has_head = _was_saved_as(config, "ForMaskedLM") or _was_saved_as(config, "Classification")
     return "first" if has_head and tokenizer.cls_token and not config.is_encoder_decoder else "mean"
+
+
+def text_prefix(name: str) -> str:
+    """What a sentence embedding model expects before each text. The E5 models say so only in their cards."""
+    described = _optional_json(name, "config_sentence_transformers.json")
+    stated = (described.get("prompts") or {}).get(described.get("default_prompt_name"))
+    return str(stated or ("query: " if _E5_NAME.search(name) else ""))
+
+
+def padding_id(config: Any, tokenizer: Any) -> int:
+    """A decoder's classifier reads the last token that is not padding, so this must be one that no text has."""
+    in_every_text = tokenizer("a")["input_ids"]
+    unused = (each for each in tokenizer.all_special_ids if each not in in_every_text)
+    candidates = (getattr(config, "pad_token_id", None), tokenizer.pad_token_id, *unused, 0)
+    return next(int(each) for each in candidates if each is not None and each >= 0)
 
 
 def embeds_sentences(config: Any) -> bool:
@@ -50,7 +74,7 @@ def embeds_sentences(config: Any) -> bool:
 
 def read_tokenizer(name: str) -> Any:
     with _opening(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **_loading_options(name))
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UnevenError(f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights.")
     return tokenizer
@@ -60,7 +84,12 @@ def read_network(name: str, readout: Readout) -> Any:
     model_class = getattr(transformers, _MODEL_CLASSES.get(readout, "AutoModel"))
     with _opening(name):
         network, report = model_class.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            name,
+            dtype=torch.float32,
+            output_loading_info=True,
+            use_kernels=False,  # they are code from the hub
+            disable_mmap=sys.platform == "win32",  # there a folder with an open file cannot be replaced
+            **_loading_options(name),
         )
     # The pooler serves only a classifier, and many checkpoints come without one.
     missing = [key for key in report["missing_keys"] if readout == "classifier" or "pooler" not in key]
@@ -88,6 +117,28 @@ def quietly() -> Iterator[None]:
         logging.set_verbosity(verbosity)
         if bars:
             logging.enable_progress_bar()
+
+
+def _loading_options(name: str) -> dict[str, bool]:
+    return {"trust_remote_code": False, "local_files_only": is_cached(name)}
+
+
+def _stated_pooling(name: str) -> Readout | None:
+    described = _optional_json(name, "1_Pooling/config.json")
+    flagged = [key.removeprefix("pooling_mode_") for key, on in described.items() if "pooling_mode_" in key and on]
+    stated = described.get("pooling_mode") or flagged
+    modes = [stated] if isinstance(stated, str) else stated
+    if len(modes) == 1 and modes[0] in _POOLINGS:
+        return _POOLINGS[modes[0]]
+    if modes:
+        log.warning("%s pools its tokens by %s. Taking their mean instead.", name, listing(modes))
+    return None
+
+
+def _optional_json(name: str, file: str) -> dict[str, Any]:
+    path = optional_file(name, file)
+    with _opening(name):
+        return dict(json.loads(path.read_bytes())) if path else {}
 
 
 def _was_saved_as(config: Any, ending: str) -> bool:

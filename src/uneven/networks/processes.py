@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed, nn
 
+from uneven.errors import UnevenError
+
 T = TypeVar("T")
 
 _PATIENCE = timedelta(hours=1)  # the others wait while the first one writes
@@ -32,12 +34,13 @@ def joined(device: torch.device) -> Iterator[None]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or count() > 1:
         yield
         return
-    if device.type == "cuda":
+    backend = backend_for(device)
+    if device.type == "cuda":  # NCCL passes objects through the current device
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     # Imported later, as transformers would, this keeps the group in its default arguments for good.
     # The group's threads then run into the interpreter's exit, and now and then abort it.
     import_module("torch.distributed.nn")
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    distributed.init_process_group(backend, timeout=_PATIENCE)
     earlier = _count.set(distributed.get_world_size())
     try:
         yield
@@ -45,6 +48,13 @@ def joined(device: torch.device) -> Iterator[None]:
     finally:
         _count.reset(earlier)
         distributed.destroy_process_group()
+
+
+def backend_for(device: torch.device) -> str:
+    """With gloo alone, all exchanges stay on the CPU, also on a machine that has GPUs."""
+    if device.type == "mps" or (device.type == "cuda" and device.index is not None):
+        raise UnevenError(f"Several processes cannot share the device {device}. Use --device cuda or --device cpu.")
+    return "nccl" if device.type == "cuda" else "gloo"
 
 
 def gathered(own: T) -> list[T]:

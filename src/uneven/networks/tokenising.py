@@ -1,35 +1,65 @@
 """Turning items into token ids, within a length limit that never costs the mention or the prompt."""
 
 import re
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from uneven.data.types import Item
 from uneven.errors import UnevenError, quoted
+from uneven.networks import templates
 from uneven.networks.batching import Tokens
+from uneven.predictor.scorer import CHARACTERS_PER_TOKEN, as_input
 
 _FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
 _CAPITALISED = re.compile(r"A |[A-Z][a-z]")
-_CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 _MOST_SPECIAL_TOKENS = 8
 _BETWEEN_TEXTS = " | "
+_LOCK = threading.Lock()  # each call of a transformers tokenizer rewrites its settings
 
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """With a `prompt`, an item is written into it and read at `{mask}`; without, at its first token."""
+    """With a `prompt`, an item is written into it and read at `{mask}`; without, at its first token.
+
+    Attributes:
+        templated: Whether the prompt is the tokenizer's template, which an export can take along.
+        prefix: What goes before each text, without a prompt.
+    """
 
     tokenizer: Any
     max_length: int
     prompt: str | None = None
+    templated: bool = False
+    prefix: str = ""
 
     def __post_init__(self) -> None:
         if self.prompt is not None and (self.prompt.count("{mask}") != 1 or self.prompt.count("{text}") != 1):
             raise UnevenError(f"The prompt {quoted(self.prompt)} needs {{text}} and {{mask}}, once each.")
 
+    @cached_property
+    def template(self) -> Any:
+        return templates.with_prompt(self.tokenizer, self.prompt or "", self.max_length)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of the template would lose its setting for special tokens, so it is made anew."""
+        return {name: value for name, value in vars(self).items() if name != "template"}
+
     def __call__(self, items: Sequence[Item]) -> list[Tokens]:
+        with _LOCK:
+            return self._tokens(items)
+
+    def count_cut(self, items: Sequence[Item]) -> int:
+        with _LOCK:
+            return self._count_cut(items)
+
+    def _tokens(self, items: Sequence[Item]) -> list[Tokens]:
         items = [self._as_pair(item)[0] for item in items]
+        if self.templated:
+            mask = self.tokenizer.mask_token_id
+            return [Tokens(each.ids, each.type_ids, each.ids.index(mask)) for each in self._in_template(items)]
         if self.prompt is not None:
             return [self._prompted(item)[0] for item in items]
         encoded = self._encode(items, self.max_length)
@@ -37,27 +67,32 @@ class Tokeniser:
         blank = [self.tokenizer.pad_token_id or 0]  # some tokenizers give an empty text no token at all
         return [Tokens(ids or blank, kinds or [0]) for ids, kinds in zip(encoded["input_ids"], types, strict=True)]
 
-    def count_cut(self, items: Sequence[Item]) -> int:
+    def _count_cut(self, items: Sequence[Item]) -> int:
         # A token takes at least a byte, so most texts need no tokenising to be cleared.
         long = [item for item in items if len("".join([*item.texts, item.mention_text]).encode()) > self._room(item)]
         paired = [self._as_pair(item) for item in long]
         whole = [item for item, was_cut in paired if not was_cut]
         already_cut = len(long) - len(whole)
+        if self.templated:
+            return already_cut + sum(len(each.ids) == self.max_length for each in self._in_template(whole))
         if self.prompt is not None or not whole:
             return already_cut + sum(self._prompted(item)[1] for item in whole)
         encoded = self._encode(whole, self.max_length + 1)["input_ids"]
         return already_cut + sum(len(ids) > self.max_length for ids in encoded)
 
+    def _in_template(self, items: Sequence[Item]) -> Any:
+        return self.template.encode_batch_fast([as_input(item, self.max_length) for item in items])
+
     def _room(self, item: Item) -> int:
         """The tokens that are surely left for the item's texts."""
-        wording = _FIELD.sub("", self.prompt or "") + _BETWEEN_TEXTS * len(item.more_texts)
+        wording = _FIELD.sub("", self.prompt or "") + 2 * self.prefix + _BETWEEN_TEXTS * len(item.more_texts)
         return self.max_length - len(wording.encode()) - _MOST_SPECIAL_TOKENS
 
     def _as_pair(self, item: Item) -> tuple[Item, bool]:
         """An item of three or more texts as a pair, and whether it was cut. Each text gets a fair share of tokens."""
         if not item.more_texts:
             return item, False
-        heads = [text[: self.max_length * _CHARACTERS_PER_TOKEN] for text in item.texts]
+        heads = [text[: self.max_length * CHARACTERS_PER_TOKEN] for text in item.texts]
         spans = self.tokenizer(heads, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         ends = [[end for _, end in of_text] for of_text in spans["offset_mapping"]]
         most = _fair_share([len(of_text) for of_text in ends], self._room(item))
@@ -66,10 +101,13 @@ class Tokeniser:
         return Item(first, _BETWEEN_TEXTS.join(texts[1:]), mention=item.mention), tuple(texts) != item.texts
 
     def _encode(self, items: Sequence[Item], max_length: int) -> Any:
-        limit = self.max_length * _CHARACTERS_PER_TOKEN
-        texts = [_with_mention(item, limit) for item in items]
-        pairs = [item.pair[:limit] for item in items if item.pair is not None]
+        limit = self.max_length * CHARACTERS_PER_TOKEN
+        texts = [self._prefixed(_with_mention(item, limit)) for item in items]
+        pairs = [self._prefixed(item.pair[:limit]) for item in items if item.pair is not None]
         return self.tokenizer(texts, pairs or None, truncation=True, max_length=max_length, split_special_tokens=True)
+
+    def _prefixed(self, text: str) -> str:
+        return self.prefix + text if text else text
 
     def _prompted(self, item: Item) -> tuple[Tokens, bool]:
         """The item's tokens, and whether its text had to be cut."""
@@ -78,7 +116,7 @@ class Tokeniser:
         whole = item.text if item.pair is None or has_place else f"{item.text} {item.pair}"
         pair = (item.pair or "") if has_place else ""
         start, stop = item.mention or (0, 0)
-        reach = longest_mention = self.max_length * _CHARACTERS_PER_TOKEN  # in characters, on each side of the mention
+        reach = longest_mention = self.max_length * CHARACTERS_PER_TOKEN  # in characters, on each side of the mention
         while True:
             text = whole[max(0, start - reach) : min(stop, start + longest_mention) + reach]
             fields = {"text": text, "pair": pair[:reach], "mention": item.mention_text[:longest_mention]}

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from uneven.data.types import Item
 from uneven.errors import UnevenError
 from uneven.networks import batching, packed, pretrained
-from uneven.networks.batching import Rows, Tokens
+from uneven.networks.batching import Rows
 from uneven.networks.encoder import Encoder
 from uneven.networks.hardware import choose_dtype
 from uneven.networks.pretrained import Readout
@@ -29,6 +29,7 @@ class EncoderConfig:
 
     Attributes:
         readout: None lets the checkpoint decide.
+        templated, prefix: As in `Tokeniser`.
         bi_encoder: An item's `texts` are encoded one by one and then compared, as embedding models are trained.
         pooled_layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
         hypotheses: A text is read as a pair with each of these in turn, and the vectors are joined.
@@ -37,6 +38,8 @@ class EncoderConfig:
     readout: Readout | None = None
     max_length: int
     prompt: str | None = None
+    templated: bool = False
+    prefix: str = ""
     precision: str = "auto"
     bi_encoder: bool = False
     texts: int = 2
@@ -50,16 +53,17 @@ class TransformerEncoder(Encoder):
     def __init__(self, name: str, config: EncoderConfig) -> None:
         super().__init__()
         architecture, tokenizer = pretrained.read_config(name), pretrained.read_tokenizer(name)
-        self.readout = config.readout or pretrained.plain_readout(architecture, tokenizer)
-        self.config = replace(config, readout=self.readout)
+        self.readout = config.readout or pretrained.plain_readout(name, architecture, tokenizer)
+        self.config = replace(config, readout=self.readout, templated=config.templated and tokenizer.is_fast)
         self.network = pretrained.read_network(name, self.readout)
-        self.tokeniser = Tokeniser(tokenizer, config.max_length, config.prompt)
+        self.network.config.pad_token_id = pretrained.padding_id(architecture, tokenizer)
+        self.tokeniser = Tokeniser(tokenizer, config.max_length, config.prompt, self.config.templated, config.prefix)
         self.set_limits(config.max_length, config.precision)
         self.packs = packed.can_run(architecture)
-        self._last_layer_name = self._find_last_layer()
-        if self._last_layer_name:
-            self.network.set_submodule(self._last_layer_name, _BypassedLinear(self.last_layer))
-        self.hidden_size = self.last_layer.in_features if self._last_layer_name else architecture.hidden_size
+        self.last_layer_name = self._find_last_layer()
+        if self.last_layer_name:
+            self.network.set_submodule(self.last_layer_name, _BypassedLinear(self.last_layer))
+        self.hidden_size = self.last_layer.in_features if self.last_layer_name else architecture.hidden_size
 
     @property
     def width(self) -> int:
@@ -72,7 +76,7 @@ class TransformerEncoder(Encoder):
     @property
     def last_layer(self) -> nn.Linear:
         """The layer that turns this encoder's vectors into the checkpoint's own classes or words."""
-        layer: nn.Linear = self.network.get_submodule(self._last_layer_name)
+        layer: nn.Linear = self.network.get_submodule(self.last_layer_name)
         return layer
 
     def forward(self, items: Sequence[Item]) -> Tensor:
@@ -80,10 +84,10 @@ class TransformerEncoder(Encoder):
             return self._encode([Item(item.text, each) for item in items for each in hypotheses]).view(len(items), -1)
         if not self.config.bi_encoder:
             return self._encode(items)
-        first, *others = self._encode(_one_by_one(items)).chunk(self.config.texts)
-        differences = [(first - other).abs() for other in others]
-        products = [first * other for other in others]
-        return torch.cat([first, *others, *differences, *products], 1)
+        return compared(self._encode(_one_by_one(items)).chunk(self.config.texts))
+
+    def vectors_of(self, rows: Rows, dtype: torch.dtype) -> Tensor:
+        return self._run_packed(rows, dtype) if self.packs else self._run_padded(rows, dtype)
 
     def count_cut(self, items: Sequence[Item]) -> int:
         if self.config.hypotheses:
@@ -112,6 +116,8 @@ class TransformerEncoder(Encoder):
                 parameter.requires_grad_(False)
             self.layers[:layers].requires_grad_(False)
         self.network.get_input_embeddings().requires_grad_(not word_embeddings)
+        if layers and self.network.device.type == "mps":  # its fused attention has no dropout without gradients
+            self.network.set_attn_implementation("eager")
 
     def set_limits(self, max_length: int, precision: str) -> None:
         max_length = min(max_length, pretrained.longest_input(self.network.config, self.tokeniser.tokenizer))
@@ -128,19 +134,21 @@ class TransformerEncoder(Encoder):
 
     def _encode(self, items: Sequence[Item]) -> Tensor:
         tokens = self.tokeniser(items)
+        if self.readout == "last":
+            tokens = [each._replace(read_at=len(each.ids) - 1) for each in tokens]
         device = self.network.device
         dtype = choose_dtype(self.config.precision, device, self.hidden_size)
         most_tokens = _TOKENS_PER_PASS.get(device.type, _TOKENS_PER_PASS_ELSEWHERE)
-        run = self._run_packed if self.packs else self._run_padded
+        lay_out = batching.packed if self.packs else batching.padded
         length_ratio = torch.inf if self.packs else _MOST_LENGTH_RATIO_WHEN_PADDED
         batches = list(batching.by_length(tokens, most_tokens, most_length_ratio=length_ratio))
-        vectors = torch.cat([run([tokens[position] for position in batch], dtype) for batch in batches])
+        laid_out = (lay_out([tokens[position] for position in batch], self.pad_id, device) for batch in batches)
+        vectors = torch.cat([self.vectors_of(rows, dtype) for rows in laid_out])
         order = torch.tensor([position for batch in batches for position in batch], device=device)
         return vectors[order.argsort()].float()
 
-    def _run_packed(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
+    def _run_packed(self, rows: Rows, dtype: torch.dtype) -> Tensor:
         network, trunk = self.network, self.network.base_model
-        rows = batching.packed(tokens, self._pad_id, network.device)
         all_tokens = self.readout == "mean" or bool(self.config.pooled_layers)
         means = []
         for layer, hidden in enumerate(packed.hidden_states(trunk, rows, dtype, all_tokens=all_tokens)):
@@ -157,8 +165,7 @@ class TransformerEncoder(Encoder):
             hidden = network.dropout(trunk.pooler(hidden[:, None])) if is_bert else network.classifier(hidden[:, None])
         return torch.cat([hidden, *means], 1)
 
-    def _run_padded(self, tokens: list[Tokens], dtype: torch.dtype) -> Tensor:
-        rows = batching.padded(tokens, self._pad_id, self.network.device)
+    def _run_padded(self, rows: Rows, dtype: torch.dtype) -> Tensor:
         with torch.autocast(rows.ids.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
             vectors, states = self._stock_pass(rows, with_states=bool(self.config.pooled_layers))
         if self.readout != "classifier":
@@ -178,8 +185,8 @@ class TransformerEncoder(Encoder):
         return output[0], states[1:]  # the embeddings come first
 
     @property
-    def _pad_id(self) -> int:
-        return self.tokeniser.tokenizer.pad_token_id or 0
+    def pad_id(self) -> int:
+        return int(self.network.config.pad_token_id)
 
     def _find_last_layer(self) -> str:
         layers = {module: name for name, module in self.network.named_modules() if isinstance(module, nn.Linear)}
@@ -189,6 +196,14 @@ class TransformerEncoder(Encoder):
             classes = self.network.config.num_labels
             return str([name for layer, name in layers.items() if layer.out_features == classes][-1])
         return ""
+
+
+def compared(texts: Sequence[Tensor]) -> Tensor:
+    """One vector for an item whose texts were encoded one by one."""
+    first, *others = texts
+    differences = [(first - other).abs() for other in others]
+    products = [first * other for other in others]
+    return torch.cat([first, *others, *differences, *products], 1)
 
 
 def _one_by_one(items: Sequence[Item]) -> list[Item]:

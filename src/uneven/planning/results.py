@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from uneven.display import Reported
+
 RECOMMENDED, ONE_EACH, THREE_EACH = "recommended", "one vote each", "three votes each"
 
 
@@ -37,8 +39,8 @@ class Request:
     votes: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan(Reported):
     """The first of the `options` is the recommendation, and `work` carries it out.
 
     Attributes:

@@ -10,11 +10,18 @@ from uneven.predictor.model import Model
 _MOST_CLASSES = 50
 
 
-def card_text(model: Model[Any]) -> str:
+def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
+    usage = "Open it with `uneven.load(FOLDER)`, or run `uneven predict`."
+    if for_transformers:
+        usage = (
+            'Open it with `pipeline("text-classification", FOLDER, top_k=None, truncation=True)`. '
+            "That gives the crowd's probabilities. Habits and machines' answers need the original."
+        )
+    library = "transformers" if for_transformers else "uneven"
     parts = [
-        "---\nlibrary_name: uneven\npipeline_tag: text-classification\n---",
+        f"---\nlibrary_name: {library}\npipeline_tag: text-classification\n---",
         "# A model trained with uneven",
-        "It predicts how people would label a text. Open it with `uneven.load(FOLDER)`, or run `uneven predict`.",
+        f"It predicts how people would label a text. {usage}",
         "\n".join(f"- {name}: {fact}" for name, fact in _facts(model).items()),
         "## Classes",
         "\n".join(_class_lines(model)),
@@ -35,7 +42,12 @@ def _facts(model: Model[Any]) -> dict[str, str]:
             facts["Effort"] = card["effort"]
         facts["Trained with"] = f"uneven {card['release']}"
         facts["Training data"] = ", ".join(f"{size:,} {kind}" for kind, size in card["data"].items())
+    if "distillation" in card:
+        facts["Imitates"] = f"a model on {_literal(card['distillation']['teacher']['encoder'])}"
     facts |= model.output.facts()
+    if "export" in card:
+        facts["Export"] = card["export"]
+        facts["Calibration"] = "inside the graph"
     if card.get("zero_shot"):
         facts["Calibration"] = "none. No person's vote went into this model, so its probabilities are uncalibrated"
     if used := [name for name, gain in card.get("machines", {}).items() if gain["used"]]:

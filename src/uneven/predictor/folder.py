@@ -29,7 +29,7 @@ ScorerLoader = Callable[[Path, dict[str, Any]], S]
 
 
 def save_model(model: Model[Any], path: Path) -> None:
-    with new_folder(path, marker=MANIFEST, kind="a model") as folder:
+    with new_folder(path, model.scorer.folder_kind) as folder:
         scorer = model.scorer.save(folder)
         save_file({"hashes": model.seen.hashes, "encoder": model.seen_by_encoder.hashes}, folder / _HASHES)
         files = sorted(file for file in folder.rglob("*") if file.is_file())

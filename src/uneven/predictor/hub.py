@@ -1,29 +1,56 @@
 """Finding a model that uneven saved, in a folder or on the Hugging Face hub."""
 
+import json
 import re
 from pathlib import Path
 
 import huggingface_hub
 
 from uneven.errors import UnevenError, quoted
+from uneven.markers import GRAPH
 from uneven.markers import MODEL as MANIFEST
 
 _WEIGHTS_FILE = "model.safetensors"
-_MODEL_FILES = [MANIFEST, "*.safetensors", "encoder/*"]
+_ANY_WEIGHTS = (_WEIGHTS_FILE, f"{_WEIGHTS_FILE}.index.json", "pytorch_model.bin")
+_ANY_TOKENIZER = ("tokenizer_config.json", "tokenizer.json", "vocab.txt", "vocab.json")
+_MODEL_FILES = [MANIFEST, "*.safetensors", "encoder/*", GRAPH, "tokenizer.json"]
+_SECONDS_TO_ASK = 3
 
 
 def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name))
 
 
+def is_cached(name: str) -> bool:
+    """Whether a transformers model can be opened without asking the hub, which retries for long when offline."""
+    if Path(name).exists() or not is_hub_name(name):
+        return False
+    return all(any(_cached(name, file) for file in files) for files in (["config.json"], _ANY_WEIGHTS, _ANY_TOKENIZER))
+
+
+def optional_file(name: str, file: str) -> Path | None:
+    """A file that a model may or may not have. The hub is asked at most once, and briefly."""
+    if Path(name).exists():
+        return Path(name, file) if Path(name, file).is_file() else None
+    if cached := _cached(name, file):
+        return cached
+    try:
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, file), timeout=_SECONDS_TO_ASK)
+        return Path(huggingface_hub.hf_hub_download(name, file))
+    except Exception:  # the HTTP client's errors have no common class
+        return None
+
+
 def find_model(name: str) -> Path | None:
     """The folder of the model that uneven saved under this path or hub name, if it did."""
     if Path(name).exists() or not is_hub_name(name):
         return Path(name) if (Path(name) / MANIFEST).is_file() else None
+    manifest = _cached(name, MANIFEST)
+    if manifest and _has_all_its_files(manifest):
+        return manifest.parent
+    if not manifest and is_cached(name):
+        return None
     try:
-        # The cache remembers that a model has no such file, which spares a request, and its retries when offline.
-        if not isinstance(huggingface_hub.try_to_load_from_cache(name, MANIFEST), str | None):
-            return None
         huggingface_hub.hf_hub_download(name, MANIFEST)
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None  # it may be a transformers model; if not, opening it as one names the trouble
@@ -52,5 +79,20 @@ def not_on_hub(name: str, error: Exception) -> UnevenError:
     )
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def _cached(name: str, file: str) -> Path | None:
+    try:
+        found = huggingface_hub.try_to_load_from_cache(name, file)
+    except ValueError:  # no valid name
+        return None
+    return Path(found) if isinstance(found, str) else None
+
+
+def _has_all_its_files(manifest: Path) -> bool:
+    try:
+        return all((manifest.parent / file).is_file() for file in json.loads(manifest.read_bytes())["files"])
+    except (ValueError, LookupError, TypeError):
+        return False

@@ -66,6 +66,8 @@ class Model(Generic[S]):
         """Of the answers that the items come with, only those of `machines` are used."""
         answered = with_only(self.as_own_task(data), machines)
         crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
+        if machines or habit is not None:  # an error bound holds only for the crowd, predicted from the text
+            crowd = replace(crowd, decided=None)
         if habit is None or not habit.any() or not isinstance(self.output, Distribution):
             return crowd
         shares = with_habits(crowd.probabilities, habit, LINKS[self.output.calibration.link])
@@ -103,7 +105,7 @@ class Model(Generic[S]):
 
     def classes_for(self, data: Annotations) -> tuple[str, ...]:
         """The model's classes; one that scores options can score more of them than it was trained on."""
-        if self._scores_options:
+        if self.scores_options:
             return option_classes(max(len(self.classes), data.most_options))
         return self.classes
 
@@ -123,22 +125,23 @@ class Model(Generic[S]):
     def check_fits(self, data: Annotations) -> None:
         if not len(data):
             return
-        if self._scores_options and not data.most_options:
+        shape, has_options = shape_of(data), bool(data.most_options)
+        if self.scores_options and not has_options:
             raise UnevenError(
                 "The model chooses among options, but the items have none. Name their columns with --option."
             )
-        if data.most_options and not self._scores_options:
+        if has_options and not self.scores_options:
             raise UnevenError(
                 f"The items have options, but the model's task is '{self.task}'. Train one on these items."
             )
-        if self.shape not in (None, shape_of(data)):
+        if self.shape not in (None, shape):
             raise UnevenError(
-                f"The model was trained on {self.shape}, but the items are {shape_of(data)}. "
+                f"The model was trained on {self.shape}, but the items are {shape}. "
                 "Name the columns with --text (twice for a pair) and --mention."
             )
 
     @property
-    def _scores_options(self) -> bool:
+    def scores_options(self) -> bool:
         return self.task == "choose"
 
     def _logit_chunks(self, data: Annotations) -> LogitChunks:

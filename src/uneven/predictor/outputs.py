@@ -15,6 +15,7 @@ from uneven.data.predictions import MAJORITY, Predictions, TagSets
 from uneven.data.types import Floats, Ints
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
+from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.habits import Habits
 from uneven.scoring.links import LINKS, LinkName
 
@@ -53,6 +54,7 @@ class Distribution(Output):
         concentration: How many of an item's own votes a prediction is worth.
         combinations: What takes the calibration's place for items that come with machines' answers, best first.
         habits: How single annotators and their groups depart from the crowd.
+        error_bound: Which of the crowd's predictions count as decided.
     """
 
     kind = "distribution"
@@ -61,6 +63,7 @@ class Distribution(Output):
     concentration: float | None = None
     combinations: tuple[Combination, ...] = ()
     habits: Habits | None = None
+    error_bound: ErrorBound | None = None
 
     @property
     def machines(self) -> list[str]:
@@ -73,6 +76,8 @@ class Distribution(Output):
         probabilities = self.calibration.apply(logits)
         if self.combinations and len(data.machine_answers):
             probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
+        if self.error_bound:
+            return Predictions(tuple(data.ids), classes, probabilities, decided=self.error_bound.decides(probabilities))
         return self.with_shares(tuple(data.ids), classes, probabilities)
 
     def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
@@ -80,6 +85,9 @@ class Distribution(Output):
 
     def facts(self) -> dict[str, str]:
         facts = {"Calibration": self.calibration.describe()}
+        if self.error_bound:
+            facts["Error bound"] = self.error_bound.describe()
+            facts["Top probability from which an item is decided"] = repr(self.error_bound.threshold)
         if self.habits:
             groups = ", and of groups of two or more by their attributes" if self.habits.attributes else ""
             facts["Annotators"] = (
@@ -95,6 +103,7 @@ class Distribution(Output):
             "concentration": self.concentration,
             "combinations": [combination.stored() for combination in self.combinations],
             "habits": None if self.habits is None else self.habits.stored(),
+            "error_bound": None if self.error_bound is None else asdict(self.error_bound),
         }
 
     @classmethod
@@ -102,7 +111,8 @@ class Distribution(Output):
         calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
         combinations = tuple(map(Combination.from_stored, fields.get("combinations", ())))
         habits = Habits.from_stored(fields["habits"]) if fields.get("habits") else None
-        return cls(Calibration(**calibration), fields["concentration"], combinations, habits)
+        bound = ErrorBound(**fields["error_bound"]) if fields.get("error_bound") else None
+        return cls(Calibration(**calibration), fields["concentration"], combinations, habits, bound)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,18 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from uneven.data.types import Floats, Item
+from uneven.markers import FolderKind
 
 ABSENT = -1e4  # the logit of an option that an item does not have
+CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 
 
 class Scorer(Protocol):
     """Turns items into logits."""
+
+    @property
+    def folder_kind(self) -> FolderKind:
+        """What a folder that holds it is called, and may replace."""
 
     @property
     def items_at_once(self) -> int:
@@ -24,3 +30,9 @@ class Scorer(Protocol):
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write its files into a model's folder. Returns its `kind`, with what else is needed to load it."""
+
+
+def as_input(item: Item, max_length: int) -> str | tuple[str, str]:
+    """A text or pair, as the `tokenizers` library takes it."""
+    limit = max_length * CHARACTERS_PER_TOKEN
+    return item.text[:limit] if item.pair is None else (item.text[:limit], item.pair[:limit])

@@ -11,10 +11,10 @@ from uneven.data.types import Floats
 from uneven.report.tables import SCORE_NAMES
 from uneven.tasks import TASKS
 
-MOST_ITEMS = 3000  # a browser sorts this many at once
+MOST_ITEMS = 1000  # more would make the page slow to open
 
 _LONGEST_TEXT = 1000
-_THINNEST_SEGMENT = 0.005
+_THINNEST_SEGMENT, _MOST_SEGMENTS = 0.005, 12
 _MOST_BOXES, _SMALLEST_BOX = 6, 0.1
 _MOST_CLASSES_IN_LEGEND = 12  # past that, colours repeat
 
@@ -117,8 +117,7 @@ def _shortened(text: str) -> str:
 
 
 def _answer(classes: Sequence[str], labels: Sequence[int], shares: Floats, figure: float) -> Answer:
-    bar = [
-        Segment(at, classes[at], share) for at, share in zip(labels, shares, strict=True) if share >= _THINNEST_SEGMENT
-    ]
+    largest = np.sort(np.argsort(-shares, kind="stable")[:_MOST_SEGMENTS])
+    bar = [Segment(labels[at], classes[labels[at]], shares[at]) for at in largest if shares[at] >= _THINNEST_SEGMENT]
     top = max(bar, key=lambda segment: segment.share, default=None)
     return Answer(bar, f"{top.name}: {top.share:.0%}" if top else "", figure)

@@ -9,8 +9,12 @@ from uneven.report.tables import Grid
 _MOST_CLASSES = 20
 
 
-def verdicts(found: Inspection) -> list[str]:
-    lines = [_verdict(quoted(name), record) for name, record in found.machines.items()]
+def stand_in_verdicts(found: Inspection) -> list[str]:
+    return [_verdict(quoted(name), record) for name, record in found.machines.items()]
+
+
+def share_remarks(found: Inspection) -> list[str]:
+    lines = []
     if found.voted_look_random:
         lines.append("The shares of the corpus assume that the voted items are a random draw of it.")
     elif found.class_shares:

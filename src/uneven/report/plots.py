@@ -43,13 +43,29 @@ def style() -> Iterator[None]:
         yield
 
 
+def as_figure(draw: Callable[[Axes], None]) -> Figure:
+    with style():
+        figure = _NotebookFigure((4.8, 3.0), layout="constrained")
+        draw(figure.subplots())
+        return figure
+
+
 def as_data_url(draw: Callable[[Axes], None]) -> str:
     """An SVG picture for an `img` element, in which nothing can run."""
+    return "data:image/svg+xml;base64," + base64.b64encode(_saved(as_figure(draw), "svg", Date=None)).decode()
+
+
+class _NotebookFigure(Figure):
+    """Without pyplot, a notebook would not know how to show it."""
+
+    def _repr_png_(self) -> bytes:
+        return _saved(self, "png")
+
+
+def _saved(figure: Figure, ending: str, **metadata: Any) -> bytes:
     with style(), io.BytesIO() as picture:
-        figure = Figure((4.8, 3.0), layout="constrained")
-        draw(figure.subplots())
-        figure.savefig(picture, format="svg", metadata={"Date": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+        figure.savefig(picture, format=ending, metadata=metadata)
+        return picture.getvalue()
 
 
 def draw_entropies(
@@ -61,15 +77,21 @@ def draw_entropies(
     axes.legend(shapes, ["people", *map(_short, models)])
 
 
-def draw_accuracy_by_share_kept(axes: Axes, curves: Mapping[str, tuple[Floats, Floats]]) -> None:
+def draw_error_by_share_decided(
+    axes: Axes, curves: Mapping[str, tuple[Floats, Floats]], thresholds: Sequence[tuple[float | None, float | None]]
+) -> None:
+    """`thresholds` has, for each model with an error bound, the share that it decides and the error there."""
     lines = []
-    for shares, accuracies in curves.values():
+    for (shares, errors), (share, error) in zip(curves.values(), thresholds, strict=True):
         # The surest few items alone make a noisy line, and a huge test set a heavy one.
         shown = (shares >= 0.05).nonzero()[0][:: -max(1, len(shares) // 500)]
-        lines += axes.plot(100 * shares[shown], accuracies[shown], marker="o" if len(shown) < 20 else None)
-    axes.set(xlabel="items kept by the model (%)", ylabel="accuracy on those items", xlim=(0, 102))
+        lines += axes.plot(100 * shares[shown], 100 * errors[shown], marker="o" if len(shown) < 20 else None)
+        if share is not None and error is not None:
+            axes.plot(100 * share, 100 * error, "D", color=lines[-1].get_color(), markeredgecolor="black")
+    axes.set(xlabel="items decided by the model (%)", ylabel="wrong among those (%)", xlim=(0, 102))
+    axes.set_ylim(bottom=0)
     axes.grid(alpha=0.25)
-    axes.legend(lines, list(map(_short, curves)), loc="lower left")
+    axes.legend(lines, list(map(_short, curves)), loc="upper left")
 
 
 def draw_reliability(axes: Axes, human: Floats, models: Mapping[str, Floats]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from uneven.analysis.inspection import Inspection
 from uneven.errors import counted
 from uneven.scoring import baselines
-from uneven.scoring.results import AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
+from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
 from uneven.tasks import TASKS
 
 SCORE_NAMES = {
@@ -68,6 +68,7 @@ def _shown(scores: Iterable[str], evaluation: Evaluation) -> list[str]:
 
 def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
     shown = _shown(SCORE_NAMES, evaluation)
+    intervals &= evaluation.items >= FEWEST_FOR_A_VERDICT
 
     def cell(scores: AnyScores, score: str) -> str:
         if intervals:
@@ -90,6 +91,7 @@ def difference_grid(evaluation: Evaluation) -> Grid:
             *(with_interval(gap.scores[score], gap.intervals[score]) for score in shown),
         ]
         for gap in evaluation.differences
+        if evaluation.items >= FEWEST_FOR_A_VERDICT
     ]
     return Grid("Differences, with 95% intervals", ["", *(SCORE_NAMES[score] for score in shown)], rows)
 

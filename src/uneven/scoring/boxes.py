@@ -14,8 +14,9 @@ from uneven.scoring.habits import Habits
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
 from uneven.scoring.links import SIGMOID
 from uneven.scoring.posterior import USUAL_CONCENTRATION, concentration_for
-from uneven.scoring.results import Box, BoxScores, BoxSlice, Evaluation
+from uneven.scoring.results import AnyScores, Box, BoxScores, BoxSlice, Evaluation
 from uneven.scoring.single_votes import with_vote_scores
+from uneven.scoring.worth import with_worth
 
 FEWEST_VOTES_TO_HALVE = 4
 
@@ -42,14 +43,15 @@ def score_boxes(
     values = with_vote_scores({name: _per_item(answer) for name, answer in answers.items()}, data, models, habits)
     resampled = {name: _with_f1(own, data) for name, own in resampled_means(values, seed).items()}
     by_column = {column: _slices(data, models, column) for column in by}
-    results = {
+    results: dict[str, AnyScores] = {
         name: replace(_scores(data, own), by_column={column: by_column[column][name] for column in by})
         for name, own in resampled.items()
     }
+    results = with_worth(results, data, models, seed)
     if (can_be_halved := data.votes_per_item >= FEWEST_VOTES_TO_HALVE).any():
         results[baselines.HUMAN] = _estimated_human(data[can_be_halved], seed)
     compared = {name: _of_all_boxes(own) for name, own in resampled.items()}
-    return Evaluation(len(data), data.task, tuple(models), dict(results), differences(compared))
+    return Evaluation(len(data), data.task, tuple(models), results, differences(compared))
 
 
 def best_thresholds(shares: Floats, data: Annotations) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.machines import Answers, answers_of
 from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring.calibration import Calibration
 from uneven.scoring.links import LINKS, LinkName, link_of
 
 _MOST_CLASSES_FOR_CONFUSIONS = 30
@@ -62,6 +63,13 @@ class Combination:
 
     def without_the_model(self) -> Combination:
         return replace(self, shared=np.r_[0, self.shared[1:]])
+
+    def on_scaled_logits(self, calibration: Calibration) -> Combination:
+        """The same, for logits that already have the calibration's temperature and bias."""
+        weight = self.shared[0] * calibration.temperature
+        by_class = self.by_class.copy()
+        by_class[0] -= weight * np.array(calibration.bias or 0.0)
+        return replace(self, shared=np.r_[weight, self.shared[1:]], by_class=by_class)
 
     def stored(self) -> dict[str, Any]:
         arrays = {name: getattr(self, name).tolist() for name in ("shared", "by_class", "usual_confidence")}

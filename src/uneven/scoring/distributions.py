@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 from uneven.scoring import baselines, metrics, slices
+from uneven.scoring.error_bound import are_wrong
 from uneven.scoring.habits import Habits
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
 from uneven.scoring.links import SOFTMAX
 from uneven.scoring.results import AnyScores, Evaluation, Scores, Slice
 from uneven.scoring.single_votes import with_vote_scores
+from uneven.scoring.worth import with_worth
 
 _HISTOGRAM_BINS = 20
 
@@ -41,6 +44,9 @@ def score_distributions(
             confusion=_confusion(data, models[name].best) if name in models else {},
             entropy_histogram=entropy_histogram(values[name]["entropy"], edges),
         )
+    for name, model in models.items():
+        results[name] = replace(results[name], **_of_decided(model, data))
+    results = with_worth(results, data, models, seed)
     can_be_halved = data.votes_per_item >= baselines.FEWEST_VOTES_TO_HALVE
     if can_be_halved.any():
         results[baselines.HUMAN] = _estimated_human(data[can_be_halved], seed)
@@ -58,14 +64,11 @@ def score_distributions(
     )
 
 
-def accuracy_by_share_kept(data: Annotations, predictions: Predictions) -> tuple[Floats, Floats]:
-    """Shares of the items, and the accuracy on them, when the least sure go to a person instead."""
-    confidence = predictions.probabilities.max(axis=1)
-    order = np.argsort(-confidence, kind="stable")
-    right = np.cumsum((predictions.best == data.majorities())[order])
-    # No threshold can part items of which the model is equally sure.
-    ends = np.flatnonzero(np.diff(confidence[order], append=-1.0))
-    return (ends + 1) / len(data), right[ends] / (ends + 1)
+def _of_decided(model: Predictions, data: Annotations) -> dict[str, Any]:
+    if model.decided is None:
+        return {}
+    wrong = are_wrong(model.best, data)[model.decided]
+    return {"decided_share": float(model.decided.mean()), "decided_error": float(wrong.mean()) if len(wrong) else None}
 
 
 def entropy_edges(data: Annotations) -> Floats:

@@ -19,8 +19,8 @@ def kl(human: Floats, model: Floats) -> Floats:
 
 def jsd(human: Floats, model: Floats) -> Floats:
     """The Jensen-Shannon distance: the square root of the divergence."""
-    middle = (human + model) / 2
-    return np.sqrt((_divergence(human, middle) + _divergence(model, middle)) / 2)
+    middle = np.maximum((human + model) / 2, np.finfo(float).smallest_subnormal)  # halving that one gives 0
+    return np.sqrt(np.minimum((_divergence(human, middle) + _divergence(model, middle)) / 2, np.log(2)))
 
 
 def total_variation(human: Floats, model: Floats) -> Floats:

@@ -50,4 +50,5 @@ def with_votes(predictions: Predictions, data: Annotations, concentration: float
     totals = concentration + data.totals[:, None]
     own, others = np.maximum(dirichlet, _TINY), np.maximum(totals - dirichlet, _TINY)
     intervals = np.stack([betaincinv(own, others, level) for level in INTERVAL], axis=-1)
-    return replace(predictions, probabilities=dirichlet / totals, choices=None, ticked=None, intervals=intervals)
+    shares = dirichlet / totals
+    return replace(predictions, probabilities=shares, choices=None, ticked=None, decided=None, intervals=intervals)

@@ -1,11 +1,16 @@
 """What `evaluate` returns. The fields are the keys of `uneven evaluate --json`."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
+from uneven.display import Reported, Shown
 
 Interval = tuple[float, float]
 
+FEWEST_FOR_A_VERDICT = 30  # items
 FEWEST_IN_A_GROUP = 5  # people, for a group to be judged
 
 
@@ -27,8 +32,8 @@ class Slice:
     too_small: bool = False
 
 
-@dataclass(frozen=True)
-class Scores:
+@dataclass(frozen=True, repr=False)
+class Scores(Shown):
     """One model's or baseline's means over items. Logarithms are natural.
 
     Attributes:
@@ -46,6 +51,9 @@ class Scores:
         vote_log_loss, vote_error: Of the prediction for each named person against their vote, per item and then
             averaged. A model without habits predicts everyone as the crowd.
         known_annotators: For a model with habits, how many of these people it has met.
+        worth_votes: How many people's votes on an item predict one more person's as well as this does.
+        worth_is_more: Whether it is worth more than that, the most that the items' votes can show.
+        decided_share, decided_error: For a model with an error bound, the items that it decides, and their error.
     """
 
     items: int
@@ -68,6 +76,10 @@ class Scores:
     vote_log_loss: float | None = None
     vote_error: float | None = None
     known_annotators: int | None = None
+    worth_votes: float | None = None
+    worth_is_more: bool = False
+    decided_share: float | None = None
+    decided_error: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,8 +93,8 @@ class TagSlice:
     too_small: bool = False
 
 
-@dataclass(frozen=True)
-class TagScores:
+@dataclass(frozen=True, repr=False)
+class TagScores(Shown):
     """Scores for the task `tag`, as fractions. `by_level` has a slice per granularity."""
 
     items: int
@@ -119,8 +131,8 @@ class BoxSlice:
     too_small: bool = False
 
 
-@dataclass(frozen=True)
-class BoxScores:
+@dataclass(frozen=True, repr=False)
+class BoxScores(Shown):
     """Scores for the task `tick`. Those that `Scores` has too mean the same.
 
     Attributes:
@@ -143,6 +155,8 @@ class BoxScores:
     vote_log_loss: float | None = None
     vote_error: float | None = None
     known_annotators: int | None = None
+    worth_votes: float | None = None
+    worth_is_more: bool = False
 
 
 AnyScores = Scores | TagScores | BoxScores
@@ -158,13 +172,14 @@ class Difference:
     intervals: dict[str, Interval]
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Reported):
     """`results` holds the models first, then the baselines.
 
     Attributes:
         human_entropy: The mean entropy of the votes, in nats.
         changed_majorities: The share of items whose majority differs from their old label.
+        cautions: What speaks against taking the scores at face value, in words.
     """
 
     items: int
@@ -176,3 +191,11 @@ class Evaluation:
     entropy_edges: tuple[float, ...] = ()
     human_entropy_histogram: tuple[int, ...] = ()
     changed_majorities: float | None = None
+    cautions: tuple[str, ...] = ()
+
+
+class Scored(NamedTuple):
+    """What an evaluation was worked out from, all in one order of items and classes."""
+
+    data: Annotations
+    predictions: dict[str, Predictions]

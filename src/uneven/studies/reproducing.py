@@ -11,6 +11,7 @@ import uneven
 from uneven.atomic import check_file_target, new_file
 from uneven.console import duration, errors_only, log
 from uneven.errors import UnevenError, counted, require_choice
+from uneven.io.earlier_outputs import is_study
 from uneven.studies import plots, published
 from uneven.studies.catalogue import STUDIES, Setup, Table
 from uneven.studies.corpora import Corpora
@@ -50,7 +51,9 @@ def setup_for(
 
 def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]) -> Outcome:
     """Writes `STUDY.json` and plots into `output`. `rows` keeps only the rows so named."""
-    check_file_target(output / f"{study}.json")
+    check_file_target(summary := output / f"{study}.json")
+    if summary.is_file() and summary.stat().st_size and not is_study(summary):
+        raise UnevenError(f"{summary} is not a study's result, and would be lost. Name another folder with -o.")
     tables = _only(list(STUDIES[study].tables(setup)), rows)
     with errors_only():
         store = Store(output / "runs", Corpora(data))
@@ -66,10 +69,10 @@ def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int,
             for table, short in zip(tables, shortfalls, strict=True)
         )
         outcome = Outcome(study, STUDIES[study].source, setup.steps, tuple(scored))
-    with new_file(output / f"{study}.json") as scratch:
+    with new_file(summary) as scratch:
         scratch.write_text(json.dumps(asdict(outcome), indent=1) + "\n")
     written = plots.write_plots(outcome, STUDIES[study].plot, output)
-    log.info("Wrote %s.", ", ".join(map(str, [output / f"{study}.json", *written])))
+    log.info("Wrote %s.", ", ".join(map(str, [summary, *written])))
     return outcome
 
 

@@ -48,6 +48,11 @@ class CrossEntropy(Loss):
         return -(targets * logits.log_softmax(1)).sum(1).mean()
 
 
+def prompt_for_several_texts(data: Annotations) -> str:
+    """A pair loses its full stops to the tokenizer's template, so the prompt puts the last one back."""
+    return "{text}? {mask}, {pair}." if data.texts_per_item == 2 else "{text}? {mask}, {pair}"
+
+
 class Classify(Task):
     name: ClassVar[TaskName] = "classify"
     can_be_ordinal = True
@@ -64,7 +69,7 @@ class Classify(Task):
         if data.has_mentions:
             return "{text} {mention} is a {mask}."
         if data.texts_per_item > 1:
-            return "{text}? {mask}, {pair}"
+            return prompt_for_several_texts(data)
         return "{text} It is {mask}."
 
     def new_output(self, *, is_pretrained: bool) -> Output:

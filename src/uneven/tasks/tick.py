@@ -15,6 +15,7 @@ from uneven.scoring.habits import Habits
 from uneven.scoring.links import SIGMOID
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
+from uneven.tasks.classify import prompt_for_several_texts
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,7 +53,7 @@ class Tick(Task):
     slice_scores = ("cross_entropy", "mean_absolute_error")
 
     def default_prompt(self, data: Annotations) -> str | None:
-        return "{text}? {mask}, {pair}" if data.texts_per_item > 1 else "{text} This is about {mask}."
+        return prompt_for_several_texts(data) if data.texts_per_item > 1 else "{text} This is about {mask}."
 
     def new_output(self, *, is_pretrained: bool) -> Output:
         return BoxShares()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,13 +57,14 @@ class Checkpoint:
         """A failure costs only the checkpoint: the run goes on, and the last one stays."""
         if processes.rank() == 0:
             tensors = {
-                f"{name}/{kind}": tensor.detach().contiguous()
+                f"{name}/{kind}": tensor.detach().cpu().contiguous()
                 for name, parameter in _trained(network).items()
                 for kind, tensor in ({"weights": parameter} | optimiser.state.get(parameter, {})).items()
             }
             try:
                 with new_file(self._file) as scratch:
-                    save_file(tensors, scratch, {"uneven": json.dumps({"run": self.run, "place": position})})
+                    header = {"run": self.run, "place": position, "checksum": _checksum(tensors)}
+                    save_file(tensors, scratch, {"uneven": json.dumps(header)})
             except UnevenError as error:
                 log.warning("Going on without a new checkpoint in %s. %s", self.folder, error)
         self._saved_at = time.monotonic()
@@ -81,11 +83,16 @@ class Checkpoint:
     def _read_header(self) -> Any:
         if not self._file.exists():
             return None
+        damaged = f"The checkpoint {self._file} is damaged. Delete it to start again."
         try:
             with safe_open(self._file, "pt") as file:
-                return json.loads(file.metadata()["uneven"])
+                header = json.loads(file.metadata()["uneven"])
+            checksum = _checksum(load_file(self._file))
         except (OSError, SafetensorError, ValueError, LookupError, TypeError) as error:
-            raise UnevenError(f"The checkpoint {self._file} is damaged. Delete it to start again.") from error
+            raise UnevenError(damaged) from error
+        if header.get("checksum", checksum) != checksum:  # the first release stored none
+            raise UnevenError(damaged)
+        return header
 
 
 def fingerprint(data: Annotations | None) -> str | None:
@@ -103,3 +110,10 @@ def fingerprint(data: Annotations | None) -> str | None:
 
 def _trained(network: nn.Module) -> dict[str, nn.Parameter]:
     return {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
+
+
+def _checksum(tensors: dict[str, torch.Tensor]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return checksum

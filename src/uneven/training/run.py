@@ -17,6 +17,7 @@ from uneven.networks.network import Network
 from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model, report_cut
+from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
 from uneven.predictor.seen import SeenItems, exact_hashes
 from uneven.scoring.calibration import fit_label_smoothing
@@ -54,8 +55,10 @@ def fit(
     require_choice("effort", effort_name, EFFORTS)
     encoder = encoder or default_encoder(data, method_name, effort_name, settings)
     if start is None and encoder != new_models.BILSTM and (folder := find_model(encoder)):
-        start = load_model(folder, {"network": Network.load})
+        start = load_model(folder, {"network": Network.load, "onnx": OnnxScorer.load})  # type: ignore[dict-item]
     if start is not None:
+        if not isinstance(start.scorer, Network):
+            raise UnevenError("An export cannot be trained further. Go on from the model that it was made from.")
         data, settings = warm_start.prepare(start, data, settings, has_dev=dev is not None)
     if dev is not None:
         dev = _usable_dev(dev, data)
@@ -85,14 +88,16 @@ def fit(
         "seed": seed,
         "settings": asdict(settings if is_frozen else run.settings),
         "data": data.sizes(),
-        "class_shares": _class_shares(data),
+        "class_shares": class_shares(data),
         "held_out": None if scores is None else asdict(scores),
         **learned.for_card(),
     }
     return model
 
 
-def new_model(encoder: str, data: Annotations, method: Method, settings: Settings, seed: int) -> Model[Network]:
+def new_model(
+    encoder: str, data: Annotations, method: Method, settings: Settings, seed: int, *, stock: bool = False
+) -> Model[Network]:
     device = choose_device(settings.device)
     with seeded(seed, device):
         if encoder == new_models.BILSTM:
@@ -109,6 +114,7 @@ def new_model(encoder: str, data: Annotations, method: Method, settings: Setting
             prompts_by_default=method.prompts,
             frozen=not method.phases,
             device=device,
+            stock=stock,
         )
         return new_models.transformer_model(encoder, data, options)
 
@@ -258,7 +264,7 @@ class _Run:
         return smoothing
 
 
-def _class_shares(data: Annotations) -> dict[str, float]:
+def class_shares(data: Annotations) -> dict[str, float]:
     if not data.labelled.any():
         return {}
     shares = data.class_totals() / (data.totals if data.has_boxes else data.class_totals()).sum()

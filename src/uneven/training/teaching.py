@@ -10,7 +10,6 @@ from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.types import Bools, Floats
-from uneven.data.votes import from_box_shares, from_matrix
 from uneven.errors import counted
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
@@ -101,7 +100,7 @@ class Teaching:
     def _teach(self, lessons: Annotations, teachers: Sequence[Combination]) -> None:
         log.info("Teaching the model %s that only machines answered.", counted(len(lessons), "item"))
         if self.fine_tune is not None and self._would_fine_tune(lessons):
-            self.fine_tune(_with_distributions(lessons, taught_shares(teachers, self.model.logits(lessons), lessons)))
+            self.fine_tune(lessons.with_distributions(taught_shares(teachers, self.model.logits(lessons), lessons)))
             return
         features, pca = head_fit.features_of(self.model.scorer, lessons)
         targets = taught_shares(teachers, features.logits, lessons)
@@ -141,11 +140,6 @@ class _Snapshot:
         self.network.head = self.head
         if self.weights:
             self.network.load_state_dict(self.weights)
-
-
-def _with_distributions(data: Annotations, shares: Floats) -> Annotations:
-    votes = from_box_shares(shares) if data.has_boxes else from_matrix(shares, *shares.shape)
-    return replace(data, items=data.items.with_columns(soft=True), votes=votes)
 
 
 def calibrated_kl(tested: HeldOutLogits) -> float:

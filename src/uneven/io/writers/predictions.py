@@ -8,13 +8,14 @@ from typing import IO, Any
 
 import polars as pl
 
-from uneven.atomic import check_file_target, new_file
+from uneven.atomic import check_file_target, check_replaceable, new_file
 from uneven.data.annotations import Annotations
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.items import text_columns
 from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
 from uneven.errors import UnevenError, listing
+from uneven.io.earlier_outputs import is_predictions
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
 from uneven.io.formats.text_files import format_ending
@@ -26,18 +27,18 @@ ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 Chunks = Iterable[tuple[Predictions, Table]]
 
 _OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals")
-_INTERVAL_PREFIXES = ("low_", "high_")
 
 
-def check_target(path: Path) -> None:
+def check_target(path: Path, *, force: bool) -> None:
     if format_ending(path) not in ENDINGS or path.name.lower().endswith(".parquet.gz"):
         raise UnevenError(f"The ending of {path} names no format. Use one of {listing(ENDINGS)}.")
     check_file_target(path)
+    if not force:
+        check_replaceable(path, "a file of predictions", is_predictions)
 
 
 def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
     """`.json` is ChaosNLI's format, which stores the model's name and has no room for other columns."""
-    check_target(path)
     ending = format_ending(path)
     with new_file(path) as scratch:
         if ending == ".parquet":
@@ -64,7 +65,7 @@ def carried_columns(data: Annotations, *, with_own_votes: bool) -> Table:
 
 def json_lines(chunks: Chunks) -> Iterator[str]:
     for predictions, table in chunks:
-        columns = {name: table.natives(column) for column, name in _carried_names(table.columns).items()}
+        columns = {name: table.natives(column) for column, name in _carried_names(table.columns, predictions).items()}
         for row, record in enumerate(predictions.records()):
             carried = {name: cells[row] for name, cells in columns.items()}
             yield _one_line(record | carried) + "\n"
@@ -76,9 +77,10 @@ def _one_line(value: Any) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
-def _carried_names(columns: Collection[str]) -> dict[str, str]:
+def _carried_names(columns: Collection[str], predictions: Predictions) -> dict[str, str]:
     """A column that could pass for a prediction gets `input_` before its name."""
-    is_taken = [name in _OWN_KEYS or name.startswith(PROBABILITY_PREFIX) for name in columns]
+    own_keys = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "decided")
+    is_taken = [name in own_keys or name.startswith(PROBABILITY_PREFIX) for name in columns]
     names = (f"input_{name}" if taken else name for name, taken in zip(columns, is_taken, strict=True))
     return dict(zip(columns, distinct_names(names), strict=True))
 
@@ -89,7 +91,7 @@ def _spooled(chunks: Chunks, target: Path, *, typed: bool) -> list[pl.LazyFrame]
     for number, (predictions, table) in enumerate(chunks):
         carried = [
             (_with_type(table, column) if typed else table[column]).alias(name)
-            for column, name in _carried_names(table.columns).items()
+            for column, name in _carried_names(table.columns, predictions).items()
         ]
         part = target.with_name(f"{target.name}.{number}")
         _frame(predictions).with_columns(carried).write_parquet(part)
@@ -98,19 +100,10 @@ def _spooled(chunks: Chunks, target: Path, *, typed: bool) -> list[pl.LazyFrame]
 
 
 def _frame(predictions: Predictions) -> pl.DataFrame:
-    if predictions.tags:
-        records = list(predictions.records())
-        nested = {key: [_one_line(record[key]) for record in records] for key in ("labels", "probabilities")}
-        return pl.DataFrame({"id": list(predictions.ids)} | nested)
-    names = (PROBABILITY_PREFIX + name for name in predictions.classes)
-    probabilities = dict(zip(names, predictions.probabilities.T, strict=True))
-    if predictions.intervals is not None:
-        for prefix, ends in zip(_INTERVAL_PREFIXES, predictions.intervals.T, strict=True):
-            probabilities |= {prefix + name: end for name, end in zip(predictions.classes, ends, strict=True)}
-    labels = (
-        {"labels": list(map(_one_line, predictions.labels))} if predictions.boxes else {"label": predictions.labels}
-    )
-    return pl.DataFrame({"id": list(predictions.ids)} | labels | probabilities)
+    frame = predictions.to_frame()
+    if predictions.has_label_lists:
+        return frame.with_columns(labels=pl.Series(list(map(_one_line, predictions.labels)), dtype=pl.String))
+    return frame
 
 
 def _with_type(table: Table, column: str) -> pl.Series:
@@ -146,7 +139,7 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
         is_nli, is_options = set(classes) == set(NLI_CLASSES), classes == option_classes(len(classes))
         order = positions_in(classes, NLI_CLASSES) if is_nli else slice(None)
         rows = predictions.probabilities[:, order].tolist()  # type: ignore[index]
-        for uid, label, row in zip(predictions.ids, predictions.labels, rows, strict=True):
+        for position, (uid, label, row) in enumerate(zip(predictions.ids, predictions.labels, rows, strict=True)):
             if uid in written:
                 raise UnevenError(
                     f"Several rows have the id {uid!r}, which ChaosNLI's format cannot hold. Write .jsonl."
@@ -157,6 +150,8 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
                 "predicted_label": int(label) if is_options else label,
             }
             record |= {} if is_nli else {"classes": classes}
+            if predictions.decided is not None:
+                record["decided"] = bool(predictions.decided[position])
             file.write(f"{',' if written else ''}\n{json.dumps(uid)}: {json.dumps(record)}")
             written.add(uid)
     file.write("\n}}\n")

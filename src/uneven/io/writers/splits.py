@@ -15,8 +15,10 @@ from uneven.data.splits import Split
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VOTE_RULES
 from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, VOTE_COLUMNS
+from uneven.markers import FolderKind
 
 TRAIN, TEST, _MARKER = "train.jsonl", "test.jsonl", "split.json"
+_KIND = FolderKind("a split", _MARKER)
 
 _ITEM_KEYS = ("id", "text", "text_pair", "options", "mention", "mention_start", *LABEL_KEYS.values())
 _VOTE_KEYS = ("votes", "annotators", "counts", "probabilities", VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES)
@@ -26,12 +28,12 @@ Record = dict[str, Any]
 
 
 def check_target(path: Path) -> None:
-    check_folder_target(path, marker=_MARKER, kind="a split")
+    check_folder_target(path, _KIND)
 
 
 def write_split(split: Split, path: Path, record: Mapping[str, object]) -> None:
     """`record` says how the split was made."""
-    with new_folder(path, marker=_MARKER, kind="a split") as folder:
+    with new_folder(path, _KIND) as folder:
         write_annotations(split.train, folder / TRAIN)
         write_annotations(split.test, folder / TEST)
         described = {"format_version": FORMAT_VERSION, **record}

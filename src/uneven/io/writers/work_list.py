@@ -18,12 +18,12 @@ from uneven.io.tools.work_list import ITEM_ID, WANTED
 VOTES_BEFORE = "votes_before"  # in a task's `meta`: the votes that the item had when the plan was made
 
 
-def check_target(path: Path) -> None:
+def check_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
         raise UnevenError(f"A work list must end in .csv, or in .json for Label Studio, unlike {path}.")
     check_file_target(path)
-    if path.is_file() and not _is_blank_list(path):
-        raise UnevenError(f"{path} holds votes or something else that would be lost. Name a new file.")
+    if not force and path.is_file() and not _is_blank_list(path):
+        raise UnevenError(f"{path} holds votes or something else that would be lost. Name a new file, or add --force.")
 
 
 def config_path(work_list: Path) -> Path:
@@ -32,7 +32,6 @@ def config_path(work_list: Path) -> Path:
 
 
 def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path) -> None:
-    check_target(path)
     positions = list(votes_by_position)
     texts = text_columns(data.items)
     wanted = pl.Series(WANTED, list(votes_by_position.values()), pl.Int64)

@@ -15,6 +15,7 @@ function sortBy(header) {
   const keyed = [...body.rows].map((row) => [row.cells[header.cellIndex].textContent.trim(), row]);
   keyed.sort(([a], [b]) => (a === "") - (b === "") || (ascending ? compare(a, b) : compare(b, a)));
   body.replaceChildren(...keyed.map(([, row]) => row));
+  showItems();
 }
 
 for (const header of document.querySelectorAll(".sortable th")) {
@@ -24,14 +25,30 @@ for (const header of document.querySelectorAll(".sortable th")) {
   header.addEventListener("click", () => sortBy(header));
 }
 
-const rows = [...document.querySelectorAll("#items tbody tr")].map((row) => [
-  row,
-  [...row.querySelectorAll(".left")].map((cell) => cell.textContent.toLowerCase()).join("\n"),
-]);
+const PAGE = 50;
+const [search, more] = [document.getElementById("search"), document.getElementById("more")];
+const items = document.querySelector("#items tbody").rows;
+let room = PAGE;
 
-document.getElementById("search").addEventListener("input", (event) => {
-  const wanted = event.target.value.trim().toLowerCase();
-  for (const [row, text] of rows) row.hidden = !text.includes(wanted);
-  const found = rows.filter(([row]) => !row.hidden).length;
-  document.getElementById("found").textContent = wanted ? `${found} of ${rows.length}` : "";
+function matches(row, wanted) {
+  return !wanted || [...row.querySelectorAll(".left")].some((cell) => cell.textContent.toLowerCase().includes(wanted));
+}
+
+function showItems() {
+  const wanted = search.value.trim().toLowerCase();
+  let found = 0;
+  for (const row of items) {
+    const isMatch = matches(row, wanted);
+    found += isMatch;
+    row.hidden = !isMatch || found > room;
+  }
+  more.hidden = found <= room;
+  document.getElementById("found").textContent = wanted ? `${found} of ${items.length}` : "";
+}
+
+search.addEventListener("input", showItems);
+more.addEventListener("click", () => {
+  room += 4 * PAGE;
+  showItems();
 });
+showItems();

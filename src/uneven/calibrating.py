@@ -1,0 +1,118 @@
+"""`calibrate`: a model corrected, or given an error bound, on votes that it was not trained on."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from uneven.classifier import Classifier, holding, labelled_for, model_from
+from uneven.console import log
+from uneven.data.annotations import Annotations
+from uneven.data.machines import machine_names
+from uneven.data.splits import folds_of
+from uneven.errors import UnevenError, counted, listing
+from uneven.predictor.model import Model, report_cut
+from uneven.predictor.onnx_scorer import OnnxScorer
+from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.scoring import error_bound, posterior
+from uneven.scoring.boxes import best_thresholds
+from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
+from uneven.scoring.links import link_of
+from uneven.tasks import TASKS
+from uneven.training import machine_choice
+from uneven.training.held_out import HeldOutLogits
+
+_PARTS_WHEN_BOTH = 4  # a correction needs fewer items than a bound
+
+
+def calibrate(
+    model: Classifier | str | os.PathLike[str],
+    data: Annotations,
+    *,
+    correction: str | None = None,
+    goal: str = "kl",
+    max_error: float | None = None,
+    device: str = "auto",
+) -> Classifier:
+    """A copy of the model whose probabilities are corrected to fit votes that it was not trained on.
+
+    Args:
+        correction: `temperature-bias`, `temperature` or `smoothing`. It replaces any earlier one.
+            The default is the first, or with `max_error` none.
+        goal: `kl` for the best KL, or `entropy` to match the entropy of the votes.
+        max_error: Mark predictions as `decided`, so that with 90% confidence at most this share of those is wrong.
+        device: Where a model that is given by name runs.
+
+    >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+    >>> votes = uneven.Annotations.from_counts(["good", "fine", "poor"], [[9, 1]] * 3, classes=["neg", "pos"])
+    >>> uneven.calibrate(model, votes).score(votes) > model.score(votes)
+    True
+    """
+    corrects = max_error is None or correction is not None
+    correction = correction or CORRECTIONS[0]
+    check_correction(correction, goal)
+    if max_error is not None:
+        error_bound.check_max_error(max_error)
+    if not data.labelled.any():
+        raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
+    found = model_from(model, device)
+    if max_error is not None and not TASKS[found.task].has_distribution:
+        raise UnevenError(f"--max-error is for one label per item, which the task '{found.task}' does not have.")
+    if not isinstance(found.output, Distribution):
+        raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
+    found.check_fits(data)
+    found.check_task(data)
+    data = labelled_for(found, data)
+    report_cut(found.count_cut(data))
+
+    if corrects and max_error is not None:
+        for_correction = folds_of(data, _PARTS_WHEN_BOTH, np.random.default_rng(0)) == 0
+        log.info("The correction takes a quarter of the items, since the bound needs others.")
+        found, data = _corrected(found, data[for_correction], correction, goal), data[~for_correction]
+    elif corrects:
+        found = _corrected(found, data, correction, goal)
+    if max_error is not None:
+        found = _with_error_bound(found, data, max_error)
+    return holding(found, like=model if isinstance(model, Classifier) else None)
+
+
+def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
+    assert isinstance(original.output, Distribution), "the caller checked"
+    if isinstance(original.scorer, OnnxScorer):
+        raise UnevenError("An export's calibration is part of its graph. Calibrate the original, and export it again.")
+    if seen := original.seen.count(data):
+        log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
+    if original.output.error_bound:
+        log.warning("The model's error bound does not hold for the new probabilities. Set it again with --max-error.")
+    logits, human = original.logits(data), data.distributions()
+    calibration = fit_calibration(logits, data, correction=correction, goal=goal)
+    concentration = posterior.concentration_for(calibration.apply(logits), data)
+    output = replace(original.output, calibration=calibration, concentration=concentration, error_bound=None)
+    if isinstance(output, BoxShares) and len(output.thresholds) > 1:  # they were tuned to the earlier shares
+        output = replace(output, thresholds=tuple(best_thresholds(calibration.apply(logits), data).tolist()))
+    if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
+        log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
+    machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
+    output = replace(output, combinations=machines.combinations)
+    changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
+    corrected = replace(original, output=output, card=original.card | changes)
+    corrected.remember(data)
+    before = link_of(data).kl(human, original.output.calibration.apply(logits)).mean()
+    after = link_of(data).kl(human, calibration.apply(logits)).mean()
+    fitted = calibration.describe()
+    log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
+    return corrected
+
+
+def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) -> Model[Any]:
+    """The items are not remembered as seen: they change no probability, and may set another bound later."""
+    assert isinstance(model.output, Distribution), "the caller checked"
+    if (is_seen := model.seen.has(data)).any():
+        log.warning(
+            "Leaving out %s that the model has seen, on which it errs too rarely.", counted(is_seen.sum(), "item")
+        )
+        data = data[~is_seen]
+    error_bound.check_enough_items(len(data), max_error)
+    bound = error_bound.fit_error_bound(model.predict(data).probabilities, data, max_error)
+    return replace(model, output=replace(model.output, error_bound=bound))

@@ -1,0 +1,78 @@
+"""`distil`, `export` and `serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import uneven
+from uneven import markers
+from uneven.atomic import check_folder_target
+from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
+from uneven.cli.printing import print_grids, print_json, say
+from uneven.console import log
+from uneven.errors import UnevenError
+from uneven.io.options import ReadOptions
+from uneven.training.settings import Settings
+
+
+@with_reading
+@with_settings
+def distil(
+    model: Model,
+    files: Files,
+    *,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="SMALL", help="The folder to save it in.")],
+    encoder: Annotated[str | None, typer.Option(metavar="NAME", help="The small model's hub name or folder.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    settings: Settings,
+    reading: ReadOptions,
+) -> None:
+    """Train a small model to imitate a large one on your texts, with or without votes."""
+    from uneven.io.reading import read_with
+    from uneven.report import summaries
+
+    check_folder_target(output, markers.MODEL_FOLDER)
+    if output.resolve() == Path(model).resolve():
+        raise UnevenError(f"{output} is the large model, and would be lost. Name a new folder.")
+    data = read_with(files, reading)
+    log.info("%s.", data.summary())
+    small = uneven.distil(model, data, encoder=encoder, settings=settings, seed=seed)
+    small.save(output)
+    if as_json:
+        return print_json({"model": str(output), "classes": small.classes_.tolist()} | small.card_)
+    say("\n".join(summaries.of_distillation(small.card_["distillation"])))
+    print_grids(summaries.distillation_grid(small.card_["distillation"]))
+    return say(f"\nSaved the small model in {output}. `uneven export --int8` makes it smaller and faster still.")
+
+
+def export(
+    model: Model,
+    *,
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write.")],
+    to: Annotated[str, typer.Option(metavar="FORM", help="onnx or transformers.")] = "onnx",
+    int8: Annotated[bool, typer.Option("--int8", help="With onnx: a quarter of the size, and faster.")] = False,
+    sample: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own items to check the export on.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a model for onnxruntime or transformers, and check that it gives the same answers."""
+    found = uneven.export(model, output, to=to, int8=int8, sample=None if sample is None else uneven.read(sample))
+    if as_json:
+        return print_json(found)
+    say(f"Wrote {found.output}, of {found.megabytes:,.1f} MB.")
+    return say(
+        f"On {found.sample_items} sample items, the largest difference from the model's probabilities is "
+        f"{found.largest_difference:.2g}, and the mean KL {found.mean_kl:.2g}."
+    )
+
+
+def serve(
+    model: Model,
+    *,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", help="0 takes any free port.")] = 8000,
+    device: Device = "auto",
+) -> None:
+    """Answer POST /predict, for your service or for Label Studio. Set UNEVEN_TOKEN to ask for a bearer token."""
+    uneven.serve(model, host=host, port=port, device=device)

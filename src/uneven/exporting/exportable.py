@@ -1,0 +1,79 @@
+"""What both forms of export need of a model, and the items that they are checked on."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from uneven.data.annotations import Annotations
+from uneven.data.items import shape_name
+from uneven.errors import UnevenError
+from uneven.networks.network import Network
+from uneven.networks.transformer import TransformerEncoder
+from uneven.predictor.model import Model
+from uneven.predictor.outputs import Distribution
+from uneven.tasks import TASKS
+
+_MOST_SAMPLE_ITEMS = 200
+_SUBJECTS = ("The film", "This little restaurant near the station", "Your answer", "A man in a red coat")
+_REMARKS = (
+    "was good.",
+    "is awful, and I want my money back!",
+    "might be fine, though nobody can say for sure",
+    "arrived on Tuesday at 9:30.",
+    "made me laugh so much :)",
+    "isn't bad at all, is it?",
+)
+_AWKWARD = ("ok", "  spaces around  ", "Café 😀 東京", "two\nlines...", "<mask> [MASK] </s> [SEP]", "and so on " * 400)
+
+
+@dataclass(frozen=True)
+class Exportable:
+    """A copy of a model in fp32 on the CPU, with its parts by their types."""
+
+    model: Model[Network]
+    encoder: TransformerEncoder
+    output: Distribution
+    sample: Annotations
+
+    @classmethod
+    def of(cls, model: Model[Any], form: str, sample: Annotations | None) -> Exportable:
+        if not isinstance(model.scorer, Network):
+            raise UnevenError("This model is an export already. Export the model that it was made from.")
+        plain_shapes = {None, *(shape_name(texts, has_mentions=False) for texts in (1, 2))}
+        has_classes = TASKS[model.task].head == "classes" and isinstance(model.output, Distribution)
+        if not (has_classes and model.shape in plain_shapes):
+            raise UnevenError(
+                f"Exports take texts and text pairs with fixed classes or boxes, not the task '{model.task}' on "
+                f"{model.shape}, and uneven distil does not change that. Ship this model with uneven serve."
+            )
+        network = deepcopy(model.scorer).cpu().eval()
+        encoder = network.encoder
+        if not (isinstance(encoder, TransformerEncoder) and encoder.tokeniser.tokenizer.is_fast):
+            raise refusal(form, "its encoder is no transformer with a tokenizer.json")
+        encoder.set_limits(encoder.config.max_length, "fp32")
+        items = _built_in_sample(model) if sample is None else sample[:_MOST_SAMPLE_ITEMS]
+        if len(items) < 3:
+            raise UnevenError("--sample needs at least three items.")
+        model.check_fits(items)
+        assert isinstance(model.output, Distribution), "checked above"
+        return cls(replace(model, scorer=network), encoder, model.output, items)
+
+
+def refusal(form: str, reason: str) -> UnevenError:
+    return UnevenError(
+        f"This model cannot be exported to {form}: {reason}. Nothing was written. "
+        "Make one that can with: uneven distil MODEL FILE... -o SMALL"
+    )
+
+
+def _built_in_sample(model: Model[Any]) -> Annotations:
+    """A model's folder holds none of its texts, so these stand in."""
+    texts = [" ".join(parts) for parts in product(_SUBJECTS, _REMARKS)]
+    texts += [f"I would call it {name}." for name in model.classes[:10]]
+    texts += _AWKWARD
+    if model.shape == shape_name(2, has_mentions=False):
+        return Annotations.from_votes(zip(texts, texts[1:] + texts[:1], strict=True))
+    return Annotations.from_votes(texts)

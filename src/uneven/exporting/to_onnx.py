@@ -1,0 +1,105 @@
+"""The ONNX export: a graph with the head and calibration, and a tokenizer with the prompt."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from uneven.console import log
+from uneven.data.items import shape_name
+from uneven.exporting.exportable import Exportable, refusal
+from uneven.exporting.graph import Graph
+from uneven.exporting.quantisation import with_int8_weights
+from uneven.networks import pretrained, templates
+from uneven.networks.transformer import TransformerEncoder
+from uneven.predictor.hub import first_line
+from uneven.predictor.model import Model
+from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
+from uneven.predictor.outputs import Distribution
+from uneven.predictor.scorer import as_input
+from uneven.scoring.calibration import Calibration
+
+_LARGEST_GRAPH = 2**31  # bytes, in one file
+
+
+def onnx_model(source: Exportable, *, int8: bool) -> Model[OnnxScorer]:
+    encoder, calibration = source.encoder, source.output.calibration
+    if encoder.config.prompt is not None and not encoder.config.templated:
+        raise refusal("ONNX", "a tokenizer cannot apply its prompt in the way that it was trained")
+    if 4 * sum(each.numel() for each in source.model.scorer.parameters()) >= _LARGEST_GRAPH:
+        raise refusal("ONNX", "it is larger than the 2 GB that one file holds")
+    tokenizer = _tokenizer(encoder)
+    graph = _traced(Graph(encoder, source.model.scorer.head, calibration), tokenizer, source)
+    if int8:
+        graph = with_int8_weights(graph)
+    scorer = OnnxScorer(graph.SerializeToString(), tokenizer.to_str(), calibration.link, encoder.config.max_length)
+    card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
+    changes: dict[str, Any] = {"scorer": scorer, "output": _after_the_graph(source.output), "card": card}
+    return Model(**vars(source.model) | changes)
+
+
+def _tokenizer(encoder: TransformerEncoder) -> Any:
+    config, tokenizer = encoder.config, encoder.tokeniser.tokenizer
+    if config.templated:
+        core = templates.with_prompt(tokenizer, config.prompt or "", config.max_length)
+    elif config.bi_encoder:  # the graph takes the two texts apart by their type ids, and cuts each
+        core = templates.bare(tokenizer, config.prefix)
+        before, after = templates.special_ids(tokenizer)
+        templates.set_template(core, [(before, 0), ("$A", 0), (after, 0), (before, 1), ("$B", 1), (after, 1)])
+    else:
+        core = templates.bare(tokenizer, config.prefix)
+        core.enable_truncation(config.max_length)
+    core.enable_padding(pad_id=encoder.pad_id, pad_token=core.id_to_token(encoder.pad_id) or "")
+    return core
+
+
+def _traced(graph: Graph, tokenizer: Any, source: Exportable) -> Any:
+    config = source.encoder.config
+    has_pairs = source.model.shape != shape_name(1, has_mentions=False)
+    reads_types = "token_type_ids" in source.encoder.tokeniser.tokenizer.model_input_names and not config.templated
+    names = list(INPUTS)[: 3 if has_pairs and (config.bi_encoder or reads_types) else 2]
+    encodings = tokenizer.encode_batch([as_input(item, config.max_length) for item in source.sample.to_items()[:3]])
+    example = tuple(torch.from_numpy(np.array([getattr(each, INPUTS[name]) for each in encodings])) for name in names)
+    try:
+        with _quietly(), torch.no_grad():
+            program = torch.onnx.export(
+                graph.eval(),
+                example,
+                input_names=names,
+                output_names=["probabilities"],
+                dynamic_shapes=[{0: "items", 1: "tokens"}] * len(names),
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise refusal("ONNX", f"torch cannot trace its encoder ({first_line(error.__cause__ or error)})") from error
+    assert program is not None, "the exporter returns what it does not save"
+    traced = program.model_proto
+    for part in (traced.graph, *traced.graph.node, *traced.graph.value_info, *traced.graph.initializer):
+        del part.metadata_props[:]  # stack traces, with this machine's paths
+    return traced
+
+
+def _after_the_graph(output: Distribution) -> Distribution:
+    """The graph has applied the calibration."""
+    calibration = output.calibration
+    combinations = tuple(each.on_scaled_logits(calibration) for each in output.combinations)
+    if calibration.smoothing and combinations:
+        log.warning("The export cannot take in machines' answers, because smoothing cannot be undone.")
+        combinations = ()
+    return replace(output, calibration=Calibration(link=calibration.link), combinations=combinations)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter's warnings are about its own workings. Its result is checked afterwards."""
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), pretrained.quietly():
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

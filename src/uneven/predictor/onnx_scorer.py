@@ -1,0 +1,134 @@
+"""The scorer of an ONNX export. It needs onnxruntime and tokenizers, and no torch."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uneven.data.types import Floats, Item
+from uneven.errors import UnevenError
+from uneven.markers import GRAPH, ONNX_FOLDER
+from uneven.predictor.scorer import as_input
+from uneven.scoring.links import LinkName
+
+TOKENIZER = "tokenizer.json"
+# The graph's possible inputs, and the attribute of a tokenizer's encoding that fills each.
+INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+
+_TOKENS_PER_RUN = 512  # more would not fit a core's cache
+_SMALLEST = float(np.finfo(np.float32).tiny)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OnnxScorer:
+    """The graph ends in calibrated probabilities, so these logits need no further calibration."""
+
+    graph: bytes
+    tokenizer_json: str
+    link: LinkName
+    max_length: int
+
+    folder_kind = ONNX_FOLDER
+    items_at_once = 4096
+
+    @classmethod
+    def load(cls, folder: Path, description: dict[str, Any]) -> OnnxScorer:
+        tokenizer_json = (folder / TOKENIZER).read_text(encoding="utf-8")
+        return cls((folder / GRAPH).read_bytes(), tokenizer_json, description["link"], description["max_length"])
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        (folder / GRAPH).write_bytes(self.graph)
+        (folder / TOKENIZER).write_text(self.tokenizer_json, encoding="utf-8")
+        return {"kind": "onnx", "link": self.link, "max_length": self.max_length}
+
+    def logits(self, items: Sequence[Item], classes: int) -> Floats:
+        encodings = self._encoded(items)
+        batches = _of_equal_length([len(each) for each in encodings])
+        inputs = [[encodings[position] for position in batch] for batch in batches]
+        if len(items) == 1:
+            results = [self._run(self._session_on_all_cores, inputs[0])]
+        else:  # a batch per core is faster than all cores on each batch
+            session = self._session_on_one_core
+            with ThreadPoolExecutor(_cores()) as pool:
+                results = list(pool.map(lambda batch: self._run(session, batch), inputs))
+        shares = np.empty((len(items), classes))
+        shares[np.concatenate(batches)] = np.concatenate(results)
+        logits: Floats = np.log(np.maximum(shares, _SMALLEST))
+        return logits - np.log(np.maximum(1 - shares, _SMALLEST)) if self.link == "sigmoid" else logits
+
+    def count_cut(self, items: Sequence[Item]) -> int:
+        # A token takes at least a byte, and a prompt less than half the room.
+        long = [item for item in items if 2 * len("".join(item.texts).encode()) > self.max_length]
+        return sum(len(each) >= self.max_length for each in self._encoded(long))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the sessions, so that it can be sent to another process."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_str(self.tokenizer_json)
+        tokenizer.no_padding()
+        return tokenizer
+
+    @cached_property
+    def _session_on_one_core(self) -> Any:
+        return self._new_session(1)
+
+    @cached_property
+    def _session_on_all_cores(self) -> Any:
+        return self._new_session(_cores()) if _cores() > 1 else self._session_on_one_core
+
+    def _new_session(self, threads: int) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        return onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
+
+    def _encoded(self, items: Sequence[Item]) -> list[Any]:
+        if any(item.more_texts or item.mention for item in items):
+            raise UnevenError("An export takes only texts and text pairs.")
+        encodings = self._tokenizer.encode_batch_fast([as_input(item, self.max_length) for item in items])
+        for encoding in encodings:
+            encoding.pad(1)  # some tokenizers give an empty text no token at all
+        return list(encodings)
+
+    @staticmethod
+    def _run(session: Any, encodings: Sequence[Any]) -> Floats:
+        names = [each.name for each in session.get_inputs()]
+        feed = {name: np.array([getattr(each, INPUTS[name]) for each in encodings], np.int64) for name in names}
+        shares: Floats = session.run(None, feed)[0]
+        return shares
+
+
+def _of_equal_length(lengths: Sequence[int]) -> list[list[int]]:
+    """Batches of positions. Without padding no work is wasted, and no item's rounding depends on its neighbours."""
+    by_length = defaultdict(list)
+    for position, length in enumerate(lengths):
+        by_length[length].append(position)
+    batches = []
+    for length, positions in sorted(by_length.items(), reverse=True):
+        size = max(1, _TOKENS_PER_RUN // length)
+        batches += [positions[start : start + size] for start in range(0, len(positions), size)]
+    return batches
+
+
+def _cores() -> int:
+    """As many as torch would use."""
+    if (stated := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, int(stated))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,65 @@
+"""Which pictures a result has, by name. The page and `plots()` both draw these."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from uneven.analysis.inspection import Inspection
+from uneven.data.annotations import Annotations
+from uneven.planning.results import Plan
+from uneven.report import people_tables, plots
+from uneven.report.tables import SCORE_NAMES
+from uneven.scoring.baselines import PRIOR
+from uneven.scoring.distributions import entropy_edges, entropy_histogram
+from uneven.scoring.error_bound import error_by_share_decided
+from uneven.scoring.results import Evaluation, Scored, Scores
+from uneven.tasks import TASKS
+
+Drawings = dict[str, Callable[[Axes], None]]
+
+
+def drawings(result: Inspection | Evaluation | Plan, source: Any) -> Drawings:
+    if isinstance(result, Inspection):
+        return _of_inspection(result, source)
+    if isinstance(result, Evaluation):
+        return _of_evaluation(result, source)
+    if not (result.now and result.budget):
+        return {}
+    return {"budget": partial(plots.draw_plan, plan=result, score=SCORE_NAMES[result.score_name])}
+
+
+def _of_inspection(found: Inspection, data: Annotations) -> Drawings:
+    drawn: Drawings = {}
+    if found.entropy:
+        edges = np.linspace(0, found.entropy.highest or 1, 21) if data.has_boxes else entropy_edges(data)
+        counts = entropy_histogram(data.entropies()[data.multi], edges)
+        drawn["entropy"] = partial(plots.draw_entropies, edges=edges.tolist(), people=counts, models={})
+    for column, comparison in found.groups.items():
+        if outcomes := people_tables.largest_gaps(comparison):
+            drawn[f"by {column}"] = partial(plots.draw_gaps, groups=comparison.groups, outcomes=outcomes)
+    return drawn
+
+
+def _of_evaluation(evaluation: Evaluation, scored: Scored) -> Drawings:
+    task, data, drawn = TASKS[evaluation.task], scored.data, Drawings()
+    if task.has_distribution:
+        results = {name: evaluation.results[name] for name in evaluation.models}
+        histograms = {name: scores.entropy_histogram for name, scores in results.items() if isinstance(scores, Scores)}
+        edges, people = evaluation.entropy_edges, evaluation.human_entropy_histogram
+        drawn["entropy"] = partial(plots.draw_entropies, edges=edges, people=people, models=histograms)
+    if task.has_distribution and evaluation.models:
+        curves = {name: error_by_share_decided(data, each) for name, each in scored.predictions.items()}
+        marks = [(each.decided_share, each.decided_error) for each in results.values() if isinstance(each, Scores)]
+        drawn["error"] = partial(plots.draw_error_by_share_decided, curves=curves, thresholds=marks)
+    if data.has_boxes and evaluation.models:
+        shares = {name: each.probabilities for name, each in scored.predictions.items()}
+        drawn["reliability"] = partial(plots.draw_reliability, human=data.distributions(), models=shares)
+    for column, parts in evaluation.results[PRIOR].by_column.items():
+        if any(part.annotators is not None for part in parts):
+            rows = {name: evaluation.results[name].by_column[column] for name in (*evaluation.models, PRIOR)}
+            score = task.main_score
+            drawn[f"by {column}"] = partial(plots.draw_groups, rows=rows, score=score, label=SCORE_NAMES[score])
+    return drawn

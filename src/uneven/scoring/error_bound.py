@@ -1,0 +1,121 @@
+"""Which items a model can decide alone, by Learn then Test (Angelopoulos et al. 2021).
+
+Each candidate threshold gets an exact binomial test that the error among the items above it is within the bound.
+They are tested from the strictest down. A few of them bring a share of the 10% risk, and a test that passes hands
+its share on, so that one early slip does not end the search (the fallback procedure; Wiens 2003).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.data.predictions import Predictions
+from uneven.data.types import Bools, Floats, Ints
+from uneven.errors import UnevenError, counted
+
+CONFIDENCE = 0.9
+
+_CANDIDATES = 50
+_MOST_STARTS = 4
+_FIRST_START = 2  # times the fewest items that could pass, which leaves room for an error
+
+
+@dataclass(frozen=True)
+class ErrorBound:
+    """With 90% confidence, at most `max_error` of the items whose top probability reaches `threshold` are wrong.
+
+    Attributes:
+        items, decided_share, error: How many items it was set on, how many of them it decides, and their error.
+    """
+
+    max_error: float
+    threshold: float
+    items: int
+    decided_share: float
+    error: float
+
+    def decides(self, probabilities: Floats) -> Bools:
+        decided: Bools = probabilities.max(axis=1) >= self.threshold
+        return decided
+
+    def describe(self) -> str:
+        return (
+            f"with {CONFIDENCE:.0%} confidence, at most {100 * self.max_error:g}% of the decided items are wrong, "
+            f"on items drawn like the {self.items:,} that it was set on; it decides {self.decided_share:.0%} of those"
+        )
+
+
+def are_wrong(best: Ints, data: Annotations) -> Bools:
+    """Whether each item's predicted class is not among its most voted."""
+    shares = data.distributions()
+    wrong: Bools = shares[np.arange(len(data)), best] < shares.max(axis=1) - 1e-9
+    return wrong
+
+
+def error_by_share_decided(data: Annotations, predictions: Predictions) -> tuple[Floats, Floats]:
+    """Shares of the items, and the error on them, when the least sure go to a person instead."""
+    confidence = predictions.probabilities.max(axis=1)
+    order = np.argsort(-confidence, kind="stable")
+    wrong = np.cumsum(are_wrong(predictions.best, data)[order])
+    # No threshold can part items of which the model is equally sure.
+    ends = np.flatnonzero(np.diff(confidence[order], append=-1.0))
+    return (ends + 1) / len(data), wrong[ends] / (ends + 1)
+
+
+def check_max_error(max_error: float) -> None:
+    if not 0 < max_error < 1:
+        raise UnevenError("--max-error is a share between 0 and 1, such as 0.05.")
+
+
+def check_enough_items(items: int, max_error: float) -> None:
+    if items < (needed := _fewest_items(max_error)):
+        raise UnevenError(
+            f"Promising an error of at most {100 * max_error:g}% takes at least {needed:,} items with votes that the "
+            f"model has not seen, all of them right, and there are {items:,}. About {10 * needed:,} are usually needed."
+        )
+
+
+def fit_error_bound(probabilities: Floats, data: Annotations, max_error: float) -> ErrorBound:
+    from scipy.special import bdtr
+
+    check_enough_items(len(data), max_error)
+    confidence, wrong = probabilities.max(axis=1), are_wrong(probabilities.argmax(axis=1), data)
+    surest_first = np.sort(confidence)[::-1]
+    starts = _starts(len(data), max_error)
+    sizes = np.union1d(starts, np.linspace(starts[0], len(data), _CANDIDATES).astype(int))
+    risk, passed = 0.0, None
+    for size in sizes:
+        risk += (1 - CONFIDENCE) / len(starts) if size in starts else 0
+        is_decided = confidence >= surest_first[size - 1]
+        if risk and bdtr(wrong[is_decided].sum(), is_decided.sum(), max_error) <= risk:
+            passed = float(surest_first[size - 1]), len(data), float(is_decided.mean()), float(wrong[is_decided].mean())
+        else:
+            risk = 0.0
+    if passed is None:
+        raise UnevenError(_why_no_bound(wrong[confidence >= surest_first[starts[0] - 1]], len(data), max_error))
+    return ErrorBound(max_error, *passed)
+
+
+def _fewest_items(max_error: float) -> int:
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-max_error))
+
+
+def _starts(items: int, max_error: float) -> list[int]:
+    """Numbers of surest items, each about twice the last. They depend on no label."""
+    first = min(items, max(_FIRST_START * _fewest_items(max_error), items // 2**_MOST_STARTS))
+    return [first * 2**step for step in range(_MOST_STARTS) if step == 0 or first * 2**step <= 0.8 * items]
+
+
+def _why_no_bound(wrong: Bools, items: int, max_error: float) -> str:
+    found = (
+        f"No threshold can promise an error of at most {100 * max_error:g}%: of the model's surest "
+        f"{counted(len(wrong), 'item')}, {wrong.mean():.1%} are wrong."
+    )
+    if wrong.mean() >= max_error:
+        return f"{found} Allow a higher --max-error, or train a better model."
+    # The size at which a one-sided test would tell that rate from the bound.
+    needed = (2 * math.sqrt(max_error * (1 - max_error)) / (max_error - wrong.mean())) ** 2
+    in_all = math.ceil(items * max(1.5, needed / len(wrong)) / 100) * 100
+    return f"{found} Showing that this is no luck takes about {in_all:,} items with votes, and there are {items:,}."

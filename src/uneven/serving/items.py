@@ -1,0 +1,66 @@
+"""From a request's items to a model's records."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from uneven.data import items as item_table
+from uneven.data.annotations import Annotations
+from uneven.data.types import Item
+from uneven.errors import UnevenError
+from uneven.predictor.model import Model
+from uneven.serving.batcher import Record
+
+_MOST_OPTIONS = 100
+_HUB_SHAPES = ("texts", "text pairs")
+_FORMS = {"texts": '"TEXT"', "mentions": '{"text", "mention"}'}
+
+
+class Asked(NamedTuple):
+    id: str
+    item: Item
+
+
+def checked(values: Sequence[Any], model: Model[Any]) -> list[Asked]:
+    """Each mistake is found here, so that it cannot fail the other requests in a batch."""
+    asked = [_asked(value, position) for position, value in enumerate(values)]
+    items = [each.item for each in asked]
+    item_table.check_one_shape(items)
+    for item in items:
+        shape = item_table.shape_name(len(item.texts), has_mentions=bool(item.mention))
+        if shape not in ([model.shape] if model.shape else _HUB_SHAPES) or bool(item.options) != model.scores_options:
+            raise UnevenError(f"The model takes {_described(model)}, and each item must have that form.")
+    if any(len(item.options) > _MOST_OPTIONS for item in items):
+        raise UnevenError(f"An item may have at most {_MOST_OPTIONS} options.")
+    return asked
+
+
+def records_by_request(model: Model[Any], requests: Sequence[Sequence[Asked]]) -> list[list[Record]]:
+    """Requests go through the model together if they have as many texts and options."""
+    together: dict[tuple[int, int], list[int]] = {}
+    for number, request in enumerate(requests):
+        shape = len(request[0].item.texts), max(len(each.item.options) for each in request)
+        together.setdefault(shape, []).append(number)
+    answers: list[list[Record]] = [[] for _ in requests]
+    for numbers in together.values():
+        asked = [each for number in numbers for each in requests[number]]
+        predictions = model.predict(Annotations.from_items([each.item for each in asked]))
+        records = [record | {"id": each.id} for record, each in zip(predictions.records(), asked, strict=True)]
+        bounds = pairwise(accumulate((len(requests[number]) for number in numbers), initial=0))
+        for number, (start, stop) in zip(numbers, bounds, strict=True):
+            answers[number] = records[start:stop]
+    return answers
+
+
+def _asked(value: Any, position: int) -> Asked:
+    item_id = position + 1
+    if isinstance(value, dict):
+        item_id = item_id if value.get("id") is None else value["id"]
+        value = {key: part for key, part in value.items() if key != "id" and part is not None}
+    return Asked(str(item_id), item_table.from_value(value, position))
+
+
+def _described(model: Model[Any]) -> str:
+    if model.scores_options:
+        return f'{model.shape} with options, as {{"text", "options"}}'
+    return f"{model.shape or 'texts or text pairs'}, as {_FORMS.get(model.shape or 'texts', 'a list of texts')}"

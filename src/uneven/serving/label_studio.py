@@ -1,0 +1,77 @@
+"""Label Studio's ML backend protocol: a project's labelling configuration in, suggestions and a score out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+from uneven.data.classes import positions_in
+from uneven.data.items import text_column_name
+from uneven.errors import UnevenError, listing, quoted
+from uneven.serving.batcher import Record
+
+
+@dataclass(frozen=True)
+class Question:
+    """The `Choices` tag that the model answers.
+
+    Attributes:
+        fields: The keys of a task's data that hold its texts.
+        choices: For each of the model's classes, the value that Label Studio stores.
+    """
+
+    name: str
+    about: str
+    fields: tuple[str, ...]
+    choices: dict[str, str]
+
+    @classmethod
+    def in_config(cls, config: str, classes: Sequence[str], texts: int | None) -> Question:
+        """`texts` is how many the model reads, if that is known."""
+        if "<!DOCTYPE" in config:
+            raise UnevenError("A labelling configuration has no DOCTYPE.")
+        try:
+            view = ElementTree.fromstring(config)
+        except (ElementTree.ParseError, ValueError) as error:
+            raise UnevenError(f"The labelling configuration is not XML: {error}.") from error
+        for question in view.iter("Choices"):
+            values = [choice.get("alias") or choice.get("value", "") for choice in question.iter("Choice")]
+            positions = positions_in(classes, values)
+            choices = {classes[at]: value for at, value in zip(positions, values, strict=True) if at is not None}
+            if len(choices) == len(classes):
+                about = question.get("toName", "").split(",")[0]
+                return cls(question.get("name", ""), about, _text_fields(view, about, texts), choices)
+        raise UnevenError(f"No Choices in the labelling configuration has the model's classes: {listing(classes)}.")
+
+    def item_of(self, data: dict[str, Any]) -> list[str]:
+        for field in self.fields:
+            if not isinstance(data.get(field), str | int | float):
+                raise UnevenError(f"A task has no text under {quoted(field)}.")
+        return [str(data[field]) for field in self.fields]
+
+    def suggestion(self, record: Record, model_version: str) -> Record:
+        """The score is low where the model is unsure, so sorting by it brings those tasks first."""
+        shares = record["probabilities"].values()
+        if "labels" in record:
+            labels, score = record["labels"], min(max(share, 1 - share) for share in shares)
+        else:
+            labels, score = [record["label"]], max(shares)
+        value = {"choices": [self.choices[label] for label in labels]}
+        result = {"from_name": self.name, "to_name": self.about, "type": "choices", "value": value}
+        return {"result": [result] if labels else [], "score": score, "model_version": model_version}
+
+
+def _text_fields(view: ElementTree.Element, about: str, texts: int | None) -> tuple[str, ...]:
+    """A single text is the one that the question is about. Several are taken in the order in which they are shown."""
+    shown = {tag.get("name"): tag.get("value", "") for tag in view.iter() if tag.tag in ("Text", "HyperText")}
+    fields = {name: value[1:] for name, value in shown.items() if value.startswith("$")}
+    if texts == 1 and about in fields:
+        return (fields[about],)
+    if fields and len(fields) == (texts or min(2, len(fields))):
+        return tuple(fields.values())
+    wanted = [f"${text_column_name(position)}" for position in range(texts or 1)]
+    raise UnevenError(
+        f"The labelling configuration must show a Text for each of the model's texts, such as {listing(wanted)}."
+    )

@@ -1,0 +1,54 @@
+"""`serve`."""
+
+import ipaddress
+import os
+import socket
+from pathlib import Path
+
+import uvicorn
+
+from uneven.classifier import Classifier, model_from
+from uneven.console import errors_only, log
+from uneven.errors import UnevenError, system_refusal
+from uneven.serving import limits
+from uneven.serving.app import app_for
+
+TOKEN_VARIABLE = "UNEVEN_TOKEN"
+
+
+def serve(
+    model: Classifier | str | os.PathLike[str], *, host: str = "127.0.0.1", port: int = 8000, device: str = "auto"
+) -> None:
+    """Answer `POST /predict` until the process is told to stop. It then finishes the requests that it has accepted.
+
+    If the environment has `UNEVEN_TOKEN`, each request must bring it as a bearer token. The port 0 takes any free one.
+
+    >>> uneven.serve("my-model", port=80000)
+    Traceback (most recent call last):
+    uneven.errors.UnevenError: --port must be from 0 to 65535, not 80000.
+    """
+    if not 0 <= port < 2**16:
+        raise UnevenError(f"--port must be from 0 to 65535, not {port}.")
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    name = "uneven" if isinstance(model, Classifier) else Path(model).resolve().name
+    app = app_for(model_from(model, device), name, token)
+    with _listening(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if token is None and not ipaddress.ip_address(address).is_loopback:
+            log.warning("Anyone who can reach %s can use the model. To ask for a token, set %s.", host, TOKEN_VARIABLE)
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        log.info("Serving on %s, with the API's description at %s/docs", url, url)
+        config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=limits.CONNECTIONS)
+        with errors_only():
+            uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = (system_refusal(error) or "").partition(" (")[0]
+        raise UnevenError(f"Cannot listen on {host}, port {port}: {reason}. Change --host or --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer would wait 40 ms for an ACK
+    return listener

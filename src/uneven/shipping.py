@@ -1,0 +1,132 @@
+"""`distil` and `export`: a model made small, and put in a form that other software runs."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from uneven.atomic import check_folder_target, new_folder
+from uneven.classifier import Classifier, holding, model_from
+from uneven.console import errors_only, log
+from uneven.data.annotations import Annotations
+from uneven.data.types import Floats
+from uneven.display import Shown
+from uneven.errors import UnevenError, naming_missing_packages, require_choice, require_whole
+from uneven.markers import ONNX_FOLDER, TRANSFORMERS_FOLDER
+from uneven.predictor.folder import save_model
+from uneven.scoring.links import LINKS, Link
+from uneven.training.settings import Settings
+
+FORMS = {"onnx": ONNX_FOLDER, "transformers": TRANSFORMERS_FOLDER}
+
+_LARGEST_DIFFERENCE, _LARGEST_INT8_KL = 1e-4, 0.005
+
+
+@dataclass(frozen=True, repr=False)
+class Exported(Shown):
+    """What `export` wrote, and how its probabilities differ from the original's on the sample items."""
+
+    output: str
+    to: str
+    int8: bool
+    megabytes: float
+    sample_items: int
+    largest_difference: float
+    mean_kl: float
+
+
+def distil(
+    model: Classifier | str | os.PathLike[str],
+    data: Annotations,
+    *,
+    encoder: str | os.PathLike[str] | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+) -> Classifier:
+    """A small model that imitates this one on the data's texts, and learns their votes too, where they have any.
+
+    Its `card_["distillation"]` has both models' held-out score, size and speed, and how far they differ.
+
+    Args:
+        encoder: The small model's, by hub name or folder.
+
+    >>> large = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+    >>> texts = uneven.Annotations.from_votes([f"{word} day {n}" for word in ("great", "awful") for n in range(30)])
+    >>> uneven.distil(large, texts, settings=uneven.Settings(steps=2)).classes_.tolist()
+    ['neg', 'pos']
+    """
+    with naming_missing_packages():
+        from uneven.training.distillation import distilled
+
+    require_whole("seed", seed)
+    settings = settings or Settings()
+    teacher = model_from(model, settings.device)
+    return holding(distilled(teacher, data, None if encoder is None else os.fspath(encoder), settings, int(seed)))
+
+
+def export(
+    model: Classifier | str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    to: str = "onnx",
+    int8: bool = False,
+    sample: Annotations | None = None,
+) -> Exported:
+    """Write a folder that other software runs, if that gives the model's own probabilities.
+
+    Args:
+        to: `onnx`, for onnxruntime and tokenizers, or `transformers`, for its stock pipeline.
+        int8: With `onnx`, a quarter of the size and faster, for slightly other probabilities.
+        sample: Items to compare the two on, in place of built-in English sentences.
+
+    >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
+    >>> uneven.export(model, "my-export", to="onnx").largest_difference < 1e-4
+    True
+    >>> uneven.load("my-export").predict(["great"]).tolist()
+    ['pos']
+    """
+    folder = Path(output)
+    check_export(folder, to, int8=int8)
+    with naming_missing_packages():
+        from uneven.exporting import to_onnx, to_transformers
+        from uneven.exporting.exportable import Exportable
+
+    source = Exportable.of(model_from(model, "cpu"), "ONNX" if to == "onnx" else to, sample)
+    link = LINKS[source.output.calibration.link]
+    log.info("Exporting, and checking the export on %d items.", len(source.sample))
+    with errors_only():
+        expected = source.model.predict(source.sample).probabilities
+    if to == "onnx":
+        exported = to_onnx.onnx_model(source, int8=int8)
+        differences = _checked(expected, exported.predict(source.sample).probabilities, link, int8=int8)
+        save_model(exported, folder)
+    else:
+        with new_folder(folder, TRANSFORMERS_FOLDER) as fresh:
+            to_transformers.write_folder(source, fresh)
+            differences = _checked(expected, to_transformers.predicted_by_pipeline(source, fresh), link, int8=False)
+    megabytes = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
+    return Exported(str(output), to, int8, round(megabytes, 1), len(source.sample), **differences)
+
+
+def check_export(folder: Path, to: str, *, int8: bool) -> None:
+    require_choice("form of export", to, FORMS)
+    if int8 and to != "onnx":
+        raise UnevenError("--int8 is for --to onnx. Leave it out.")
+    check_folder_target(folder, FORMS[to])
+
+
+def _checked(expected: Floats, found: Floats, link: Link, *, int8: bool) -> dict[str, Any]:
+    largest, kl = float(np.abs(found - expected).max()), float(link.kl(expected, found).mean())
+    if int8 and not kl <= _LARGEST_INT8_KL:
+        raise UnevenError(
+            f"In int8 the model's answers are a mean KL of {kl:.4f} from its own, where {_LARGEST_INT8_KL} is allowed. "
+            "Nothing was written. Leave --int8 out, or export a model from uneven distil."
+        )
+    if not int8 and not largest <= _LARGEST_DIFFERENCE:
+        raise UnevenError(
+            f"The export's probabilities differ from the model's by up to {largest:.2g}, where {_LARGEST_DIFFERENCE} "
+            "is allowed. Nothing was written. Export a model from uneven distil."
+        )
+    return {"largest_difference": largest, "mean_kl": kl}

@@ -1,0 +1,188 @@
+"""Training a small model on a large one's predictions, together with whatever votes the items have."""
+
+import time
+from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from uneven.console import errors_only, log
+from uneven.data.annotations import Annotations
+from uneven.data.items import twin_key
+from uneven.data.machines import with_only
+from uneven.data.types import Bools, Floats
+from uneven.errors import UnevenError, counted
+from uneven.networks.network import Network
+from uneven.predictor.model import Model, check_has_texts, report_cut
+from uneven.predictor.onnx_scorer import OnnxScorer
+from uneven.predictor.outputs import Distribution
+from uneven.scoring import posterior
+from uneven.scoring.calibration import fit_calibration
+from uneven.scoring.links import link_of
+from uneven.training import notices, run, variations
+from uneven.training.loop import Loop
+from uneven.training.methods import METHODS
+from uneven.training.objective import Objective
+from uneven.training.settings import Settings
+
+STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
+
+_FEWEST_TEXTS = 20
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+_ENOUGH_TEXTS = 10_000  # with fewer, variations make up the number
+_MOST_VARIATIONS = 2  # of each text
+_EPOCHS = 2
+_LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
+_ITEMS_TO_TIME = 128
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two models. `kl` is against the votes of those held-out items that neither was trained on."""
+
+    encoder: str
+    megabytes: float
+    items_per_second: float
+    kl: float | None
+
+
+@dataclass(frozen=True)
+class Distillation:
+    """
+    Attributes:
+        held_out_items, scored_items: Those that the small model was not trained on, and those behind each `kl`.
+        kl_from_teacher, same_label: How far the two differ on the held-out items.
+    """
+
+    teacher: Side
+    student: Side
+    held_out_items: int
+    scored_items: int
+    kl_from_teacher: float
+    same_label: float
+
+
+def distilled(
+    teacher: Model[Any], data: Annotations, encoder: str | None, settings: Settings, seed: int
+) -> Model[Network]:
+    output = teacher.output
+    if not isinstance(output, Distribution):
+        raise UnevenError("A tag model cannot be distilled. Train a small one with --encoder.")
+    data = _prepared(teacher, data)
+    rng = np.random.default_rng(seed)
+    is_held_out = _held_out(teacher, data, rng)
+    training, held = data[~is_held_out], data[is_held_out]
+    encoder = encoder or STUDENT
+    notices.announce_choice(None, encoder, frozen=False)
+    # Made first, so that a wrong encoder is named before the long wait.
+    student = run.new_model(encoder, data, METHODS["plain"], settings, seed, stock=True)
+    report_cut(student.count_cut(data))
+
+    lessons = _lessons(teacher, output, training, rng)
+    rate = _LEARNING_RATE_BY_WIDTH / max(384, student.scorer.encoder.width)
+    settings = replace(settings, epochs=settings.epochs or _EPOCHS, learning_rate=settings.learning_rate or rate)
+    loop = Loop(Objective(student, lessons, settings), METHODS["plain"], seed, None)
+    notices.announce_time(student.scorer, lessons, to_train=loop.batches_left * settings.batch_size)
+    loop.run()
+
+    taught = held.with_distributions(teacher.predict(held).probabilities)
+    calibration = fit_calibration(student.logits(held), taught)
+    # Habits and the boxes' thresholds apply to probabilities, so they carry over. The rest was fitted to the teacher.
+    student.output = replace(output, calibration=calibration, combinations=(), error_bound=None)
+    if output.error_bound:
+        log.warning("The error bound does not hold for another model. Set it again with uneven calibrate --max-error.")
+    if output.combinations:
+        log.warning("The small model takes in no machines' answers until you calibrate it with --machine.")
+    student.ordinal = teacher.ordinal
+    student.seen = teacher.seen  # it has learned what the teacher knew of those votes
+    student.remember(training[training.labelled], by_encoder=True)
+    student.card = {
+        "release": version("uneven"),
+        "encoder": encoder,
+        "method": "plain",
+        "effort": None,
+        "frozen": False,
+        "zero_shot": bool(teacher.card.get("zero_shot")) and not data.labelled.any(),
+        "seed": seed,
+        "settings": asdict(settings),
+        "data": data.sizes(),
+        "class_shares": run.class_shares(data),
+        "held_out": None,
+    }
+    student.card["distillation"] = asdict(_compared(teacher, student, held, taught.distributions()))
+    return student
+
+
+def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
+    if not isinstance(data, Annotations):
+        raise UnevenError("Give the texts as uneven.read or Annotations.from_votes returns them.")
+    check_has_texts(data)
+    teacher.check_fits(data)
+    teacher.check_task(data)
+    if len(data) < _FEWEST_TEXTS:
+        raise UnevenError(
+            f"Distilling takes at least {_FEWEST_TEXTS} texts, and thousands to do well, but there are {len(data)}. "
+            "Add a file of texts. They need no votes."
+        )
+    return with_only(teacher.in_own_classes(teacher.as_own_task(data)), ())
+
+
+def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) -> Bools:
+    """Items that are new to the teacher come first, and of those the ones with votes. Twins stay together."""
+    is_new = ~teacher.seen.has(data)
+    order = np.lexsort((rng.random(len(data)), ~(is_new & data.labelled), ~is_new))
+    size = min(_MOST_HELD_OUT, max(5, round(_HELD_OUT_SHARE * len(data))))
+    keys = data.items.select(twin_key()).to_series()
+    is_held_out: Bools = keys.is_in(keys.gather(order[:size]).to_list()).to_numpy()
+    if is_held_out.all():
+        raise UnevenError("The texts are all the same. Distilling takes many different ones.")
+    return is_held_out
+
+
+def _lessons(teacher: Model[Any], output: Distribution, training: Annotations, rng: np.random.Generator) -> Annotations:
+    wanted = min(_ENOUGH_TEXTS - len(training), _MOST_VARIATIONS * len(training))
+    lessons = training.followed_by(variations.of_texts(training, wanted, rng)) if wanted > 0 else training
+    added = f" and {counted(len(lessons) - len(training), 'variation')} of them" if len(lessons) > len(training) else ""
+    log.info("Asking the large model about %s%s.", counted(len(training), "item"), added)
+    # The prediction counts as so many votes, beside the item's own.
+    weight = output.concentration or posterior.USUAL_CONCENTRATION
+    predicted = teacher.predict(lessons).probabilities
+    return lessons.with_distributions(
+        (weight * predicted + lessons.counts.toarray()) / (weight + lessons.totals[:, None])
+    )
+
+
+def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_teacher: Floats) -> Distillation:
+    link, of_student = link_of(held), student.predict(held).probabilities
+    is_scored = held.labelled & ~teacher.seen.has(held)
+
+    def side(model: Model[Any], shares: Floats) -> Side:
+        kl = float(link.kl(held.distributions(), shares)[is_scored].mean()) if is_scored.any() else None
+        return Side(model.card.get("encoder", "unknown"), _megabytes(model), _items_per_second(model, held), kl)
+
+    if held.has_boxes:
+        is_same = ((of_teacher > 0.5) == (of_student > 0.5)).all(axis=1)
+    else:
+        is_same = of_teacher.argmax(axis=1) == of_student.argmax(axis=1)
+    return Distillation(
+        side(teacher, of_teacher),
+        side(student, of_student),
+        len(held),
+        int(is_scored.sum()),
+        float(link.kl(of_teacher, of_student).mean()),
+        float(is_same.mean()),
+    )
+
+
+def _megabytes(model: Model[Any]) -> float:
+    if isinstance(model.scorer, OnnxScorer):
+        return round(len(model.scorer.graph) / 1e6, 1)
+    return round(sum(each.nbytes for each in model.scorer.parameters()) / 1e6, 1)
+
+
+def _items_per_second(model: Model[Any], data: Annotations) -> float:
+    sample, start = data[:_ITEMS_TO_TIME], time.perf_counter()
+    with errors_only():
+        model.logits(sample)
+    return round(len(sample) / (time.perf_counter() - start), 1)
