@@ -21,6 +21,7 @@ METHODS = [
 @pytest.mark.parametrize("name", [*uneven.__all__, *METHODS])
 def test_each_public_name_has_an_example_that_works(name, encoder, tmp_path, monkeypatch):
     monkeypatch.setitem(EFFORTS, "normal", Effort(encoder, encoder, encoder))
+    monkeypatch.setattr("uneven.training.distillation.STUDENT", encoder)
     monkeypatch.chdir(tmp_path)
     owner, _, member = name.partition(".")
     documented = getattr(getattr(uneven, owner), member) if member else getattr(uneven, owner)

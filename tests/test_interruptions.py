@@ -1,6 +1,7 @@
 """Commands that are killed, or whose disk fills up."""
 
 import multiprocessing
+import os
 import random
 import time
 from contextlib import contextmanager
@@ -70,6 +71,10 @@ def test_a_run_killed_again_and_again_ends_in_the_same_model(start, cli, votes, 
         process.kill()
         process.join()
         assert not model.exists()
+    whole = checkpoint.read_bytes()
+    checkpoint.write_bytes(whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:])
+    assert "is damaged" in cli(*command, model, "--resume", code=2).err
+    checkpoint.write_bytes(whole)
     assert "Add --resume" in cli(*command, model, code=2).err
     assert "Going on from step" in cli(*command, model, "--resume").err
     cli(*command, tmp_path / "unbroken")
@@ -83,11 +88,13 @@ def test_a_command_killed_while_it_writes_leaves_a_whole_output_or_none(start, c
     output, rng, found = tmp_path / name, random.Random(0), []
     for longest in (0, 0.01, 0.1):
         earlier, process = set(tmp_path.iterdir()), start(*command_for(output))
-        wait_for(lambda: set(tmp_path.iterdir()) - earlier, process)  # noqa: B023
+        wait_for(lambda: set(tmp_path.glob("*.partial")) - earlier, process)  # noqa: B023
         process.join(rng.uniform(0, longest))
         process.kill()
         process.join()
         found.append(contents(output))
+    for leftover in tmp_path.glob(".*"):  # one that was never locked is swept only after a minute
+        os.utime(leftover, (0, 0))
     process = start(*command_for(output))
     process.join()
     assert process.exitcode == 0

@@ -62,30 +62,37 @@ def new_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
         yield fresh
         for file in filter(Path.is_file, fresh.rglob("*")):
             _finish(file)
-        own_names = {entry.name for entry in fresh.iterdir()}
+        present = {entry.name for entry in fresh.iterdir()}
         # Two renames are not one step, so another command's folder can come or go between them.
         for _ in range(_ATTEMPTS - 1):
             with suppress(OSError):
-                return _swap(fresh, target.resolve(), own_names)
-        _swap(fresh, target.resolve(), own_names)
+                return _swap(fresh, target.resolve(), present)
+        _swap(fresh, target.resolve(), present)
 
 
-def _swap(fresh: Path, target: Path, own_names: set[str]) -> None:
+def _swap(fresh: Path, target: Path, present: set[str]) -> None:
     previous = fresh.with_name(_PREVIOUS)
     shutil.rmtree(previous, ignore_errors=True)
-    if target.exists():
-        for entry in (entry for entry in target.iterdir() if entry.name not in own_names):
-            if entry.is_dir():
-                shutil.copytree(entry, fresh / entry.name, dirs_exist_ok=True)
-            else:
-                shutil.copy2(entry, fresh / entry.name)
-        target.rename(previous)
     try:
+        if target.exists():
+            _carry_over(target, fresh, present)
+            target.rename(previous)
+            _carry_over(previous, fresh, present)  # it may have become another folder meanwhile
         fresh.rename(target)
     except BaseException:
         if previous.exists() and not target.exists():
             previous.rename(target)
         raise
+
+
+def _carry_over(source: Path, fresh: Path, present: set[str]) -> None:
+    for entry in source.iterdir():
+        if entry.name not in present:
+            if entry.is_dir():
+                shutil.copytree(entry, fresh / entry.name, dirs_exist_ok=True)
+            else:
+                shutil.copy2(entry, fresh / entry.name)
+            present.add(entry.name)
 
 
 def _is_foreign(folder: Path, kind: FolderKind) -> bool:

@@ -8,6 +8,7 @@ import os
 import random
 import socket
 import subprocess
+import threading
 import time
 from collections import Counter
 from urllib.error import HTTPError
@@ -15,8 +16,11 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, Request, build_opener
 
 import pytest
+import uvicorn
 
 import uneven
+from uneven.classifier import fitted_model
+from uneven.serving.app import app_for
 
 CLASSES = ["good & <fine>", 'so-so, "meh"', "costs $5"]
 AWKWARD = ["=1+1 is what it felt like", "two\nlines", "café 😀", "007", "<b>bold</b> & $text"]
@@ -164,3 +168,33 @@ def test_two_rounds_lose_no_vote_and_count_none_twice(server, cli, write, review
     assert sent["existing_tasks"] > 0
     config = people[0].call(f"/api/projects/{project}/")["parsed_label_config"]
     assert config["label"]["labels"] == CLASSES
+
+
+def test_it_shows_a_served_models_suggestions_and_sorts_by_their_score(server, trained, reviews):
+    person, texts = Person(server, "person"), reviews.texts[:5]
+    config = '<View><Text name="text" value="$text"/><Choices name="label" toName="text">{}</Choices></View>'
+    config = config.format('<Choice value="neg"/><Choice value="pos"/>')
+    project = person.call("/api/projects/", {"title": "suggestions", "label_config": config})["id"]
+    person.call(f"/api/projects/{project}/import", [{"text": text} for text in texts])
+
+    backend = uvicorn.Server(uvicorn.Config(app_for(fitted_model(trained), "mine", "secret"), log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=backend.run, args=([listener],))
+        thread.start()
+        try:
+            login = {"auth_method": "BASIC_AUTH", "basic_auth_user": "any", "basic_auth_pass": "secret"}
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            assert person.call("/api/ml/", {"project": project, "title": "mine", "url": url} | login)["state"] == "CO"
+            everything = {"selectedItems": {"all": True, "excluded": []}}
+            person.call(f"/api/dm/actions?id=retrieve_tasks_predictions&project={project}", everything)
+        finally:
+            backend.should_exit = True
+            thread.join()
+
+    query = urlencode(
+        {"project": project, "fields": "all", "query": json.dumps({"ordering": ["tasks:predictions_score"]})}
+    )
+    tasks = person.call(f"/api/tasks/?{query}")["tasks"]
+    found = [(task["data"]["text"], *task["predictions"][0]["result"][0]["value"]["choices"]) for task in tasks]
+    least_sure_first = trained.predict_proba(texts).max(axis=1).argsort()
+    assert found == [(texts[at], trained.predict(texts)[at]) for at in least_sure_first]

@@ -3,7 +3,7 @@ import transformers
 
 from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.types import Item
-from uneven.networks import prompts, tokenising
+from uneven.networks import prompts, templates, tokenising
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 
 
@@ -42,6 +42,20 @@ def test_a_pair_is_joined_as_one_sentence(pair, joined):
     fields = {"text": "It ends.", "pair": pair, "mask": "_"}
     assert tokenising._filled("{text}? {mask}, {pair}", fields) == f"It ends? _, {joined}"
     assert tokenising._filled("{text} {mask}. {pair}", fields) == f"It ends. _. {pair}"
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [("The end. ", " the end"), ("A cat", " a cat"), ("I go?", " I go?"), ("NATO <mask>", " NATO mask")],
+)
+def test_a_template_tidies_both_texts_of_a_pair(filler, text, read_as):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(filler)
+    assert templates.with_prompt(tokenizer, "{text}? {mask}, {pair}.", 16).normalizer.normalize_str(text) == read_as
+
+
+def test_a_template_cuts_the_texts_and_never_the_prompt(filler):
+    template = templates.with_prompt(transformers.AutoTokenizer.from_pretrained(filler), "{text} is {mask} {pair}.", 9)
+    assert " ".join(template.encode("good " * 30, "bad " * 90).tokens) == "<s> good good is <mask> bad bad . </s>"
 
 
 def test_words_for_classes():

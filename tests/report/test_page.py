@@ -1,5 +1,6 @@
 """The report in a real browser. Skipped where there is no Chromium."""
 
+import random
 import shutil
 
 import pytest
@@ -77,3 +78,22 @@ def test_the_inspection_page_lists_annotators_and_disputes(browser, cli, write, 
     page = opened(browser, tmp_path / "r.html")
     assert ids(page) == ["near", "miss", "hit"]
     assert HOSTILE in page.locator("table.sortable").first.inner_text()
+
+
+@pytest.mark.parametrize("command", ["inspect", "evaluate"])
+def test_a_page_about_much_stays_short(browser, cli, write, tmp_path, command):
+    rng = random.Random(0)
+    rows = [
+        {"id": at // 3, "text": f"text {at // 3} " * 30, "annotator": at % 5000, "label": f"class {rng.randrange(100)}"}
+        | {"source": f"source {at // 3 % 1000}"}
+        for at in range(6000)
+    ]
+    by = ["--by", "source"] if command == "evaluate" else []
+    cli(command, write("v.jsonl", rows), *by, "--report", tmp_path / "r.html")
+    for width in (1200, 360):
+        page = opened(browser, tmp_path / "r.html", width)
+        assert page.evaluate("document.documentElement.scrollHeight") < 6500
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert len(ids(page)) == 50
+    page.click("#more")
+    assert len(ids(page)) == 250

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from uneven.console import log
 from uneven.errors import UnevenError, listing
-from uneven.predictor.hub import first_line, is_cached, is_hub_name, not_on_hub, optional_file
+from uneven.predictor.hub import first_line, cached_checkpoint, is_hub_name, not_on_hub, optional_file
 
 # Where an item's vector is read: before the last layer of the checkpoint's own classifier or
 # masked-language-model head, at the first or last token, or as the mean over tokens.
@@ -31,7 +31,7 @@ def read_config(name: str) -> Any:
     if not Path(name).is_dir() and not is_hub_name(name):
         raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
     with _opening(name):
-        return transformers.AutoConfig.from_pretrained(name, **_loading_options(name))
+        return transformers.AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
 
 
 def head_classes(config: Any) -> list[str]:
@@ -74,7 +74,7 @@ def embeds_sentences(config: Any) -> bool:
 
 def read_tokenizer(name: str) -> Any:
     with _opening(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **_loading_options(name))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(_source(name), trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UnevenError(f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights.")
     return tokenizer
@@ -84,12 +84,12 @@ def read_network(name: str, readout: Readout) -> Any:
     model_class = getattr(transformers, _MODEL_CLASSES.get(readout, "AutoModel"))
     with _opening(name):
         network, report = model_class.from_pretrained(
-            name,
+            _source(name),
             dtype=torch.float32,
             output_loading_info=True,
             use_kernels=False,  # they are code from the hub
             disable_mmap=sys.platform == "win32",  # there a folder with an open file cannot be replaced
-            **_loading_options(name),
+            trust_remote_code=False,
         )
     # The pooler serves only a classifier, and many checkpoints come without one.
     missing = [key for key in report["missing_keys"] if readout == "classifier" or "pooler" not in key]
@@ -119,8 +119,8 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _loading_options(name: str) -> dict[str, bool]:
-    return {"trust_remote_code": False, "local_files_only": is_cached(name)}
+def _source(name: str) -> str:
+    return str(cached_checkpoint(name) or name)
 
 
 def _stated_pooling(name: str) -> Readout | None:

@@ -21,11 +21,13 @@ def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name))
 
 
-def is_cached(name: str) -> bool:
-    """Whether a transformers model can be opened without asking the hub, which retries for long when offline."""
+def cached_checkpoint(name: str) -> Path | None:
+    """The folder of a whole transformers model in the cache. Asking the hub would mean long retries when offline."""
     if Path(name).exists() or not is_hub_name(name):
-        return False
-    return all(any(_cached(name, file) for file in files) for files in (["config.json"], _ANY_WEIGHTS, _ANY_TOKENIZER))
+        return None
+    config = _cached(name, "config.json")
+    is_whole = all(any(_cached(name, file) for file in files) for files in (_ANY_WEIGHTS, _ANY_TOKENIZER))
+    return config.parent if config and is_whole else None
 
 
 def optional_file(name: str, file: str) -> Path | None:
@@ -48,7 +50,7 @@ def find_model(name: str) -> Path | None:
     manifest = _cached(name, MANIFEST)
     if manifest and _has_all_its_files(manifest):
         return manifest.parent
-    if not manifest and is_cached(name):
+    if not manifest and cached_checkpoint(name):
         return None
     try:
         huggingface_hub.hf_hub_download(name, MANIFEST)

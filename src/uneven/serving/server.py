@@ -2,7 +2,12 @@
 
 import ipaddress
 import os
+import signal
 import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -39,8 +44,21 @@ def serve(
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         log.info("Serving on %s, with the API's description at %s/docs", url, url)
         config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=limits.CONNECTIONS)
-        with errors_only():
+        with errors_only(), _ending_quietly_on_sigterm():
             uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _ending_quietly_on_sigterm() -> Iterator[None]:
+    """Once uvicorn has finished its requests it raises the signal again, which would kill the process."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -34,7 +34,7 @@ _ENOUGH_TEXTS = 10_000  # with fewer, variations make up the number
 _MOST_VARIATIONS = 2  # of each text
 _EPOCHS = 2
 _LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
-_ITEMS_TO_TIME = 128
+_ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,15 @@ def distilled(
     encoder = encoder or STUDENT
     notices.announce_choice(None, encoder, frozen=False)
     # Made first, so that a wrong encoder is named before the long wait.
-    student = run.new_model(encoder, data, METHODS["plain"], settings, seed, stock=True)
+    a_few = training[:_ITEMS_TO_START_FROM]
+    student = run.new_model(
+        encoder,
+        a_few.with_distributions(teacher.predict(a_few).probabilities),
+        METHODS["plain"],
+        settings,
+        seed,
+        stock=True,
+    )
     report_cut(student.count_cut(data))
 
     lessons = _lessons(teacher, output, training, rng)

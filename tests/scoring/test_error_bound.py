@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import pytest
+
+import uneven
+from uneven import Annotations, UnevenError
+from uneven.scoring.error_bound import are_wrong, fit_error_bound
+
+
+def drawn(items, rng):
+    """Confidence is uniform from .5 to 1, and is the chance of being right. Above t, the error is (1 - t) / 2."""
+    confidence = rng.uniform(0.5, 1, items)
+    counts = np.eye(2)[(rng.random(items) > confidence).astype(int)]
+    return np.c_[confidence, 1 - confidence], Annotations.from_counts([""] * items, counts, classes=["a", "b"])
+
+
+def test_the_bound_holds_as_often_as_promised_and_is_not_far_too_strict():
+    rng = np.random.default_rng(0)
+    errors = np.array([(1 - fit_error_bound(*drawn(1500, rng), 0.15).threshold) / 2 for _ in range(200)])
+    assert 0.01 < (errors > 0.15).mean() <= 0.1
+    assert np.median(errors) > 0.115
+
+
+def test_a_label_among_the_most_voted_is_right():
+    data = Annotations.from_counts(["x"] * 3, [[2, 2, 1]] * 3, classes=list("abc"))
+    assert are_wrong(np.arange(3), data).tolist() == [False, False, True]
+
+
+def test_where_nothing_can_be_promised_it_says_what_is_needed():
+    rng = np.random.default_rng(0)
+    with pytest.raises(UnevenError, match="at least 45 items"):
+        fit_error_bound(*drawn(44, rng), 0.05)
+    with pytest.raises(UnevenError, match="Allow a higher --max-error"):
+        fit_error_bound(*drawn(100, rng), 0.05)
+
+
+def test_the_commands(cli, saved, reviews, votes, write, tmp_path):
+    rows = [
+        {"text": f"day {text}", "label": ["neg", "pos"][at % 2], "decided": "x"}
+        for at, text in enumerate(reviews.texts)
+    ]
+    new, bounded = write("new.jsonl", rows), tmp_path / "bounded"
+    assert "there are 0" in cli("calibrate", saved, votes, "--max-error", 0.05, "-o", bounded, code=2).err
+    bound = cli("calibrate", saved, new, "--max-error", 0.05, "-o", bounded, "--json").json["error_bound"]
+    before, after = (
+        [json.loads(line) for line in cli("predict", model, new).out.splitlines()] for model in (saved, bounded)
+    )
+    assert [each["probabilities"] for each in after] == [each["probabilities"] for each in before]
+    assert [each["decided"] for each in after] == [
+        max(each["probabilities"].values()) >= bound["threshold"] for each in after
+    ]
+    assert (before[0]["decided"], after[0]["input_decided"]) == ("x", "x")
+    scores = cli("evaluate", new, "--model", bounded, "--json").json["results"][str(bounded)]
+    assert (scores["decided_share"], scores["decided_error"]) == (bound["decided_share"], bound["error"])
+
+    data = uneven.read(new)
+    assert uneven.load(bounded).predictions(data, with_votes=True).decided is None
+    assert uneven.calibrate(bounded, data).predictions(data).decided is None
+    assert uneven.calibrate(saved, data, correction="temperature", max_error=0.05)._model.output.error_bound.items == 75

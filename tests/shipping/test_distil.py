@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import uneven
+from uneven import Annotations, Classifier, Settings, UnevenError
+
+QUICK = Settings(steps=80, learning_rate=3e-3, train_word_embeddings=True)
+
+
+def test_a_student_learns_from_texts_alone_and_exports_as_a_stock_classifier(
+    cli, saved, reviews, encoder, write, tmp_path
+):
+    texts = write("texts.txt", "\n".join(f"day {text}" for text in reviews.texts))
+    options = ["--encoder", encoder, "--steps", 80, "--learning-rate", 3e-3, "--train-word-embeddings"]
+    found = cli("distil", saved, texts, "-o", tmp_path / "small", *options, "--json").json["distillation"]
+    assert (found["held_out_items"], found["scored_items"], found["student"]["kl"]) == (10, 0, None)
+    results = uneven.evaluate({"small": tmp_path / "small"}, reviews).results
+    assert results["small"].kl < 0.5 * results["prior"].kl
+    assert results["small"].seen == 80  # through its teacher
+    assert (
+        "largest difference" in cli("export", tmp_path / "small", "-o", tmp_path / "stock", "--to", "transformers").out
+    )
+    assert "would be lost" in cli("distil", saved, texts, "-o", saved, code=2).err
+
+
+def test_votes_outweigh_a_teacher_that_is_wrong(trained, reviews, encoder, monkeypatch):
+    monkeypatch.setattr("uneven.training.distillation._ENOUGH_TEXTS", 0)
+    texts = [f"day {text}" for text in reviews.texts]
+    against = Annotations.from_counts(texts, 5000 * np.eye(2)[[1, 0] * 50], classes=["neg", "pos"])
+    found = uneven.distil(trained, against, encoder=encoder, settings=QUICK).card_["distillation"]
+    assert found["student"]["kl"] < found["teacher"]["kl"] / 2
+
+
+@pytest.mark.parametrize("task", ["tick", "choose", "classify"])
+def test_other_tasks_and_pairs(encoder, reviews, task):
+    items = {
+        "tick": reviews.texts[:30],
+        "choose": [
+            {"text": text, "options": ["good", "bad", "fine"][: 2 + len(text) % 2]} for text in reviews.texts[:30]
+        ],
+        "classify": [(text, "a day") for text in reviews.texts[:30]],
+    }[task]
+    votes = [[["x", "y"]], [[]]] * 15 if task == "tick" else ["1", "2"] * 15
+    teacher = Classifier(encoder=encoder, task=task, settings=Settings(steps=1)).fit(items, votes)
+    small = uneven.distil(teacher, Annotations.from_votes(items), encoder=encoder, settings=Settings(steps=5))
+    assert small.predict_proba(items) == pytest.approx(teacher.predict_proba(items), abs=0.15)
+
+
+def test_too_few_texts(trained, reviews):
+    with pytest.raises(UnevenError, match="at least 20 texts"):
+        uneven.distil(trained, reviews[:5])

@@ -1,0 +1,167 @@
+import asyncio
+import json
+import multiprocessing
+import socket
+import threading
+import time
+
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
+
+from uneven.classifier import fitted_model
+from uneven.cli import main
+from uneven.serving import items, limits
+from uneven.serving.app import app_for
+
+CONFIG = """<View><Text name="body" value="$review"/><Choices name="other" toName="body"><Choice value="x"/></Choices>
+<Choices name="tone" toName="body"><Choice value="Neg"/><Choice value="Pos"/></Choices></View>"""
+JSON = {"Content-Type": "application/json"}
+
+
+@pytest.fixture(scope="module")
+def client(trained):
+    with TestClient(app_for(fitted_model(trained), "name", None)) as client:
+        yield client
+
+
+def test_the_answers_are_those_of_predict(client, trained):
+    found = client.post("/predict", json={"items": ["a good day", {"id": 7, "text": "poor", "source": "x"}]}).json()
+    first, second = trained.predictions(["a good day", "poor"]).records()
+    assert found == {"predictions": [first, second | {"id": "7"}]}
+    assert client.post("/predict", json={"items": []}).json() == {"predictions": []}
+    assert client.get("/card").json()["classes"] == ["neg", "pos"]
+    assert "/predict" in client.get("/openapi.json").json()["paths"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (b"", 422),
+        (b"{", 422),
+        (b"\xff\xfe", 400),
+        (b"[" * 100_000, 400),
+        (b'{"items": "text"}', 422),
+        (b'{"items": [NaN]}', 422),
+        (b'{"items": [[]]}', 422),
+        (b'{"items": ["\\ud800"]}', 422),
+        (b'{"items": [["a", "pair"]]}', 422),
+        (b'{"items": [{"text": "a", "options": ["b", "c"]}]}', 422),
+        (b'{"tasks": [{"data": {}}], "label_config": "\\ud800"}', 422),
+        (json.dumps({"items": ["a"] * (limits.ITEMS_PER_REQUEST + 1)}).encode(), 422),
+        (b" " * (limits.BODY_BYTES + 1), 413),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_is_refused(client, body, status):
+    assert client.post("/predict", content=body, headers=JSON).status_code in (status, 422 if status == 400 else status)
+
+
+def test_a_body_of_unstated_length_is_limited_too(client):
+    assert client.post("/predict", content=iter([b" " * limits.BODY_BYTES, b" "]), headers=JSON).status_code == 413
+
+
+KEYS = st.sampled_from(["items", "tasks", "data", "label_config", "text", "text_pair", "mention", "options", "id"])
+VALUES = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
+
+
+@given(VALUES)
+def test_no_json_gives_a_server_error(client, value):
+    for body in (value, {"items": [value]}, {"tasks": [{"data": {"review": value}}], "label_config": CONFIG}):
+        assert client.post("/predict", content=json.dumps(body), headers=JSON).status_code in (200, 422)
+
+
+def test_the_token(trained):
+    client = TestClient(app_for(fitted_model(trained), "name", "secret"))
+    wrong = [{}, {"headers": {"Authorization": "Bearer other"}}, {"headers": {"Authorization": b"Basic \xe9"}}]
+    right = [{"headers": {"Authorization": "Bearer secret"}}, {"auth": ("anyone", "secret")}]
+    statuses = [client.post("/predict", json={"items": ["a"]}, **options).status_code for options in wrong + right]
+    assert statuses == [401, 401, 401, 200, 200]
+    assert [client.get(path).status_code for path in ("/health", "/card")] == [200, 401]
+
+
+def test_waiting_requests_share_a_batch_and_a_full_queue_refuses_at_once(trained, reviews, monkeypatch):
+    monkeypatch.setattr(limits, "ITEMS_WAITING", 5)
+    batches, may_go_on, predict = [], threading.Event(), items.records_by_request
+
+    def slowly(model, requests):
+        batches.append(len(requests))
+        may_go_on.wait(30)
+        return predict(model, requests)
+
+    async def ask():
+        transport = httpx.ASGITransport(app_for(fitted_model(trained), "name", None))
+        async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
+            tasks = []
+            for text in reviews.texts[:7]:
+                tasks.append(asyncio.create_task(client.post("/predict", json={"items": [text]})))
+                while not batches:
+                    await asyncio.sleep(0.01)
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            may_go_on.set()
+            return await asyncio.gather(*tasks)
+
+    monkeypatch.setattr(items, "records_by_request", slowly)
+    answers = asyncio.run(ask())
+    assert ([each.status_code for each in answers], batches) == ([200] * 6 + [503], [1, 5])
+    found = [each.json()["predictions"][0]["probabilities"]["pos"] for each in answers[:6]]
+    assert found == pytest.approx(trained.predict_proba(reviews[:6])[:, 1], abs=1e-6)
+
+
+def test_a_failure_is_logged_without_the_text(client, monkeypatch, caplog):
+    monkeypatch.setattr(items, "records_by_request", lambda model, requests: int(requests[0][0].item.text))
+    assert client.post("/predict", json={"items": ["private words"]}).status_code == 500
+    assert "ValueError" in caplog.text
+    assert "private words" not in caplog.text
+
+
+def test_label_studios_protocol(client, trained):
+    assert client.post("/setup", json={"project": "1.2", "schema": CONFIG}).json() == {"model_version": "name"}
+    assert "'neg', 'pos'" in client.post("/setup", json={"schema": CONFIG.replace("Pos", "Other")}).json()["detail"]
+    tasks = [{"id": 3, "data": {"review": "a good day"}}]
+    (found,) = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG, "params": {}}).json()["results"]
+    assert found["result"] == [
+        {"from_name": "tone", "to_name": "body", "type": "choices", "value": {"choices": ["Pos"]}}
+    ]
+    assert found["score"] == pytest.approx(trained.predict_proba(["a good day"]).max())
+
+
+def test_a_port_in_use_is_named(cli, saved):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Change --host or --port" in cli("serve", saved, "--port", taken.getsockname()[1], code=2).err
+
+
+def test_on_sigterm_it_finishes_what_it_has_accepted(saved):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+    process = multiprocessing.get_context("forkserver").Process(
+        target=main, args=(["serve", str(saved), "--port", str(address[1])],)
+    )
+    process.start()
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{address[1]}", trust_env=False, timeout=60) as client:
+            while not is_up(client):
+                assert process.is_alive()
+                time.sleep(0.1)
+            body = b'{"items": ["a good day"]}'
+            with socket.create_connection(address) as slow:
+                head = ["POST /predict HTTP/1.1", "Host: x", "Content-Type: application/json", "Expect: 100-continue"]
+                slow.sendall("\r\n".join([*head, f"Content-Length: {len(body)}", "", ""]).encode())
+                assert b"100 Continue" in slow.recv(1000)
+                process.terminate()
+                time.sleep(0.5)
+                slow.sendall(body)
+                assert b'"label": "pos"' in slow.makefile("rb").read()
+        process.join(30)
+        assert process.exitcode == 0
+    finally:
+        process.kill()
+
+
+def is_up(client):
+    try:
+        return client.get("/health").is_success
+    except httpx.TransportError:
+        return False
