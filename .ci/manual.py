@@ -1,14 +1,19 @@
-"""Runs the shell and Python blocks of the README and the docs, as a new user would, with the installed `uneven`.
+"""Runs the examples of the README and the docs, as a new user would, with the installed `uneven`.
 
-    python .ci/manual.py [PAGE...]
+    python .ci/manual.py [--update] [PAGE...]
 
-Each page gets a fresh folder with the files that the examples name. The votes are the demo's, or made up.
+Each page gets a fresh folder with the files of `examples/make_files.py`. Blocks marked `sh`, `console` or `python` are
+run, and `--update` puts the real output into the `console` ones. Commands run in this process, to load torch only once.
 """
 
+import contextlib
 import csv
+import io
 import json
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,31 +23,22 @@ from pathlib import Path
 
 import polars as pl
 
+from uneven.cli import main
 from uneven.studies.demo_data import read_lexicon
 
 ROOT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r"```(sh|console|python)\n(.*?)```", re.DOTALL)
 VOTES = read_lexicon()
 
 
 def write_examples(folder):
-    words = list(VOTES)[::2]
-    few, test, new = words[::20], words[1::40], words[2::4]
+    """Beside the how-tos' files, a few made-up ones for the other pages."""
+    subprocess.run([sys.executable, ROOT / "examples/make_files.py"], cwd=folder, check=True)
 
     def lines(name, rows):
         (folder / name).write_text("".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows))
 
-    def votes(name, words, kept):
-        lines(name, ["text,votes", *(f"{word},{';'.join(VOTES[word][: kept(at)])}" for at, word in enumerate(words))])
-
-    votes("votes.csv", few, lambda at: 1 if at % 2 else 10)
-    votes("test.csv", test, lambda at: 10)
-    votes("all-votes.csv", words, lambda at: 10)
-    lines("more.jsonl", [{"text": word, "label": VOTES[word][0]} for word in words[3::200]])
-    lines("other.jsonl", [{"probabilities": {"negative": 0.4, "neutral": 0.2, "positive": 0.4}}] * len(test))
-    for name in ("new.txt", "texts.txt", "unlabelled.txt"):
-        lines(name, new)
-    pl.DataFrame({"text": new}).write_parquet(folder / "texts.parquet")
-
+    pl.DataFrame({"text": list(VOTES)[:100]}).write_parquet(folder / "texts.parquet")
     types = {"singer": "person", "judge": "person", "city": "place", "beach": "place"}
     lines("types.txt", [*types, "person", "place"])
     sentences = list(product(types, ("We saw the {}.", "Nobody liked the {}.", "The {} was famous.")))
@@ -52,42 +48,75 @@ def write_examples(folder):
     lines("nli.jsonl", [dict(zip(("premise", "hypothesis", "votes"), pair, strict=True)) for pair in pairs])
 
 
-def fill_in_work_lists(folder):
-    """Stands for the crowd."""
-    for path in folder.glob("*.csv"):
+def fill_in_lists():
+    """Stands for the crowd and the reviewer."""
+    for path in Path().glob("*.csv"):
         header, *rows = csv.reader(path.read_text(encoding="utf-8-sig").splitlines())
         if header == ["id", "text", "votes_wanted", "votes"] and not any(row[3] for row in rows):
-            with path.open("w", newline="") as file:
-                filled = ([*row[:3], ";".join(VOTES[row[1]][: int(row[2])])] for row in rows)
-                csv.writer(file).writerows([header, *filled])
+            rows = [[*row[:3], ";".join(VOTES.get(row[1], [])[: int(row[2])])] for row in rows]
+        elif header[0] == "drop":
+            rows = [["x" if number < 10 else "", *row[1:]] for number, row in enumerate(rows)]
+        else:
+            continue
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header, *rows])
 
 
-def commands_of(page):
-    for language, block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        if language == "python":
-            yield [sys.executable, "-c", block]
-        else:  # installing and testing are the caller's job
-            lines = (line.strip() for line in block.splitlines())
-            yield from (["sh", "-c", line] for line in lines if line and not line.startswith(("make ", "pip ")))
+def output_of(command, servers):
+    plain, _, shown = command.partition(" | ")
+    if command.endswith(" &"):
+        servers.append(subprocess.Popen(shlex.split(command)[:-1]))
+        return ""
+    if not plain.startswith("uneven "):
+        return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        try:
+            main(shlex.split(plain, comments=True)[1:])
+        except SystemExit as stop:
+            if stop.code:
+                sys.exit(f"This example failed: {command}")
+    fill_in_lists()
+    return subprocess.run(shown or "cat", shell=True, check=True, input=printed.getvalue(), capture_output=True, text=True).stdout
 
 
-def run_page(page):
-    commands = list(commands_of(page))
-    script = "\n".join(command[-1] for command in commands)
-    if re.search("(--model|predict) model", script) and "-o model" not in script:
-        commands.insert(0, ["sh", "-c", "uneven train votes.csv --method frozen -o model"])
-    with tempfile.TemporaryDirectory() as folder:
-        write_examples(Path(folder))
-        for command in commands:
-            print(f"\n{page.name}$ {command[-1]}", flush=True)
-            start = time.perf_counter()
-            if subprocess.run(command, cwd=folder).returncode:
-                sys.exit(f"This example of {page.name} failed.")
-            print(f"({time.perf_counter() - start:.0f} s)", flush=True)
-            fill_in_work_lists(Path(folder))
+def run_block(language, code, servers):
+    """Returns the block as it should stand in the page."""
+    if language == "python":
+        exec(code, {})
+        return code
+    lines = [line.strip() for line in code.splitlines()]
+    commands = [line[2:] for line in lines if line.startswith("$ ")] if language == "console" else filter(None, lines)
+    transcript = []
+    for command in commands:
+        if not command.startswith(("make ", "pip ", "python examples/")):  # installing is the caller's job
+            print(f"\n$ {command}", flush=True)
+            start, output = time.perf_counter(), output_of(command, servers)
+            print(f"{output}({time.perf_counter() - start:.0f} s)", flush=True)
+            transcript += [f"$ {command}", *(line.rstrip() for line in output.strip("\n").splitlines())]
+    return "\n".join(transcript) + "\n" if language == "console" else code
+
+
+def run_page(page, examples, update):
+    text, servers = page.read_text(encoding="utf-8"), []
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(shutil.copytree(examples, Path(folder, "page"))):
+        script = "".join(code for _, code in BLOCK.findall(text))
+        if re.search("(--model|predict) model", script) and "-o model" not in script:
+            output_of("uneven train votes.csv --method frozen -o model", servers)
+        try:
+            text = BLOCK.sub(lambda block: f"```{block[1]}\n{run_block(block[1], block[2], servers)}```", text)
+        finally:
+            for server in servers:
+                server.terminate()
+                server.wait()
+    if update:
+        page.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":
     os.environ["PATH"] += f"{os.pathsep}{Path(sys.executable).parent}"
-    for page in list(map(Path, sys.argv[1:])) or [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
-        run_page(page)
+    named = [Path(word).resolve() for word in sys.argv[1:] if word != "--update"]
+    with tempfile.TemporaryDirectory() as examples:
+        write_examples(Path(examples))
+        for page in named or [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
+            print(f"\n== {page.name}", flush=True)
+            run_page(page, examples, "--update" in sys.argv)

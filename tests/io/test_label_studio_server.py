@@ -11,6 +11,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
+from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, Request, build_opener
@@ -170,7 +171,7 @@ def test_two_rounds_lose_no_vote_and_count_none_twice(server, cli, write, review
     assert config["label"]["labels"] == CLASSES
 
 
-def test_it_shows_a_served_models_suggestions_and_sorts_by_their_score(server, trained, reviews):
+def test_it_shows_a_served_models_suggestions_and_sorts_by_their_score(server, trained, reviews, write):
     person, texts = Person(server, "person"), reviews.texts[:5]
     config = '<View><Text name="text" value="$text"/><Choices name="label" toName="text">{}</Choices></View>'
     config = config.format('<Choice value="neg"/><Choice value="pos"/>')
@@ -198,3 +199,11 @@ def test_it_shows_a_served_models_suggestions_and_sorts_by_their_score(server, t
     found = [(task["data"]["text"], *task["predictions"][0]["result"][0]["value"]["choices"]) for task in tasks]
     least_sure_first = trained.predict_proba(texts).max(axis=1).argsort()
     assert found == [(texts[at], trained.predict(texts)[at]) for at in least_sure_first]
+
+    exported = write(
+        "export.json", person.fetch(f"/api/projects/{project}/export?exportType=JSON&download_all_tasks=true")
+    )
+    Path("/tmp/lead/ls-export.json").write_bytes(exported.read_bytes())
+    Path("/tmp/lead/ls-tasks.json").write_bytes(person.fetch(f"/api/tasks/?{query}"))
+    answers = uneven.read(exported, machine="predictions", classes=["neg", "pos"]).machine_answers
+    assert answers["labels"].list.first().to_list() == trained.predict(texts).tolist()

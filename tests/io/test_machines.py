@@ -1,5 +1,7 @@
 """Machine answers are read beside the votes, and are never votes."""
 
+from pathlib import Path
+
 import pytest
 
 import uneven
@@ -120,3 +122,34 @@ def test_answers_go_through_split_and_are_outside_the_budget(cli, write, tmp_pat
 def test_rows_to_predict_bring_their_answers(write):
     ((data, _),) = read_row_by_row([write("v.csv", WITH_COLUMN)], ReadOptions(machine=("gpt-4o",)))
     assert answers(data) == [("a", "gpt-4o", ["YES"], None, 0.9), ("c", "gpt-4o", ["No"], None, 0.555)]
+
+
+@pytest.mark.parametrize("name", ["suggestions", "model", "tone.suggestion"])
+@pytest.mark.parametrize("form", ["list.json", "dict.json", "pandas.csv", "to-json.json"])
+def test_argillas_suggestions(form, name):
+    path = Path(__file__).parent / "cases/argilla" / form
+    data = uneven.read(path, label="tone", machine=name)
+    assert answers(data)[0] == ("The soup was cold and dear", name, ["calm"], None, 0.5)
+    assert data.votes.equals(uneven.read(path, label="tone").votes)
+
+
+def test_label_studios_predictions(write):
+    def result(label):
+        return [{"from_name": "tone", "type": "choices", "value": {"choices": [label]}}]
+
+    predictions = [
+        {"model_version": "old", "score": 0.6, "result": result("x")},
+        {"model_version": "new", "score": 0.9, "result": result("y")},
+    ]
+    tasks = [
+        {
+            "id": 1,
+            "data": {"text": "a"},
+            "annotations": [{"completed_by": 1, "result": result("x")}],
+            "predictions": [],
+        },
+        {"id": 2, "data": {"text": "b"}, "annotations": [], "predictions": predictions},
+    ]
+    data = uneven.read(write("export.json", tasks), machine=["predictions", "old"], classes=["x", "y"])
+    assert answers(data) == [("b", "predictions", ["y"], None, 0.9), ("b", "old", ["x"], None, 0.6)]
+    assert data.votes_per_item.tolist() == [1, 0]

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from uneven.console import log
 from uneven.errors import UnevenError, listing
-from uneven.predictor.hub import first_line, cached_checkpoint, is_hub_name, not_on_hub, optional_file
+from uneven.predictor.hub import cached_checkpoint, first_line, is_hub_name, not_on_hub, optional_file
 
 # Where an item's vector is read: before the last layer of the checkpoint's own classifier or
 # masked-language-model head, at the first or last token, or as the mean over tokens.

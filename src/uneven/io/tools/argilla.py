@@ -8,12 +8,14 @@ from itertools import zip_longest
 from typing import Any
 
 from uneven.console import log
+from uneven.data.classes import as_number
 from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import answer_by, wants_votes
+from uneven.io.tools.suggestions import Suggestion, with_named_suggestions
 
 _UNSUBMITTED = {"draft": "drafts", "discarded": "discarded"}
 _SUGGESTION = re.compile(r".+[.-]suggestion")
@@ -37,11 +39,10 @@ _Questions = dict[str, list[list[_Response]]]
 
 
 def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
-    suggestions = sum(table[name].count() for name in table.columns if _SUGGESTION.fullmatch(name))
-    inputs = None
+    original, inputs, read_suggestions = table, None, _flat_suggestions
     if table.has("fields", "responses"):
         questions = _nested_questions(table)
-        suggestions = sum(table.mapped("suggestions", lambda entries: len(entries or ())))
+        read_suggestions = _nested_suggestions
         table, inputs = table.without("responses", "suggestions").unnested("fields")
     elif table.has("_server_id") or any(name.endswith(".responses") for name in table.columns):
         names = [name.removesuffix(".responses") for name in table.columns if name.endswith(".responses")]
@@ -51,7 +52,7 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
         table = table.without(*names)
     elif table.has("annotation", "annotation_agent", "status"):
         questions = {"annotation": _legacy_responses(table)}
-        suggestions = table["prediction"].count()
+        read_suggestions = _legacy_suggestions
         table = table.without("annotation", "annotation_agent", "prediction", "prediction_agent", "inputs")
     else:
         return None
@@ -59,7 +60,7 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     if not wants_votes(options):
         questions = {}
     _point_out_missing_status(table, questions)
-    left_out = Counter({"model suggestions": suggestions})
+    left_out = Counter[str]()
     columns = {}
     for name, records in _with_labels_only(table, questions, options, left_out).items():
         columns[name] = [_votes(responses) for responses in records]
@@ -68,10 +69,41 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     table = table.without(*filter(_BOOKKEEPING.fullmatch, table.columns))
     rows = [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
     table, answers = table.with_records(rows, "responses")
+    table, left_out["model suggestions"] = with_named_suggestions(table, read_suggestions(original), options)
     layout = Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
     if not layout.id and table["external_id"].count():
         layout = replace(layout, id="external_id")
     return table, layout
+
+
+def _flat_suggestions(table: Table) -> list[list[Suggestion]]:
+    rows: list[list[Suggestion]] = [[] for _ in range(len(table))]
+    for column in filter(_SUGGESTION.fullmatch, table.columns):
+        question = column[: -len(".suggestion")]
+        found = zip(table.mapped(column, _parsed), table[f"{column}.score"], table[f"{column}.agent"], strict=True)
+        for row, (value, score, agent) in zip(rows, found, strict=True):
+            if value is not None:
+                row.append(Suggestion(question, value, as_number(score or ""), agent))
+    return rows
+
+
+def _nested_suggestions(table: Table) -> list[list[Suggestion]]:
+    """The client has them by question. The server and version 1 list them."""
+
+    def in_cell(cell: Any) -> list[Suggestion]:
+        named = (
+            cell.items() if isinstance(cell, dict) else ((each.get("question_name", ""), each) for each in cell or ())
+        )
+        return [Suggestion(name, each["value"], each.get("score"), each.get("agent")) for name, each in named if each]
+
+    return table.mapped("suggestions", in_cell)
+
+
+def _legacy_suggestions(table: Table) -> list[list[Suggestion]]:
+    """Version 1 lists each label with its score."""
+    shares = table.mapped("prediction", lambda cell: {each["label"]: each["score"] for each in _parsed(cell) or ()})
+    rows = zip(shares, table["prediction_agent"], strict=True)
+    return [[Suggestion("annotation", own, None, agent)] if own else [] for own, agent in rows]
 
 
 def _nested_questions(table: Table) -> _Questions:

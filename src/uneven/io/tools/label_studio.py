@@ -8,12 +8,13 @@ from typing import Any
 import polars as pl
 
 from uneven.errors import UnevenError
-from uneven.io.formats.table import Table, as_list
+from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, is_imported, question_columns
 from uneven.io.tools.questions import answer_by, sole_answer, wants_votes
+from uneven.io.tools.suggestions import ANY_MODEL, Suggestion, with_named_suggestions
 
 _NAME = "Label Studio"
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")
@@ -52,15 +53,33 @@ def _read_tasks(table: Table, column: str, options: ReadOptions) -> tuple[Table,
     questions = dict.fromkeys(name for task in tasks for each in task for name in each.labels_by_question)
     if left_out["that mark spans or regions"] and not questions:
         raise UnevenError(f"{table.name}: {SPANS}")
-    for name, reason in (("drafts", "drafts"), ("predictions", "model suggestions")):
-        left_out[reason] = sum(table.mapped(name, lambda entries: len(entries or ())))
+    left_out["drafts"] = sum(table.mapped("drafts", lambda entries: len(entries or ())))
+    suggestions = table.mapped("predictions", lambda entries: _suggestions(entries or [], options))
 
     records = [{name: _answers_to(name, task) for name in questions} for task in tasks]
     left_out["answered again by the same person"] = sum(map(_repeats, tasks))
     table = table.without(*(name for name in table.columns if name not in ("id", "data")))
     table, inputs = _with_data_opened(table, [name for name in questions if name in options.label])
     table, answers = table.with_records(records, "annotations")
+    table, left_out["model suggestions"] = with_named_suggestions(table, suggestions, options)
     return table, Layout(tool=_NAME, id=_task_id(table), inputs=inputs, answers=answers, left_out=left_out)
+
+
+def _suggestions(predictions: list[Any], options: ReadOptions) -> list[Suggestion]:
+    found = []
+    for prediction in predictions:
+        if isinstance(prediction, dict):
+            answers = _labels_by_question(prediction.get("result") or [], Counter())
+            score, model = prediction.get("score"), prediction.get("model_version")
+            found += [Suggestion(question, labels, score, model) for question, labels in answers.items()]
+        elif any(header_key(name) in ANY_MODEL for name in options.machine):
+            raise UnevenError(
+                "this export has only the numbers of the predictions. Save the project's tasks with them instead, "
+                "from /api/tasks/?project=ID&fields=all&page_size=100000."
+            )
+        else:
+            found.append(Suggestion("", None, None, None))
+    return found
 
 
 def _with_data_opened(table: Table, reserved: list[str]) -> tuple[Table, tuple[str, ...]]:

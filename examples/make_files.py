@@ -1,0 +1,83 @@
+"""Writes the files that the how-tos use into the current folder. It needs `pip install '.[demo]'`.
+
+The words and their ten ratings each are real: people gave them for VADER's lexicon (Hutto and Gilbert 2014, MIT
+licence). Some of the words are offensive. The lexicon does not say who rated what, so all else is made up:
+
+- The annotators' names and teams. Team `night` is shifted one step down the scale, and `guesser` answers at random.
+- The column `llm`. It is one more person's rating, with half of the neutral ones turned positive.
+"""
+
+import json
+import random
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+
+CLASSES = ("negative", "neutral", "positive")
+PEOPLE = [f"p{number:02}" for number in range(1, 25)]
+NIGHT_TEAM = PEOPLE[12:]
+
+rng = random.Random(0)
+
+
+def read_lexicon():
+    lines = (files("vaderSentiment") / "vader_lexicon.txt").read_text(encoding="utf-8").splitlines()
+    rows = (line.split("\t") for line in lines if line)
+    by_stem = {word[:5]: (word, json.loads(ratings)) for word, _, _, ratings in rows if word.isalpha() and len(word) > 3}
+    words = list(by_stem.values())  # one of each stem, or `abandoned` would give `abandon` away
+    rng.shuffle(words)
+    return words
+
+
+def class_of(rating):
+    return CLASSES[(rating > 0) - (rating < 0) + 1]
+
+
+def votes_table(words, votes_for):
+    cells = [";".join(map(class_of, ratings[: votes_for(at)])) for at, (_, ratings) in enumerate(words)]
+    return pl.DataFrame({"text": [word for word, _ in words], "votes": cells})
+
+
+def crowd_rows(words, *, with_oddities):
+    for number, (word, ratings) in enumerate(words, 1):
+        for person, rating in zip(rng.sample(PEOPLE, 5), ratings, strict=False):
+            shift = -1 if with_oddities and person in NIGHT_TEAM else 0
+            yield {"id": number, "text": word, "annotator": person, "label": class_of(rating + shift)}
+        if with_oddities and number % 6 == 0:
+            yield {"id": number, "text": word, "annotator": "guesser", "label": rng.choice(CLASSES)}
+
+
+def label_studio_tasks(words):
+    tasks = {}
+    for row in crowd_rows(words, with_oddities=False):
+        task = tasks.setdefault(row["id"], {"id": row["id"], "data": {"text": row["text"]}, "annotations": []})
+        result = {"from_name": "tone", "to_name": "text", "type": "choices", "value": {"choices": [row["label"]]}}
+        task["annotations"].append({"completed_by": int(row["annotator"][1:]), "result": [result]})
+    return list(tasks.values())
+
+
+def with_llm(words, voted):
+    answers = [class_of(ratings[-1]) for _, ratings in words]
+    answers = ["positive" if answer == "neutral" and rng.random() < 0.5 else answer for answer in answers]
+    unvoted = ({"id": number, "text": word} for number, (word, _) in enumerate(words[voted:], voted + 1))
+    rows = [*crowd_rows(words[:voted], with_oddities=False), *unvoted]
+    return pl.DataFrame([row | {"llm": answers[row["id"] - 1]} for row in rows])
+
+
+def main():
+    words = read_lexicon()
+    test, bound, known, new = words[:300], words[300:900], words[900:1500], words[1500:]
+    votes_table(known, lambda at: 5 if at % 4 == 0 else 1).write_csv("votes.csv")
+    votes_table(test, lambda at: 10).write_csv("test.csv")
+    votes_table(bound, lambda at: 10).write_csv("more-votes.csv")
+    Path("new.txt").write_text("".join(f"{word}\n" for word, _ in new), encoding="utf-8")
+    Path("export.json").write_text(json.dumps(label_studio_tasks(known)))
+    pl.DataFrame(list(crowd_rows(known, with_oddities=True))).write_csv("crowd.csv")
+    teams = ["night" if person in NIGHT_TEAM else "day" for person in PEOPLE]
+    pl.DataFrame({"annotator": PEOPLE, "team": teams}).write_csv("people.csv")
+    with_llm(known + new, voted=200).write_csv("with-llm.csv")
+
+
+if __name__ == "__main__":
+    main()
