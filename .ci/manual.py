@@ -76,7 +76,9 @@ def output_of(command, servers):
             if stop.code:
                 sys.exit(f"This example failed: {command}")
     fill_in_lists()
-    return subprocess.run(shown or "cat", shell=True, check=True, input=printed.getvalue(), capture_output=True, text=True).stdout
+    return subprocess.run(
+        shown or "cat", shell=True, check=True, input=printed.getvalue(), capture_output=True, text=True
+    ).stdout
 
 
 def run_block(language, code, servers):

@@ -112,7 +112,7 @@ def chaosnli(options):
 
 
 def curve_point(votes, with_machine, options):
-    """`auto` on tweets with one vote each, beside further tweets that have none."""
+    """`auto` at the effort `quick`, on tweets with one vote each, beside further tweets that have none."""
     from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
     pool, dev, test = protocol.parts("tweets", options.data)
@@ -124,7 +124,7 @@ def curve_point(votes, with_machine, options):
             score = lexicon.polarity_scores(text)["compound"]
             rows[-1]["lexicon"] = "neutral" if abs(score) < 0.05 else "positive" if score > 0 else "negative"
     data = uneven.read(rows, label="label", classes=pool.classes, machine="lexicon" if with_machine else ())
-    return -uneven.Classifier().fit(data).score(dev if options.dev else test)
+    return -uneven.Classifier(effort="quick").fit(data).score(dev if options.dev else test)
 
 
 def curve(options):

@@ -116,7 +116,7 @@ def try_splits(market, test, budget, cost):
 
 def split(options):
     excess, intervals_held = defaultdict(list), []
-    for name in ENCODERS:
+    for name in options.sets or ENCODERS:
         (pool, dev, test), encoder = encoded(name, options)
         markets = [Market(pool, encoder, seed) for seed in range(options.seeds)]
         for budget, cost in product(BUDGETS, ITEM_COSTS):
@@ -192,7 +192,7 @@ def estimated_items(name, parts, options):
 
 def items(options):
     needed = defaultdict(list)
-    for name in ENCODERS:
+    for name in options.sets or ENCODERS:
         parts, encoder = encoded(name, options)
         chosen = estimated_items(name, parts, options)
         pilot_votes = PILOT_VOTES * len(chosen) // ESTIMATED_ITEMS
@@ -226,6 +226,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(checks))
+    parser.add_argument("--set", action="append", dest="sets", choices=ENCODERS, help="only these")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--dev", action="store_true", help="score on dev items, for making choices")
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/planning"), help="keeps the encoded items")

@@ -21,7 +21,7 @@ import uneven
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 NLI_CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"
-UNLABELLED_PAIRS = 10_000
+UNLABELLED_PAIRS = 2500
 TIMED, TIMED_ALONE, ROUNDS = 256, 48, 3
 
 

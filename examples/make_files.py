@@ -24,7 +24,9 @@ rng = random.Random(0)
 def read_lexicon():
     lines = (files("vaderSentiment") / "vader_lexicon.txt").read_text(encoding="utf-8").splitlines()
     rows = (line.split("\t") for line in lines if line)
-    by_stem = {word[:5]: (word, json.loads(ratings)) for word, _, _, ratings in rows if word.isalpha() and len(word) > 3}
+    by_stem = {
+        word[:5]: (word, json.loads(ratings)) for word, _, _, ratings in rows if word.isalpha() and len(word) > 3
+    }
     words = list(by_stem.values())  # one of each stem, or `abandoned` would give `abandon` away
     rng.shuffle(words)
     return words

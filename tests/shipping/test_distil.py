@@ -23,8 +23,7 @@ def test_a_student_learns_from_texts_alone_and_exports_as_a_stock_classifier(
     assert "would be lost" in cli("distil", saved, texts, "-o", saved, code=2).err
 
 
-def test_votes_outweigh_a_teacher_that_is_wrong(trained, reviews, encoder, monkeypatch):
-    monkeypatch.setattr("uneven.training.distillation._ENOUGH_TEXTS", 0)
+def test_votes_outweigh_a_teacher_that_is_wrong(trained, reviews, encoder):
     texts = [f"day {text}" for text in reviews.texts]
     against = Annotations.from_counts(texts, 5000 * np.eye(2)[[1, 0] * 50], classes=["neg", "pos"])
     found = uneven.distil(trained, against, encoder=encoder, settings=QUICK).card_["distillation"]

@@ -20,7 +20,7 @@ from uneven.predictor.outputs import Distribution
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import link_of
-from uneven.training import notices, run, variations
+from uneven.training import notices, run
 from uneven.training.loop import Loop
 from uneven.training.methods import METHODS
 from uneven.training.objective import Objective
@@ -30,9 +30,7 @@ STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 
 _FEWEST_TEXTS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
-_ENOUGH_TEXTS = 10_000  # with fewer, variations make up the number
-_MOST_VARIATIONS = 2  # of each text
-_EPOCHS = 2
+_EPOCHS = 3
 _LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
 
@@ -70,8 +68,7 @@ def distilled(
     if not isinstance(output, Distribution):
         raise UnevenError("A tag model cannot be distilled. Train a small one with --encoder.")
     data = _prepared(teacher, data)
-    rng = np.random.default_rng(seed)
-    is_held_out = _held_out(teacher, data, rng)
+    is_held_out = _held_out(teacher, data, np.random.default_rng(seed))
     training, held = data[~is_held_out], data[is_held_out]
     encoder = encoder or STUDENT
     notices.announce_choice(None, encoder, frozen=False)
@@ -87,7 +84,7 @@ def distilled(
     )
     report_cut(student.count_cut(data))
 
-    lessons = _lessons(teacher, output, training, rng)
+    lessons = _lessons(teacher, output, training)
     rate = _LEARNING_RATE_BY_WIDTH / max(384, student.scorer.encoder.width)
     settings = replace(settings, epochs=settings.epochs or _EPOCHS, learning_rate=settings.learning_rate or rate)
     loop = Loop(Objective(student, lessons, settings), METHODS["plain"], seed, None)
@@ -148,17 +145,12 @@ def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) 
     return is_held_out
 
 
-def _lessons(teacher: Model[Any], output: Distribution, training: Annotations, rng: np.random.Generator) -> Annotations:
-    wanted = min(_ENOUGH_TEXTS - len(training), _MOST_VARIATIONS * len(training))
-    lessons = training.followed_by(variations.of_texts(training, wanted, rng)) if wanted > 0 else training
-    added = f" and {counted(len(lessons) - len(training), 'variation')} of them" if len(lessons) > len(training) else ""
-    log.info("Asking the large model about %s%s.", counted(len(training), "item"), added)
-    # The prediction counts as so many votes, beside the item's own.
+def _lessons(teacher: Model[Any], output: Distribution, training: Annotations) -> Annotations:
+    """The teacher's prediction counts as so many votes, beside the item's own."""
+    log.info("Asking the large model about %s.", counted(len(training), "item"))
     weight = output.concentration or posterior.USUAL_CONCENTRATION
-    predicted = teacher.predict(lessons).probabilities
-    return lessons.with_distributions(
-        (weight * predicted + lessons.counts.toarray()) / (weight + lessons.totals[:, None])
-    )
+    counts = weight * teacher.predict(training).probabilities + training.counts.toarray()
+    return training.with_distributions(counts / (weight + training.totals[:, None]))
 
 
 def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_teacher: Floats) -> Distillation:
