@@ -11,7 +11,6 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, Request, build_opener
@@ -47,6 +46,7 @@ def server(tmp_path, monkeypatch):
         port = probe.getsockname()[1]
     url, home, log = f"http://127.0.0.1:{port}", str(tmp_path / "server"), tmp_path / "server.log"
     settings = {f"LABEL_STUDIO_{name}": value for name, value in (NOTHING_LEAVES | {"BASE_DATA_DIR": home}).items()}
+    settings["LABEL_STUDIO_ML_BLOCK_LOCAL_IP"] = "false"  # the test's own model server is on 127.0.0.1 too
     command = [os.environ["UNEVEN_LABEL_STUDIO"], "start", "--no-browser", "--internal-host", "127.0.0.1"]
     with log.open("w") as output:
         process = subprocess.Popen(
@@ -200,10 +200,11 @@ def test_it_shows_a_served_models_suggestions_and_sorts_by_their_score(server, t
     least_sure_first = trained.predict_proba(texts).max(axis=1).argsort()
     assert found == [(texts[at], trained.predict(texts)[at]) for at in least_sure_first]
 
-    exported = write(
-        "export.json", person.fetch(f"/api/projects/{project}/export?exportType=JSON&download_all_tasks=true")
-    )
-    Path("/tmp/lead/ls-export.json").write_bytes(exported.read_bytes())
-    Path("/tmp/lead/ls-tasks.json").write_bytes(person.fetch(f"/api/tasks/?{query}"))
-    answers = uneven.read(exported, machine="predictions", classes=["neg", "pos"]).machine_answers
+    plain = write("plain.json", person.fetch(f"/api/projects/{project}/export?exportType=JSON&download_all_tasks=true"))
+    with pytest.raises(uneven.UnevenError, match="serialization_options"):
+        uneven.read(plain, machine="predictions")
+    exports = f"/api/projects/{project}/exports/"
+    snapshot = person.call(exports, {"serialization_options": {"predictions": {"only_id": False}}})["id"]
+    whole = write("whole.json", person.fetch(f"{exports}{snapshot}/download"))
+    answers = uneven.read(whole, machine="predictions", classes=["neg", "pos"]).machine_answers
     assert answers["labels"].list.first().to_list() == trained.predict(texts).tolist()

@@ -126,7 +126,7 @@ class _Votes:
 
     def _margins(self, centred: Floats, is_member: Bools, estimates: Floats, comparisons: int) -> Floats:
         """From the jackknife over people, with Bonferroni's correction."""
-        from scipy.special import stdtrit
+        from scipy.special import ndtri, stdtrit
 
         people = len(self.data.annotators)
         # Without one of its n votes, an item's sum of products falls by n / (n - 1) times that vote's own.
@@ -141,7 +141,18 @@ class _Votes:
         effective = np.array([each.sum() ** 2 / (each @ each) for each in weights])
         freedom = (1 / effective).sum() ** 2 / (1 / effective**2 / np.maximum(effective - 1, 0.1)).sum()
         margins: Floats = stdtrit(freedom, 1 - 0.025 / comparisons) * np.sqrt((changes**2).sum(axis=0))
-        return margins
+        return np.maximum(margins, ndtri(1 - 0.025 / comparisons) * self._std_by_lot(centred, is_member))
+
+    def _std_by_lot(self, centred: Floats, is_member: Bools) -> Floats:
+        """How the gap would vary if people were put in the group by lot.
+
+        The jackknife misses the case that a few busy people with one quirk all happen to be on one side.
+        """
+        voters = np.unique(self.person)
+        sums = _sums(self.person, self.outcomes, len(self.data.annotators))[voters]
+        share = len(np.unique(self.person[is_member])) / len(voters)
+        std: Floats = np.sqrt(len(voters) * share * (1 - share)) * sums.std(axis=0, ddof=1) / (centred @ centred)
+        return std
 
     def division(self, is_member: Bools) -> Floats:
         """For each item, the sum of squares between the group and the others, which grows with their votes."""

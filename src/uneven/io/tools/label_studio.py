@@ -74,8 +74,8 @@ def _suggestions(predictions: list[Any], options: ReadOptions) -> list[Suggestio
             found += [Suggestion(question, labels, score, model) for question, labels in answers.items()]
         elif any(header_key(name) in ANY_MODEL for name in options.machine):
             raise UnevenError(
-                "this export has only the numbers of the predictions. Save the project's tasks with them instead, "
-                "from /api/tasks/?project=ID&fields=all&page_size=100000."
+                "this export has only the numbers of the predictions. Make a snapshot that has them whole: POST "
+                '{"serialization_options": {"predictions": {"only_id": false}}} to /api/projects/ID/exports/.'
             )
         else:
             found.append(Suggestion("", None, None, None))
