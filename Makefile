@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/uneven demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import tomllib
 import re
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import uneven
 from uneven.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGE = (ROOT / "docs/inputs.md").read_text(encoding="utf-8")
 
 
@@ -25,7 +26,7 @@ def test_links_lead_somewhere(page):
 def test_the_commands_in_the_docs_have_the_flags_that_they_are_given():
     commands = typer.main.get_command(app).commands
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
-    mentions = re.findall(rf"uneven ({'|'.join(commands)}) ([^`\n]*)", text)
+    mentions = re.findall(rf"uneven ({'|'.join(commands)}) ([^`|\n]*)", text)
     assert {name for name, _ in mentions} == set(commands)
     for name, arguments in mentions:
         flags = {"--help", *(flag for parameter in commands[name].params for flag in parameter.opts)}
@@ -38,3 +39,8 @@ def test_every_layout_in_the_docs_reads_without_options(tmp_path, ending, conten
     data = uneven.read(path)
     assert data.items["text"][0] in ("so good", "A dog runs.", "The glass fell. It", "She sang in Rome.")
     assert data.labelled[0] == (ending != "txt")
+
+
+def test_the_install_for_prediction_asks_for_versions_that_the_package_does():
+    wanted = (ROOT / "requirements-predict.txt").read_text().splitlines()[1:]
+    assert set(wanted) < set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
