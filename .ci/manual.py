@@ -90,7 +90,7 @@ def run_block(language, code, servers):
     commands = [line[2:] for line in lines if line.startswith("$ ")] if language == "console" else filter(None, lines)
     transcript = []
     for command in commands:
-        if not command.startswith(("make ", "pip ", "python examples/")):  # installing is the caller's job
+        if not command.startswith(("make ", "pip ", "mkdir ", "python ../examples/")):  # installing is the caller's job
             print(f"\n$ {command}", flush=True)
             start, output = time.perf_counter(), output_of(command, servers)
             print(f"{output}({time.perf_counter() - start:.0f} s)", flush=True)

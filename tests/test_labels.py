@@ -23,6 +23,9 @@ TEXTS = [f"text {number}" for number in range(40)]
         (SHARES.round(2), "from_probabilities"),
         (SHARES.tolist(), "from_probabilities"),
         (pd.DataFrame(SHARES), "from_probabilities"),
+        ([*SHARES[1:].tolist(), []], "from_probabilities"),
+        ((100 * SHARES).round(1), "from_probabilities"),
+        (pd.get_dummies(SHARES.argmax(axis=1)), "from_counts"),
         (SHARES[:, 0], "from_probabilities"),
         (RNG.multinomial(10, SHARES), "from_counts"),
         (RNG.multinomial(RNG.integers(8, 12, 40), SHARES), "from_counts"),
@@ -32,6 +35,17 @@ TEXTS = [f"text {number}" for number in range(40)]
 def test_probabilities_and_counts_are_not_taken_for_classes(y, remedy):
     with pytest.raises(UnevenError, match=remedy):
         Classifier().fit(TEXTS, y)
+
+
+@pytest.mark.parametrize("task", ["tick", "tag"])
+def test_an_indicator_matrix_is_not_taken_for_two_classes(task):
+    with pytest.raises(UnevenError, match="column per class"):
+        Classifier(task=task).fit(TEXTS, (SHARES > 0.3).astype(int))
+
+
+def test_pandas_own_gap_is_no_label(encoder):
+    y = pd.Series(["pos", "neg", None], dtype="string")
+    assert Classifier(encoder=encoder, method="frozen").fit(["good", "bad", "day"], y).card_["data"]["unlabelled"] == 1
 
 
 def test_ratings_are_still_votes(caplog):

@@ -51,17 +51,19 @@ def new_file(target: Path) -> Iterator[Path]:
     with _scratch_beside(target) as fresh:
         yield fresh / target.name
         _finish(fresh / target.name)
+        _keep_private(target, fresh / target.name)
         (fresh / target.name).replace(target.resolve())
 
 
 @contextmanager
 def new_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
-    """Like `new_file` for a folder. Files that the user added to an earlier output are kept."""
+    """Like `new_file` for a folder. What the user put beside an earlier output's own entries is kept."""
     check_folder_target(target, kind)
     with _scratch_beside(target) as fresh:
         yield fresh
         for file in filter(Path.is_file, fresh.rglob("*")):
             _finish(file)
+        _keep_private(target, fresh)
         present = {entry.name for entry in fresh.iterdir()}
         # Two renames are not one step, so another command's folder can come or go between them.
         for _ in range(_ATTEMPTS - 1):
@@ -108,6 +110,12 @@ def _finish(file: Path) -> None:
     # safetensors writes files that only their owner can read. The folder's mode followed the umask.
     with suppress(PermissionError):  # some file systems have no modes
         file.chmod(file.parent.stat().st_mode & 0o666)
+
+
+def _keep_private(earlier: Path, fresh: Path) -> None:
+    """What the user closed to others stays closed."""
+    with suppress(OSError):
+        fresh.chmod(fresh.stat().st_mode & (earlier.stat().st_mode | 0o700))
 
 
 def _check_can_write(target: Path) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uneven.data.classes import class_name, positions_in
+from uneven.data.classes import class_name, is_missing, positions_in
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 
@@ -46,5 +46,5 @@ def labels_in(y: Iterable[Any]) -> Iterator[Any]:
     for entry in y:
         if isinstance(entry, Iterable) and not isinstance(entry, str):
             yield from labels_in(entry)
-        elif entry is not None and entry == entry:  # NaN is no label
+        elif entry is not None and not is_missing(class_name(entry), dash_is_class=True):
             yield entry

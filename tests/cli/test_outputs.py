@@ -101,3 +101,9 @@ def test_a_models_files_follow_the_umask(trained, tmp_path, umask):
         os.umask(earlier)
     modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in tmp_path.rglob("*")}
     assert modes == {(True, 0o777 & ~umask), (False, 0o666 & ~umask)}
+
+
+def test_a_model_that_was_closed_to_others_stays_so(trained, model_copy):
+    model_copy.chmod(0o700)
+    trained.save(model_copy)
+    assert model_copy.stat().st_mode & 0o777 == 0o700

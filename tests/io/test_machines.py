@@ -153,3 +153,7 @@ def test_label_studios_predictions(write):
     data = uneven.read(write("export.json", tasks), machine=["predictions", "old"], classes=["x", "y"])
     assert answers(data) == [("b", "predictions", ["y"], None, 0.9), ("b", "old", ["x"], None, 0.6)]
     assert data.votes_per_item.tolist() == [1, 0]
+    for prediction in predictions:
+        prediction["result"][0]["from_name"] = "another question"
+    with pytest.raises(UnevenError, match="'predictions'"):
+        uneven.read(write("export.json", tasks), machine="predictions")

@@ -377,3 +377,10 @@ def test_hundreds_of_rater_columns(caplog):
     people = sum(column.count() > 0 for column in cells)
     assert sizes(uneven.read(CASES / "raters-400.csv.gz")) == (len(cells), sum(cells.count().row(0)), people)
     assert "a column per rater" in caplog.text
+
+
+def test_votes_without_a_text_or_a_known_id_do_not_become_items_of_their_own(write):
+    path = write("v.csv", "Cheese,Judge,Scores\n1,A,1\n2,A,3\n1,B,2\n2,B,3\n")
+    with pytest.raises(UnevenError, match="--id Cheese"):
+        uneven.read(path)
+    assert uneven.read(path, id="Cheese").votes_per_item.tolist() == [2, 2]

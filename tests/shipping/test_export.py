@@ -39,6 +39,8 @@ def fitted(make_checkpoint, encoder, nli_checkpoint):
             return Classifier(encoder=make_checkpoint(), method="plain", task="tick", settings=STEPS).fit(
                 TEXTS, BOXES
             ), TEXTS
+        if name == "mean":
+            return Classifier(encoder=encoder, settings=STEPS).fit(TEXTS, VOTES), TEXTS
         if name == "first token, pairs":
             model = Classifier(encoder=make_checkpoint("roberta"), method="plain", settings=STEPS).fit(PAIRS, VOTES)
             return uneven.calibrate(model, Annotations.from_votes(PAIRS, VOTES)), PAIRS
@@ -85,7 +87,7 @@ def test_onnxruntime_and_tokenizers_give_the_models_answers(fitted, name, tmp_pa
     assert str(Path(uneven.__file__).parent).encode() not in (tmp_path / "onnx/model.onnx").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["first token, boxes", "first token, pairs", "another architecture"])
+@pytest.mark.parametrize("name", ["mean", "first token, boxes", "first token, pairs", "another architecture"])
 def test_the_stock_pipeline_gives_the_models_answers(fitted, name, tmp_path):
     model, items = fitted(name)
     uneven.export(model, tmp_path / "stock", to="transformers")
@@ -96,6 +98,7 @@ def test_the_stock_pipeline_gives_the_models_answers(fitted, name, tmp_path):
         [next(each["score"] for each in one if each["label"] == name) for name in model.classes_] for one in answers
     ]
     assert np.array(found) == pytest.approx(model.predict_proba(items), abs=2e-5)
+    assert uneven.load(tmp_path / "stock").predict_proba(items) == pytest.approx(np.array(found), abs=2e-5)
 
 
 @pytest.mark.parametrize("name", ["prompted boxes", "pairs one by one", "another architecture, smoothed"])

@@ -120,6 +120,9 @@ def test_a_failure_is_logged_without_the_text(client, monkeypatch, caplog):
 def test_label_studios_protocol(client, trained):
     assert client.post("/setup", json={"project": "1.2", "schema": CONFIG}).json() == {"model_version": "name"}
     assert "'neg', 'pos'" in client.post("/setup", json={"schema": CONFIG.replace("Pos", "Other")}).json()["detail"]
+    ambiguous = CONFIG.replace('<Choice value="x"/>', '<Choice value="neg"/><Choice value="pos"/>')
+    for config in (ambiguous, CONFIG.replace("<Text ", '<Text valueType="url" ')):
+        assert client.post("/setup", json={"schema": config}).status_code == 422
     tasks = [{"id": 3, "data": {"review": "a good day"}}]
     (found,) = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG, "params": {}}).json()["results"]
     assert found["result"] == [

@@ -141,7 +141,8 @@ class _Votes:
         effective = np.array([each.sum() ** 2 / (each @ each) for each in weights])
         freedom = (1 / effective).sum() ** 2 / (1 / effective**2 / np.maximum(effective - 1, 0.1)).sum()
         margins: Floats = stdtrit(freedom, 1 - 0.025 / comparisons) * np.sqrt((changes**2).sum(axis=0))
-        return np.maximum(margins, ndtri(1 - 0.025 / comparisons) * self._std_by_lot(centred, is_member))
+        by_lot: Floats = ndtri(1 - 0.025 / comparisons) * self._std_by_lot(centred, is_member)
+        return np.maximum(margins, by_lot)
 
     def _std_by_lot(self, centred: Floats, is_member: Bools) -> Floats:
         """How the gap would vary if people were put in the group by lot.

@@ -15,7 +15,7 @@ from uneven.data import items as item_table
 from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
-from uneven.data.matrices import check_are_labels
+from uneven.data.matrices import check_are_labels, check_are_sets
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
 from uneven.display import Shown
@@ -76,13 +76,16 @@ class Annotations(Shown):
         declared = () if classes is None else distinct_classes(classes)
         if classes is None and _task_of(items, task) == "classify":
             check_are_labels(entries)
+        elif VOTE_RULES[_task_of(items, task)].is_set:
+            check_are_sets(entries)
         data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task), ordinal)
         table, found = vote_table.from_labels(entries, declared, VOTE_RULES[data.task])
         data = replace(data, votes=table, classes=found)
         if data.most_options:
             return data.with_classes(option_classes(data.most_options))
         if classes is None:
-            return data.with_classes(natural_order(nli_names(found).values() or found))
+            standard = nli_names(found)
+            return data.with_classes(natural_order(standard.values() if standard else found))
         return data.with_classes(declared)
 
     @classmethod
@@ -345,9 +348,9 @@ class Annotations(Shown):
 
     def with_votes_kept(self, is_kept: pl.Series) -> Annotations:
         """All items, with only some rows of `votes`."""
-        is_whole = ~np.isin(np.arange(len(self)), self.votes["item"].filter(~is_kept))
+        kept_all_votes = ~np.isin(np.arange(len(self)), self.votes["item"].filter(~is_kept))
         # A stored majority would still count the votes that are left out.
-        items = self.items.with_columns(pl.when(pl.Series(is_whole)).then("majority"))
+        items = self.items.with_columns(pl.when(pl.Series(kept_all_votes)).then("majority").otherwise(None))
         return replace(self, items=items, votes=self.votes.filter(is_kept))
 
     def with_distributions(self, shares: Floats) -> Annotations:

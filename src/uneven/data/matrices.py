@@ -19,7 +19,10 @@ def check_are_labels(entries: Sequence[Any]) -> None:
     if values is None:
         return
     are_shares = ((values >= 0) & (values <= 1)).all() and (values % 1).any()
-    if are_shares and (values.shape[1] == 1 or np.allclose(values.sum(axis=1), 1, atol=SUM_TOLERANCE)):
+    are_percentages = (values % 1).any() and np.allclose(values.sum(axis=1), 100, rtol=SUM_TOLERANCE)
+    if are_percentages or (
+        are_shares and (values.shape[1] == 1 or np.allclose(values.sum(axis=1), 1, atol=SUM_TOLERANCE))
+    ):
         raise UnevenError(
             f"The labels look like probabilities. Use Annotations.from_probabilities, with a column per class. "
             f"{_AS_CLASSES}"
@@ -32,14 +35,24 @@ def check_are_labels(entries: Sequence[Any]) -> None:
         log.warning("Reading -1 as a class. If it marks unlabelled items, as in scikit-learn, give None for them.")
 
 
+def check_are_sets(entries: Sequence[Any]) -> None:
+    """A set names each of its labels once, so a row with a second 0 or 1 is scikit-learn's indicator matrix."""
+    values = _as_numbers(entries)
+    if values is not None and np.isin(values, (0, 1)).all() and (np.diff(np.sort(values), axis=1) == 0).any():
+        raise UnevenError(
+            "The labels look like a matrix with a column per class. Give the names of each item's classes instead, "
+            'as in [["joy", "pride"], ["fear"]]. MultiLabelBinarizer.inverse_transform does that.'
+        )
+
+
 def _as_numbers(entries: Sequence[Any]) -> Floats | None:
     """A row per labelled item, if all have equally many numbers."""
-    rows = [entry for entry in entries if entry is not None]
+    rows = [entry for entry in entries if entry is not None and not (isinstance(entry, list | tuple) and not entry)]
     try:
         values = np.asarray(rows)
     except ValueError:  # rows of several lengths
         return None
-    if values.dtype.kind not in "iuf" or values.ndim > 2 or not values.size:
+    if values.dtype.kind not in "biuf" or values.ndim > 2 or not values.size:
         return None
     values = values.reshape(len(rows), -1).astype(float)
     values = values[np.isfinite(values).all(axis=1)]

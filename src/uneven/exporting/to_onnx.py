@@ -39,7 +39,14 @@ def onnx_model(source: Exportable, *, int8: bool) -> Model[OnnxScorer]:
         graph = with_int8_weights(graph)
     scorer = OnnxScorer(graph.SerializeToString(), tokenizer.to_str(), calibration.link, encoder.config.max_length)
     card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
-    changes: dict[str, Any] = {"scorer": scorer, "output": _after_the_graph(source.output), "card": card}
+    output = _after_the_graph(source.output)
+    if int8 and output.error_bound:
+        log.warning(
+            "The error bound was set before rounding to int8, so it holds only roughly. To make it a promise again, "
+            "run uneven calibrate --max-error on the export."
+        )
+        output = replace(output, error_bound=replace(output.error_bound, is_exact=False))
+    changes: dict[str, Any] = {"scorer": scorer, "output": output, "card": card}
     return Model(**vars(source.model) | changes)
 
 

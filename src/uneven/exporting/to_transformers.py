@@ -10,6 +10,7 @@ import transformers
 from torch import Tensor
 
 from uneven.data.types import Floats
+from uneven.exporting import pooling_layer
 from uneven.exporting.exportable import Exportable, refusal
 from uneven.markers import EXPORT_NOTE
 from uneven.networks import pretrained
@@ -49,16 +50,18 @@ def predicted_by_pipeline(source: Exportable, folder: Path) -> Floats:
 def _check_expressible(source: Exportable) -> None:
     """A stock classifier reads the last layer in one fixed place, and ends in a softmax or a sigmoid."""
     encoder, config = source.encoder, source.encoder.config
+    has_room = len(source.model.classes) + pooling_layer.SPARE_DIMENSIONS <= encoder.hidden_size
     obstacles = {
         "it reads a prompt": config.prompt is not None or config.hypotheses or config.prefix,
         "it encodes the texts of a pair one by one": config.bi_encoder,
-        "it pools over tokens": config.pooled_layers or encoder.readout in ("mean", "last"),
-        "its architecture's stock head cannot hold its own": encoder.readout == "first" and not encoder.packs,
+        "it reads several layers, or the last token": config.pooled_layers or encoder.readout == "last",
+        "its head is not its architecture's": encoder.readout != "classifier" and not encoder.packs,
+        "it pools over tokens for so many classes": encoder.readout == "mean" and not has_room,
         "its calibration is smoothing": source.output.calibration.smoothing,
     }
     for reason, applies in obstacles.items():
         if applies:
-            raise refusal(_FORM, f"{reason}, which a stock classifier does not")
+            raise refusal(_FORM, f"{reason}, which a stock classifier cannot express")
 
 
 @torch.no_grad()
@@ -69,6 +72,8 @@ def _classifier(source: Exportable) -> Any:
     config.label2id = {name: position for position, name in enumerate(classes)}
     has_boxes = source.output.calibration.link == "sigmoid"
     config.problem_type = "multi_label_classification" if has_boxes else "single_label_classification"
+    if encoder.readout == "mean":
+        config.num_hidden_layers += 1
     with torch.random.fork_rng(devices=[]):
         network = transformers.AutoModelForSequenceClassification.from_config(config)
     weight, bias = _calibrated_head(source)
@@ -77,6 +82,8 @@ def _classifier(source: Exportable) -> Any:
         last = network.get_submodule(encoder.last_layer_name)
     else:
         network.base_model.load_state_dict(encoder.network.base_model.state_dict(), strict=False)
+        if encoder.readout == "mean":
+            weight, bias = pooling_layer.fill_in(network.base_model.encoder.layer[-1], weight, bias), 0 * bias
         is_bert = config.model_type == "bert"
         dense = network.base_model.pooler.dense if is_bert else network.classifier.dense
         last = network.classifier if is_bert else network.classifier.out_proj

@@ -19,7 +19,7 @@ from uneven.networks.pretrained import Readout
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.networks.word_vectors import read_vectors, split_words
 from uneven.predictor.model import Model, shape_of
-from uneven.predictor.outputs import Distribution
+from uneven.predictor.outputs import BoxShares, Distribution
 from uneven.tasks import TASKS
 
 BILSTM = "bilstm"
@@ -94,7 +94,8 @@ def rows_in_own_head(config: Any, data: Annotations) -> list[int]:
 
 
 def hub_classifier(name: str, device: torch.device) -> Model[Network]:
-    own = pretrained.head_classes(pretrained.read_config(name))
+    config = pretrained.read_config(name)
+    own = pretrained.head_classes(config)
     if not own:
         raise UnevenError(
             f"{name} is neither a model saved by uneven nor a classifier. Train one from it with --encoder {name}."
@@ -103,6 +104,8 @@ def hub_classifier(name: str, device: torch.device) -> Model[Network]:
     network = Network(encoder, LinearHead.of_checkpoint(encoder)).eval().to(device)
     standard = nli_names(own)
     classes = tuple(standard.get(label, class_name(label)) for label in own)
+    if config.problem_type == "multi_label_classification":
+        return Model(network, BoxShares(), "tick", classes, card={"encoder": name})
     return Model(network, Distribution(), "classify", classes, card={"encoder": name})
 
 

@@ -23,9 +23,13 @@ def bare(tokenizer: Any, prefix: str = "") -> Any:
     """The `tokenizers` object behind a transformers one. A special token's spelling in a text is only text to it."""
     described = json.loads(tokenizer.backend_tokenizer.to_str())
     vocabulary = tokenizer.backend_tokenizer.get_vocab(with_added_tokens=False)
-    # An added token's id follows from those before it, so only special ones that the vocabulary has can go.
+    # An added token's id follows from those before it, so a special one must stay if an ordinary one comes later.
+    added = described["added_tokens"]
+    last_ordinary = max((token["id"] for token in added if not token["special"]), default=-1)
     described["added_tokens"] = [
-        token for token in described["added_tokens"] if not (token["special"] and token["content"] in vocabulary)
+        token
+        for token in added
+        if not token["special"] or (token["id"] < last_ordinary and token["content"] not in vocabulary)
     ]
     core = Tokenizer.from_str(json.dumps(described | {"padding": None, "truncation": None}))
     core.encode_special_tokens = True

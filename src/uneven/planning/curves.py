@@ -68,7 +68,7 @@ class Curves:
         floor = mean(observed - height * shape)
         misfit = mean((observed - floor - height * shape) ** 2)[..., 0] + 1e-12
         likelihood = -(len(_REPLAYS) - 3) / 2 * np.log(misfit)
-        chosen = np.arange(_DRAWS), (likelihood + rng.gumbel(size=likelihood.shape)).argmax(axis=1)
+        chosen = np.arange(_DRAWS), _sampled_by_likelihood(likelihood, rng)
         # One model is as far off the curve as a replay is.
         residual = np.sqrt(misfit[chosen]) * rng.standard_normal(_DRAWS)
         floor, height, knee, exponent = (each[chosen][:, 0] for each in (floor, height, knee, exponent))
@@ -113,3 +113,9 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
                     losses[replay, tested] += predicted.argmax(axis=1) != majorities[tested]
                 histograms[replay] += np.bincount(votes, minlength=have.max() + 1) * len(tested)
     return losses[:, data.multi] / rounds, histograms / tests
+
+
+def _sampled_by_likelihood(log_likelihoods: Floats, rng: np.random.Generator) -> Ints:
+    """A column for each row, by the Gumbel-max trick."""
+    columns: Ints = (log_likelihoods + rng.gumbel(size=log_likelihoods.shape)).argmax(axis=1)
+    return columns

@@ -21,7 +21,7 @@ from uneven.planning.learner import Learner
 from uneven.planning.machines import with_machines
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
-from uneven.planning.spending import MULTI_VOTES, Prices
+from uneven.planning.spending import MULTI_VOTES, Allocator
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.outputs import Distribution
@@ -72,9 +72,9 @@ def plan(
     >>> found.is_pilot, sum(request.votes for request in found.work)
     (True, 600)
     """
-    question = Question(data, budget, goal, item_cost, strategy, max_votes, seed)
-    if question.needs_pilot:
-        return question.pilot()
+    problem = Problem(data, budget, goal, item_cost, strategy, max_votes, seed)
+    if problem.needs_pilot:
+        return problem.pilot()
     check_has_texts(data)
     name = EFFORTS[USUAL_EFFORT].frozen_encoder if encoder is None else os.fspath(encoder)
     if find_model(name):
@@ -82,18 +82,18 @@ def plan(
     trained = None if model is None else _prior_of(model, data, device)
     start = run.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
     learner = Learner.fitted(data, head_fit.features_of(start.scorer, data)[0], np.random.default_rng(seed))
-    advised = learner
+    for_ranking = learner
     if len(data.machine_answers):
-        learner, advised = with_machines(learner, seed)
+        learner, for_ranking = with_machines(learner, seed)
     if trained is not None:
         concentration = trained.concentration or learner.concentration
-        advised = replace(learner, probabilities=trained.probabilities, concentration=concentration)
+        for_ranking = replace(learner, probabilities=trained.probabilities, concentration=concentration)
     # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.
-    return Planner(question, advised, forecast_for(question, advised if goal == "items" else learner)).plan()
+    return Planner(problem, for_ranking, forecast_for(problem, for_ranking if goal == "items" else learner)).plan()
 
 
 @dataclass(frozen=True)
-class Question:
+class Problem:
     data: Annotations
     budget: int
     goal: str
@@ -118,8 +118,8 @@ class Question:
             raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
 
     @cached_property
-    def prices(self) -> Prices:
-        return Prices(self.data.votes_per_item, self.item_cost, self.max_votes)
+    def allocator(self) -> Allocator:
+        return Allocator(self.data.votes_per_item, self.item_cost, self.max_votes)
 
     @property
     def needs_pilot(self) -> bool:
@@ -129,7 +129,7 @@ class Question:
         return not head_fit.can_cross_validate(data[data.labelled])
 
     def pilot(self) -> Plan:
-        added = self.prices.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))
+        added = self.allocator.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))
         why = (
             f"To measure what votes are worth takes {_FEWEST_MULTI} multi items, from several groups and with votes "
             f"for several classes. The data has {counted(int(self.data.multi.sum()), 'multi item')}."
@@ -139,17 +139,22 @@ class Question:
             if added.any()
             else "A pilot needs more items or a larger budget."
         )
-        answer = self.answer(added, (self.option("pilot", added),), [why, advice])
-        return replace(answer, is_pilot=True, strategy="random")
+        found = self.to_plan(added, (self.option("pilot", added),), [why, advice])
+        return replace(found, is_pilot=True, strategy="random")
 
     def option(self, name: str, added: Ints) -> Option:
-        new = added[self.prices.have == 0]
-        sizes = ((new == 1).sum(), (new > 1).sum(), new[new > 1].sum(), added.sum() - new.sum())
-        new_single, new_multi, on_new_multi, on_labelled = map(int, sizes)
-        return Option(name, new_single, new_multi, on_new_multi, on_labelled, self.prices.cost(added))
+        new = added[self.allocator.current_votes == 0]
+        return Option(
+            name=name,
+            new_single=int((new == 1).sum()),
+            new_multi=int((new > 1).sum()),
+            votes_on_new_multi=int(new[new > 1].sum()),
+            votes_on_labelled=int(added.sum() - new.sum()),
+            cost=self.allocator.cost(added),
+        )
 
-    def answer(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
-        ids, have = self.data.ids, self.prices.have
+    def to_plan(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
+        ids, have = self.data.ids, self.allocator.current_votes
         enough = min(MULTI_VOTES, self.max_votes, np.median(have[have > 1]) if (have > 1).any() else MULTI_VOTES)
         return Plan(
             goal=self.goal,
@@ -164,90 +169,90 @@ class Question:
         )
 
 
-def forecast_for(question: Question, learner: Learner) -> Curves | ItemEstimates:
-    if question.goal == "items":
+def forecast_for(problem: Problem, learner: Learner) -> Curves | ItemEstimates:
+    if problem.goal == "items":
         shares = learner.link.outcomes(learner.probabilities)
         counts = learner.link.outcomes(learner.counts, learner.data.totals)
-        questions = len(shares) // len(learner.data)
-        return ItemEstimates(shares, learner.concentration, counts, question.max_votes, question.seed, questions)
-    return Curves.replayed(learner, SCORE_OF_GOAL[question.goal], np.random.default_rng(question.seed))
+        rows_per_item = len(shares) // len(learner.data)
+        return ItemEstimates(shares, learner.concentration, counts, problem.max_votes, problem.seed, rows_per_item)
+    return Curves.replayed(learner, SCORE_OF_GOAL[problem.goal], np.random.default_rng(problem.seed))
 
 
 class Planner:
-    def __init__(self, question: Question, learner: Learner, forecast: Curves | ItemEstimates) -> None:
-        self.question, self.prices, self.forecast = question, question.prices, forecast
-        picks = 0 if question.goal == "items" else int(question.budget / (1 + question.item_cost))
-        self.shuffled = np.random.default_rng(question.seed).permutation(len(question.data))
+    def __init__(self, problem: Problem, learner: Learner, forecast: Curves | ItemEstimates) -> None:
+        self.problem, self.allocator, self.forecast = problem, problem.allocator, forecast
+        picks = 0 if problem.goal == "items" else int(problem.budget / (1 + problem.item_cost))
+        self.shuffled = np.random.default_rng(problem.seed).permutation(len(problem.data))
         self._concentration = float(np.median(forecast.concentration))
-        self.order = ranked(question.strategy, learner, self.shuffled, picks)
+        self.order = ranked(problem.strategy, learner, self.shuffled, picks)
 
     def plan(self) -> Plan:
-        question = self.question
-        budgets = tuple(round(share * question.budget) for share in _CURVE_BUDGETS)
+        problem = self.problem
+        budgets = tuple(round(share * problem.budget) for share in _CURVE_BUDGETS)
         stated = _CURVE_BUDGETS.index(1)
         allocations, options = {}, []
         for name in (RECOMMENDED, ONE_EACH, THREE_EACH):
             along = [self._allocation(name, budget) for budget in budgets]
             allocations[name] = along[stated]
             curve = tuple(map(self._estimate, along))
-            options.append(replace(question.option(name, allocations[name]), score=curve[stated], curve=curve))
-        answer = question.answer(allocations[RECOMMENDED], tuple(options), self._notes(allocations))
+            options.append(replace(problem.option(name, allocations[name]), score=curve[stated], curve=curve))
+        answer = problem.to_plan(allocations[RECOMMENDED], tuple(options), self._notes(allocations))
         margin = None
         if isinstance(self.forecast, Curves):
             margin = 1.96 * self.forecast.item_std / answer.multi_items**0.5
         return replace(answer, now=options[0].curve[0], curve_budgets=budgets, margin=margin)
 
     def _allocation(self, name: str, budget: int) -> Ints:
-        prices, forecast, strategy = self.prices, self.forecast, self.question.strategy
+        allocator, forecast, strategy = self.allocator, self.forecast, self.problem.strategy
         if name != RECOMMENDED:
-            return prices.each(1 if name == ONE_EACH else 3, budget, self.shuffled)
+            return allocator.fixed_per_item(1 if name == ONE_EACH else 3, budget, self.shuffled)
         if strategy in AMONG_LABELLED:
-            return prices.levelled(prices.in_depth(_PAPER_VOTES, budget, self.order), budget, self.order)
+            return allocator.spend_remainder(allocator.top_up(_PAPER_VOTES, budget, self.order), budget, self.order)
         if isinstance(forecast, Curves):
-            return max(prices.candidates(budget, self.order, keeps_multi=True), key=self._effective_votes)
+            return max(allocator.candidates(budget, self.order, keeps_multi=True), key=self._effective_votes)
         if strategy == "gain":
-            return prices.by_gain(forecast.gains, budget)
-        return max(prices.candidates(budget, self.order, keeps_multi=False), key=forecast.gain)
+            return allocator.by_gain(forecast.gains, budget)
+        return max(allocator.candidates(budget, self.order, keeps_multi=False), key=forecast.gain)
 
     def _effective_votes(self, added: Ints) -> float:
-        return float(effective_votes(self.prices.have + added, self._concentration).sum())
+        return float(effective_votes(self.allocator.current_votes + added, self._concentration).sum())
 
     def _loss(self, added: Ints) -> Floats:
-        return self.forecast.loss(self.prices.have + added if isinstance(self.forecast, Curves) else added)
+        return self.forecast.loss(self.allocator.current_votes + added if isinstance(self.forecast, Curves) else added)
 
     def _estimate(self, added: Ints) -> Estimate:
-        is_accuracy = self.question.goal == "accuracy"
+        is_accuracy = self.problem.goal == "accuracy"
         scores = np.maximum(1 - self._loss(added), 0) if is_accuracy else self._loss(added)
         expected, widening = float(scores.mean()), WIDENING if isinstance(self.forecast, Curves) else 1
         ends = expected + widening * (np.quantile(scores, INTERVAL) - expected)
         return Estimate(expected, *ends.clip(0, 1 if is_accuracy else None).tolist())
 
     def _notes(self, allocations: dict[str, Ints]) -> list[str]:
-        question, added = self.question, allocations[RECOMMENDED]
-        if not question.budget:
+        problem, added = self.problem, allocations[RECOMMENDED]
+        if not problem.budget:
             return ["The budget is zero, so there is nothing to buy. The score is today's."]
         loss = self._loss(added)
         notes, alike = [], []
         for name in (ONE_EACH, THREE_EACH):
             gaps = self._loss(allocations[name]) - loss
             low, high = np.quantile(gaps, INTERVAL)
-            if question.option(name, added) == question.option(name, allocations[name]):
+            if problem.option(name, added) == problem.option(name, allocations[name]):
                 notes.append(f"The recommended split is the same as {name}.")
             elif low <= 0 <= high or abs(gaps.mean()) < _NEGLIGIBLE * loss.mean():
                 alike.append(name)
         if alike:
             notes.append(f"The recommendation cannot be told apart from {' or '.join(alike)}.")
         growth = self._effective_votes(added) / self._effective_votes(np.zeros_like(added))
-        if question.goal != "items" and growth > _FAR_BEYOND:
+        if problem.goal != "items" and growth > _FAR_BEYOND:
             notes.append(
                 f"This makes the data {growth:.0f} times what it is, far beyond what the votes at hand can foretell. "
                 "Spend a part of the budget, and plan again."
             )
-        if question.data.labelled.all():
+        if problem.data.labelled.all():
             notes.append("There are no unlabelled items, so only more votes were weighed. Add a file of new texts.")
-        if (left := question.budget - self.prices.cost(added)) >= 1:
+        if (left := problem.budget - self.allocator.cost(added)) >= 1:
             notes.append(
-                f"{left:,.0f} of the budget cannot be spent. Add items, or raise --max-votes ({question.max_votes})."
+                f"{left:,.0f} of the budget cannot be spent. Add items, or raise --max-votes ({problem.max_votes})."
             )
         return notes
 

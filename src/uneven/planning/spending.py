@@ -15,52 +15,54 @@ _PILOT_MULTI, _PILOT_LABELLED = 100, 400
 
 
 @dataclass(frozen=True)
-class Prices:
+class Allocator:
     """An item's first vote costs 1 + `item_cost`, any other costs 1, and none goes beyond `max_votes`."""
 
-    have: Ints
+    current_votes: Ints
     item_cost: float
     max_votes: int
 
     def cost(self, added: Ints) -> float:
-        return float(added.sum() + self.item_cost * ((self.have == 0) & (added > 0)).sum())
+        return float(added.sum() + self.item_cost * ((self.current_votes == 0) & (added > 0)).sum())
 
     @property
     def room(self) -> Ints:
-        return np.maximum(self.max_votes - self.have, 0)
+        return np.maximum(self.max_votes - self.current_votes, 0)
 
-    def each(self, votes: int, budget: int, order: Ints) -> Ints:
+    def fixed_per_item(self, votes: int, budget: int, order: Ints) -> Ints:
         """So many votes for each new item that the budget allows."""
-        added, votes = np.zeros_like(self.have), min(votes, self.max_votes)
+        added, votes = np.zeros_like(self.current_votes), min(votes, self.max_votes)
         added[self._unlabelled(order)[: int(budget / (votes + self.item_cost))]] = votes
-        return self.levelled(added, budget, order)
+        return self.spend_remainder(added, budget, order)
 
-    def in_depth(self, votes: int, budget: int, order: Ints) -> Ints:
+    def top_up(self, votes: int, budget: int, order: Ints) -> Ints:
         """Brings one item after another up to so many votes."""
-        wanted = np.maximum(min(votes, self.max_votes) - self.have[order], 0)
-        costs = np.cumsum(wanted + self.item_cost * (self.have[order] == 0))
-        added = np.zeros_like(self.have)
+        wanted = np.maximum(min(votes, self.max_votes) - self.current_votes[order], 0)
+        costs = np.cumsum(wanted + self.item_cost * (self.current_votes[order] == 0))
+        added = np.zeros_like(self.current_votes)
         added[order] = np.where(costs <= budget, wanted, 0)
         return added
 
     def candidates(self, budget: int, order: Ints, *, keeps_multi: bool) -> Iterator[Ints]:
         """From no new items to as many as can be had. The other votes go where there are fewest."""
-        start = np.zeros_like(self.have)
+        start = np.zeros_like(self.current_votes)
         if keeps_multi:
-            deepest = order[np.argsort(-self.have[order], kind="stable")][:_ENOUGH_MULTI]
-            start = self.in_depth(MULTI_VOTES, int(_SHARE_FOR_MULTI * budget), deepest)
+            deepest = order[np.argsort(-self.current_votes[order], kind="stable")][:_ENOUGH_MULTI]
+            start = self.top_up(MULTI_VOTES, int(_SHARE_FOR_MULTI * budget), deepest)
         free = self._unlabelled(order)
         free = free[start[free] == 0]
         most = min(len(free), int((budget - self.cost(start)) / (1 + self.item_cost)))
         for new in np.unique(np.linspace(0, most, 41).round().astype(int)):
             added = start.copy()
             added[free[:new]] = 1
-            yield self.levelled(added, budget, order)
+            yield self.spend_remainder(added, budget, order)
 
     def pilot(self, budget: int, order: Ints) -> Ints:
-        added = self.in_depth(MULTI_VOTES, budget, order[np.argsort(-self.have[order], kind="stable")][:_PILOT_MULTI])
+        added = self.top_up(
+            MULTI_VOTES, budget, order[np.argsort(-self.current_votes[order], kind="stable")][:_PILOT_MULTI]
+        )
         free = self._unlabelled(order)
-        wanted = max(0, _PILOT_LABELLED - int((self.have + added > 0).sum()))
+        wanted = max(0, _PILOT_LABELLED - int((self.current_votes + added > 0).sum()))
         affordable = int((budget - self.cost(added)) / (1 + self.item_cost))
         added[free[added[free] == 0][: min(wanted, affordable)]] = 1
         return added
@@ -68,9 +70,9 @@ class Prices:
     def by_gain(self, gains: Floats, budget: int) -> Ints:
         """`gains[i, k]` is what k new votes gain on item i. Buys all whose gain per cost passes a common bar."""
         votes = np.arange(gains.shape[1])
-        costs = votes + self.item_cost * np.outer(self.have == 0, votes > 0)
+        costs = votes + self.item_cost * np.outer(self.current_votes == 0, votes > 0)
         gains = np.where(votes <= self.room[:, None], gains, -np.inf)
-        added, low, high = np.zeros_like(self.have), 0.0, float(gains.max()) + 1e-9
+        added, low, high = np.zeros_like(self.current_votes), 0.0, float(gains.max()) + 1e-9
         for _ in range(30):
             bar = (low + high) / 2
             if self.cost(bought := (gains - bar * costs).argmax(axis=1)) > budget:
@@ -82,12 +84,12 @@ class Prices:
         at = np.flatnonzero(tied > added)
         at = at[np.cumsum(costs[at, tied[at]] - costs[at, added[at]]) <= budget - self.cost(added)]
         added[at] = tied[at]
-        return self.levelled(added, budget, np.argsort(-gains[:, 1], kind="stable"))
+        return self.spend_remainder(added, budget, np.argsort(-gains[:, 1], kind="stable"))
 
-    def levelled(self, added: Ints, budget: int, order: Ints) -> Ints:
+    def spend_remainder(self, added: Ints, budget: int, order: Ints) -> Ints:
         """Spends the rest of the budget on the items with fewest votes, and when all are full, on new items."""
         added, left = added.copy(), int(budget - self.cost(added) + 1e-9)
-        totals = self.have + added
+        totals = self.current_votes + added
         for level in range(1, self.max_votes):
             lowest = order[totals[order] == level][:left]
             added[lowest] += 1
@@ -102,4 +104,4 @@ class Prices:
         return added
 
     def _unlabelled(self, order: Ints) -> Ints:
-        return np.extract(self.have[order] == 0, order)
+        return np.extract(self.current_votes[order] == 0, order)

@@ -88,8 +88,10 @@ class Model(Generic[S]):
         self.check_task(data)
         check_has_texts(data)
         self.in_own_classes(data)  # refuses votes for a class that it lacks
-        columns = [-1 if at is None else at for at in positions_in(self.classes_for(data), data.classes)]
-        shares: Floats = np.c_[self.predict(data, machines).probabilities, np.zeros(len(data))][:, columns]
+        own, shares = self.predict(data, machines).probabilities, np.zeros((len(data), len(data.classes)))
+        for column, position in enumerate(positions_in(self.classes_for(data), data.classes)):
+            if position is not None:
+                shares[:, column] = own[:, position]
         if data.has_boxes:
             return shares
         shares += _TINY

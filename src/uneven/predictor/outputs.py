@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.habits import Habits
 from uneven.scoring.links import LINKS, LinkName
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # The positions of some items, and their logits. Together the chunks cover the data once, in any order.
 LogitChunks = Iterable[tuple[Ints, Floats]]
@@ -161,10 +164,7 @@ class LabelSet(Output):
             best = _largest(logits, listed)
             candidates[positions] = best
             probabilities[positions] = np.take_along_axis(self.probabilities(logits), best, axis=1)
-            for position, scores in zip(positions, logits, strict=True):
-                entries = slice(*known_ranks.indptr[position : position + 2])
-                of_labels = scores[known_ranks.indices[entries]]
-                known_ranks.data[entries] = (scores >= of_labels[:, None]).sum(axis=1)
+            _note_ranks(known_ranks, positions, logits)
         tags = TagSets(candidates, np.ones(len(data), np.int64), known_ranks, sum_to_one=self.link == "softmax")
         return Predictions(tuple(data.ids), classes, probabilities, tags=tags).above(self.threshold)
 
@@ -173,6 +173,14 @@ class LabelSet(Output):
 
 
 OUTPUTS: dict[str, type[Output]] = {output.kind: output for output in (Distribution, BoxShares, LabelSet)}
+
+
+def _note_ranks(labels: csr_array, positions: Ints, logits: Floats) -> None:
+    """In the rows of these items, replace each recorded label's count with its rank among all classes."""
+    for position, scores in zip(positions, logits, strict=True):
+        entries = slice(labels.indptr[position], labels.indptr[position + 1])
+        of_labels = scores[labels.indices[entries]]
+        labels.data[entries] = (scores >= of_labels[:, None]).sum(axis=1)
 
 
 def _largest(values: Floats, count: int) -> Ints:

@@ -28,6 +28,7 @@ class ErrorBound:
 
     Attributes:
         items, decided_share, error: How many items it was set on, how many of them it decides, and their error.
+        is_exact: Not if the model was rounded to int8 afterwards.
     """
 
     max_error: float
@@ -35,6 +36,7 @@ class ErrorBound:
     items: int
     decided_share: float
     error: float
+    is_exact: bool = True
 
     def decides(self, probabilities: Floats) -> Bools:
         decided: Bools = probabilities.max(axis=1) >= self.threshold
@@ -44,7 +46,7 @@ class ErrorBound:
         return (
             f"with {CONFIDENCE:.0%} confidence, at most {100 * self.max_error:g}% of the decided items are wrong, "
             f"on items drawn like the {self.items:,} that it was set on; it decides {self.decided_share:.0%} of those"
-        )
+        ) + ("" if self.is_exact else ". That was shown before rounding to int8, and now holds only roughly")
 
 
 def are_wrong(best: Ints, data: Annotations) -> Bools:

@@ -36,13 +36,18 @@ class Question:
             view = ElementTree.fromstring(config)
         except (ElementTree.ParseError, ValueError) as error:
             raise UnevenError(f"The labelling configuration is not XML: {error}.") from error
+        fitting = []
         for question in view.iter("Choices"):
             values = [choice.get("alias") or choice.get("value", "") for choice in question.iter("Choice")]
             positions = positions_in(classes, values)
             choices = {classes[at]: value for at, value in zip(positions, values, strict=True) if at is not None}
             if len(choices) == len(classes):
                 about = question.get("toName", "").split(",")[0]
-                return cls(question.get("name", ""), about, _text_fields(view, about, texts), choices)
+                fitting.append(cls(question.get("name", ""), about, _text_fields(view, about, texts), choices))
+        if len(fitting) > 1:
+            raise UnevenError(f"The model could answer any of {listing(each.name for each in fitting)}. Keep only one.")
+        if fitting:
+            return fitting[0]
         raise UnevenError(f"No Choices in the labelling configuration has the model's classes: {listing(classes)}.")
 
     def item_of(self, data: dict[str, Any]) -> list[str]:
@@ -65,6 +70,10 @@ class Question:
 
 def _text_fields(view: ElementTree.Element, about: str, texts: int | None) -> tuple[str, ...]:
     """A single text is the one that the question is about. Several are taken in the order in which they are shown."""
+    if any(tag.get("valueType") == "url" for tag in view.iter() if tag.tag in ("Text", "HyperText")):
+        raise UnevenError(
+            "The tasks hold addresses of texts, and the server fetches nothing. Import the texts themselves."
+        )
     shown = {tag.get("name"): tag.get("value", "") for tag in view.iter() if tag.tag in ("Text", "HyperText")}
     fields = {name: value[1:] for name, value in shown.items() if value.startswith("$")}
     if texts == 1 and about in fields:

@@ -1,4 +1,4 @@
-"""What the server takes. docs/production.md states these."""
+"""What the server takes. docs/shipping.md states these."""
 
 BODY_BYTES = 2**20
 ITEMS_PER_REQUEST = 256

@@ -57,19 +57,23 @@ class Outcome:
 
 def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
     test = store.corpora.test(table.test)
-    blind = uneven.evaluate({_TWO_COMMONEST: commonest_labels(test, 2)} if table.threshold else {}, test)
+    baseline_scores = uneven.evaluate({_TWO_COMMONEST: commonest_labels(test, 2)} if table.threshold else {}, test)
     rows = [_score_row(row, table, seeds, store) for row in table.rows]
     names = [_TWO_COMMONEST if table.threshold else baselines.UNIFORM, baselines.PRIOR, *table.references]
     for name in dict.fromkeys(names):
         outcome = RowOutcome(name, _named(table.references.get(name, ()), table))
-        rows.append(_with_scores(outcome, [blind.results[name]], table) if name in blind.results else outcome)
+        rows.append(
+            _with_scores(outcome, [baseline_scores.results[name]], table)
+            if name in baseline_scores.results
+            else outcome
+        )
     return TableOutcome(
         table.title,
         tuple(rows),
         score_names=_score_names(table),
-        entropy_edges=blind.entropy_edges,
-        human_entropy=blind.human_entropy,
-        human_entropy_histogram=blind.human_entropy_histogram,
+        entropy_edges=baseline_scores.entropy_edges,
+        human_entropy=baseline_scores.human_entropy,
+        human_entropy_histogram=baseline_scores.human_entropy_histogram,
     )
 
 

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import uneven
@@ -44,7 +45,9 @@ def setup_for(
         raise UnevenError("Only the study 'scoreboard' takes several encoders. Give --encoder once.")
     if vectors and study != "typing":
         raise UnevenError("--vectors is for the study 'typing'. Leave it out.")
-    steps = PRESETS["paper-typing" if study == "typing" else "paper"]["steps"] if paper else steps or defaults.steps
+    if paper:
+        steps = PRESETS["paper-typing" if study == "typing" else "paper"]["steps"]
+    steps = steps or defaults.steps
     budgets = budgets or published.BUDGETS[::-1]
     return Setup(encoders or defaults.encoders, corpora or defaults.corpora, budgets, steps, paper, vectors)
 
@@ -57,9 +60,7 @@ def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int,
     tables = _only(list(STUDIES[study].tables(setup)), rows)
     with errors_only():
         store = Store(output / "runs", Corpora(data))
-        shortfalls = [
-            next(filter(None, (row.run.shortfall(store.corpora) for row in table.rows)), None) for table in tables
-        ]
+        shortfalls = [_first_shortfall(table, store.corpora) for table in tables]
         pending = _pending([table for table, short in zip(tables, shortfalls, strict=True) if not short], seeds, store)
     if pending:
         _do(pending, store)
@@ -83,13 +84,21 @@ def _only(tables: list[Table], names: Sequence[str]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _first_shortfall(table: Table, corpora: Corpora) -> str | None:
+    for row in table.rows:
+        if shortfall := row.run.shortfall(corpora):
+            return shortfall
+    return None
+
+
 def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, set[str]]:
     """The runs still to do, each with the corpora to test it on."""
     pending = defaultdict(set)
-    for seed in range(seeds):
-        for test, rows in ((test, table.rows) for table in tables for test in table.predicted):
+    for seed, table in product(range(seeds), tables):
+        for test in table.predicted:
             store.corpora.test(test)  # a missing file should stop the study now, not after an hour
-            for run in (row.run.with_seed(seed) for row in rows):
+            for row in table.rows:
+                run = row.run.with_seed(seed)
                 if not store.has(run, test):
                     pending[run].add(test)
     return pending

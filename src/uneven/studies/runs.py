@@ -55,8 +55,10 @@ class Run:
 
     def shortfall(self, corpora: Corpora) -> str | None:
         """Why the data at hand is too small for this run, if it is."""
-        found = int(corpora.original(self.corpus).labelled.sum()) if self.single else 0
-        if self.single < found + (not self.single):
+        if not self.single:
+            return None
+        found = int(corpora.original(self.corpus).labelled.sum())
+        if self.single < found:
             return None
         return (
             f"It needs more than {self.single:,} {NAMES[self.corpus]} training items, and there are {found:,}. "
@@ -96,14 +98,18 @@ class Run:
 
     def forward_passes(self, corpora: Corpora) -> float:
         """The run's work, in items encoded without gradients."""
-        passes = float(len(corpora.test(self.corpus)) + self.multi * bool(self.correction))
+        passes = float(len(corpora.test(self.corpus)))
+        if self.correction:
+            passes += self.multi
         if self.method and (settings := self.settings):
             sizes = {"single": self.single, "multi": self.multi}
             phases = METHODS[self.method].phases
             for phase in phases:
-                pools = [pool for pool in phase.pools if sizes.get(pool, 1)]
+                pools = [pool for pool in phase.pools if sizes.get(pool) != 0]
                 steps = (settings.finetune_steps if phase.is_finetuning else settings.steps) or 0
-                passes += steps * settings.batch_size * (len(pools) * _PASSES_TO_TRAIN + ("unlabelled" in pools))
+                passes += steps * settings.batch_size * len(pools) * _PASSES_TO_TRAIN
+                if "unlabelled" in pools:  # for the pseudo-labels
+                    passes += steps * settings.batch_size
         if self.selection not in (None, "random"):  # one map serves the three rankings
             passes += len(corpora.pool(self.corpus)) * _MAP_EPOCHS * (_PASSES_TO_TRAIN + 1) / 3
         return passes * (2 if self._tunes_smoothing else 1)

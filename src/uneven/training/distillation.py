@@ -29,7 +29,8 @@ from uneven.training.settings import Settings
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 
 _FEWEST_TEXTS = 20
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 500
+_SCORED_SHARE = 0.2  # of the items with new votes; the others are worth more in training
 _EPOCHS = 3
 _LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
@@ -134,9 +135,11 @@ def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
 
 
 def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) -> Bools:
-    """Items that are new to the teacher come first, and of those the ones with votes. Twins stay together."""
+    """A few items with votes that are new to the teacher, and then other new texts. Twins stay together."""
     is_new = ~teacher.seen.has(data)
-    order = np.lexsort((rng.random(len(data)), ~(is_new & data.labelled), ~is_new))
+    with_new_votes = rng.permutation(np.flatnonzero(is_new & data.labelled))
+    to_score = np.isin(np.arange(len(data)), with_new_votes[: round(_SCORED_SHARE * len(with_new_votes))])
+    order = np.lexsort((rng.random(len(data)), data.labelled, ~is_new, ~to_score))
     size = min(_MOST_HELD_OUT, max(5, round(_HELD_OUT_SHARE * len(data))))
     keys = data.items.select(twin_key()).to_series()
     is_held_out: Bools = keys.is_in(keys.gather(order[:size]).to_list()).to_numpy()
@@ -146,11 +149,12 @@ def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) 
 
 
 def _lessons(teacher: Model[Any], output: Distribution, training: Annotations) -> Annotations:
-    """The teacher's prediction counts as so many votes, beside the item's own."""
+    """The teacher's prediction counts as so many votes, beside those of the item's own that it has not learned."""
     log.info("Asking the large model about %s.", counted(len(training), "item"))
     weight = output.concentration or posterior.USUAL_CONCENTRATION
-    counts = weight * teacher.predict(training).probabilities + training.counts.toarray()
-    return training.with_distributions(counts / (weight + training.totals[:, None]))
+    is_new = ~teacher.seen.has(training)[:, None]
+    counts = weight * teacher.predict(training).probabilities + is_new * training.counts.toarray()
+    return training.with_distributions(counts / (weight + is_new * training.totals[:, None]))
 
 
 def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_teacher: Floats) -> Distillation:

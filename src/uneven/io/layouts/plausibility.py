@@ -61,6 +61,7 @@ def check(file: ParsedFile, options: ReadOptions) -> None:
     if layout.tool:
         return  # its format has settled the rest
     _check_has_header(file)
+    _check_names_its_items(file)
     _check_rows_of_one_item(file, options)
     if layout.annotator and len(layout.label) > 1 and not (layout.labels_are_boxes or layout.task):
         readings = [
@@ -227,3 +228,14 @@ def _check_other_answers(file: ParsedFile, few: dict[str, set[str]], classes: se
             quoted(label),
             listing(others),
         )
+
+
+def _check_names_its_items(file: ParsedFile) -> None:
+    """With a row per vote but no text or id, every vote would become an item of its own."""
+    table, layout = file.table, file.layout
+    if layout.annotator in table.columns and len(layout.label) == 1 and not (layout.text or layout.id):
+        unused = (column for column in table.columns if column not in layout.used)
+        recurring = [column for column in unused if 1 < table[column].n_unique() < len(table)]
+        if recurring and len(file.votes) <= len(table):
+            readings = [flags("id", [column]) for column in recurring]
+            raise ambiguous(table, "each row is one person's vote, but no column is known to name the item.", readings)

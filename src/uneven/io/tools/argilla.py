@@ -69,7 +69,7 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     table = table.without(*filter(_BOOKKEEPING.fullmatch, table.columns))
     rows = [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
     table, answers = table.with_records(rows, "responses")
-    table, left_out["model suggestions"] = with_named_suggestions(table, read_suggestions(original), options)
+    table, left_out["model suggestions"] = with_named_suggestions(table, read_suggestions(original), questions, options)
     layout = Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
     if not layout.id and table["external_id"].count():
         layout = replace(layout, id="external_id")

@@ -61,13 +61,15 @@ def _read_tasks(table: Table, column: str, options: ReadOptions) -> tuple[Table,
     table = table.without(*(name for name in table.columns if name not in ("id", "data")))
     table, inputs = _with_data_opened(table, [name for name in questions if name in options.label])
     table, answers = table.with_records(records, "annotations")
-    table, left_out["model suggestions"] = with_named_suggestions(table, suggestions, options)
+    table, left_out["model suggestions"] = with_named_suggestions(table, suggestions, questions, options)
     return table, Layout(tool=_NAME, id=_task_id(table), inputs=inputs, answers=answers, left_out=left_out)
 
 
 def _suggestions(predictions: list[Any], options: ReadOptions) -> list[Suggestion]:
     found = []
-    for prediction in predictions:
+    for prediction in sorted(
+        predictions, key=lambda each: str(each.get("created_at")) if isinstance(each, dict) else ""
+    ):
         if isinstance(prediction, dict):
             answers = _labels_by_question(prediction.get("result") or [], Counter())
             score, model = prediction.get("score"), prediction.get("model_version")

@@ -1,6 +1,6 @@
 """What a model suggested inside a labelling tool. Named with `--machine`, it becomes a column like any machine's."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from uneven.errors import UnevenError, listing, quoted
@@ -19,10 +19,15 @@ class Suggestion(NamedTuple):
 
 
 def with_named_suggestions(
-    table: Table, by_row: Sequence[Sequence[Suggestion]], options: ReadOptions
+    table: Table, by_row: Sequence[Sequence[Suggestion]], voted: Collection[str], options: ReadOptions
 ) -> tuple[Table, int]:
-    """Each row's suggestions come oldest first. Also returns how many of them no machine took."""
-    taken = 0
+    """Each row's suggestions come oldest first, and `voted` has the questions that people answered.
+
+    Also returns how many of the suggestions no machine took.
+    """
+    taken, suggested = 0, sum(map(len, by_row))
+    if voted and wants_votes(options):
+        by_row = [[each for each in row if each.question in voted] for row in by_row]
     for name in options.machine:
         own = _of_one_question(
             table, [[each for each in row if _is_called(each, name)] for row in by_row], name, options
@@ -35,7 +40,7 @@ def with_named_suggestions(
                 columns[f"{name}_confidence"] = scores
             table = table.with_values(columns)
             taken += sum(map(bool, own))
-    return table, max(0, sum(map(len, by_row)) - taken)
+    return table, max(0, suggested - taken)
 
 
 def _is_called(suggestion: Suggestion, name: str) -> bool:
