@@ -46,6 +46,7 @@ class Task(ABC):
         has_distribution: Whether an item's votes make one distribution, to measure agreement and entropy on.
         head: The kind of last layer that a transformer gets.
         can_freeze: Whether a head on a frozen encoder can learn it, which planning needs too.
+        usual_epochs, rate_factor: How long a transformer trains by default, and how much faster than its usual rate.
         output_type: The kind of output that its models have.
         predicts: The kind of predictions that it scores.
         main_score: The score that says whether a model is good, as `Evaluation` names it.
@@ -59,6 +60,8 @@ class Task(ABC):
     has_distribution: ClassVar[bool]
     head: ClassVar[HeadKind]
     can_freeze: ClassVar[bool] = False
+    usual_epochs: ClassVar[int] = 2
+    rate_factor: ClassVar[float] = 1.0
     output_type: ClassVar[type[Output]]
     predicts: ClassVar[PredictionKind]
     main_score: ClassVar[str]

@@ -46,6 +46,7 @@ class Tick(Task):
     has_distribution = False
     head = "classes"
     can_freeze = True
+    usual_epochs, rate_factor = 3, 5 / 3  # most boxes are empty on most items, so a step teaches little
     output_type = BoxShares
     predicts = "shares of boxes"
     main_score = "cross_entropy"

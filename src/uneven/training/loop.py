@@ -11,6 +11,7 @@ from uneven.console import log, progress
 from uneven.errors import UnevenError, counted
 from uneven.networks import processes
 from uneven.networks.hardware import seeded
+from uneven.tasks import TASKS
 from uneven.training.checkpoint import Checkpoint, Position
 from uneven.training.methods import Method, Pool, runnable_phases
 from uneven.training.objective import Objective
@@ -23,10 +24,13 @@ class Loop:
     def __init__(self, objective: Objective, method: Method, seed: int, checkpoint: Checkpoint | None) -> None:
         self.objective, self.seed, self.checkpoint = objective, seed, checkpoint
         self.network, self.settings = objective.network, objective.settings
+        self.task = TASKS[objective.data.task]
         self.pools = pools_of(objective.data)
         self.phases = runnable_phases(method, set(self.pools))
         is_only = len(self.phases) == 1
-        self.lengths = [steps_of(phase, is_only, self.pools, self.network, self.settings) for phase in self.phases]
+        self.lengths = [
+            steps_of(phase, is_only, self.pools, self.network, self.settings, self.task) for phase in self.phases
+        ]
         self.beginning = Position(float(self.settings.label_smoothing))
         self.start = self._resumed_position() or self.beginning
         freeze(self.network, self.settings)
@@ -68,7 +72,7 @@ class Loop:
             pool: Sampler(self.pools[pool], settings.batch_size, (self.seed, number, index))
             for index, pool in enumerate(phase.pools)
         }
-        optimiser = new_optimiser(self.network, settings)
+        optimiser = new_optimiser(self.network, settings, self.task)
         if checkpoint and self.start != self.beginning and number == self.start.phase:
             checkpoint.restore(self.network, optimiser)
         for step in steps:

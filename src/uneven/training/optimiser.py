@@ -10,11 +10,12 @@ from uneven.data.types import Ints
 from uneven.networks.heads import NameHead
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
+from uneven.tasks import Task
 from uneven.training.methods import Phase, Pool
 from uneven.training.settings import Settings
 
 _WARMUP = 0.1
-_EPOCHS = {"transformer": 2, "from scratch": 30}
+_SCRATCH_EPOCHS = 30
 _FEWEST_STEPS, _FEWEST_STEPS_FOR_TAGS = 30, 60
 _SCRATCH_RATE = 1e-3
 _RATE_BY_WIDTH = ((384, 1e-4), (768, 3e-5), (math.inf, 1e-5))
@@ -22,8 +23,8 @@ _MEAN_HEAD_FACTOR = 30  # a mean over tokens is a short vector, so the head over
 _NAME_BIAS_RATE = 1e-2  # a logit must move by whole units, which the encoder's rate would never do
 
 
-def new_optimiser(network: Network, settings: Settings) -> torch.optim.Optimizer:
-    encoder_rate = settings.learning_rate or _usual_rate(network)
+def new_optimiser(network: Network, settings: Settings, task: Task) -> torch.optim.Optimizer:
+    encoder_rate = settings.learning_rate or task.rate_factor * _usual_rate(network)
     head = set(network.head.parameters())
     groups: dict[tuple[float, float], list[torch.nn.Parameter]] = defaultdict(list)
     for parameter in network.parameters():
@@ -43,7 +44,9 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, step: int, steps: int, s
         group["lr"] = group["peak"] * factor
 
 
-def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings) -> int:
+def steps_of(
+    phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings, task: Task
+) -> int:
     if not phase.is_finetuning:
         stated = settings.steps
     elif is_only:
@@ -53,7 +56,7 @@ def steps_of(phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: N
     if stated:
         return stated
     steps_per_epoch = max(len(pools[pool]) for pool in phase.pools if pool != "unlabelled") / settings.batch_size
-    usual_epochs = _EPOCHS["transformer" if isinstance(network.encoder, TransformerEncoder) else "from scratch"]
+    usual_epochs = task.usual_epochs if isinstance(network.encoder, TransformerEncoder) else _SCRATCH_EPOCHS
     steps = math.ceil((settings.epochs or usual_epochs) * steps_per_epoch)
     head_has_settled = phase.is_finetuning and not is_only
     if settings.epochs or head_has_settled:
