@@ -46,7 +46,8 @@ def server(tmp_path, monkeypatch):
         port = probe.getsockname()[1]
     url, home, log = f"http://127.0.0.1:{port}", str(tmp_path / "server"), tmp_path / "server.log"
     settings = {f"LABEL_STUDIO_{name}": value for name, value in (NOTHING_LEAVES | {"BASE_DATA_DIR": home}).items()}
-    settings["LABEL_STUDIO_ML_BLOCK_LOCAL_IP"] = "false"  # the test's own model server is on 127.0.0.1 too
+    # The only address that this server is given is the test's own model server, on 127.0.0.1 too.
+    settings |= {"LABEL_STUDIO_ML_BLOCK_LOCAL_IP": "false", "LABEL_STUDIO_SSRF_PROTECTION_ENABLED": "false"}
     command = [os.environ["UNEVEN_LABEL_STUDIO"], "start", "--no-browser", "--internal-host", "127.0.0.1"]
     with log.open("w") as output:
         process = subprocess.Popen(
