@@ -30,7 +30,8 @@ def test_the_main_job(cli, votes, encoder, tmp_path):
     assert (results[str(model)]["accuracy"], results["uniform"]["accuracy_old"]) == (1, None)
 
     details = cli("evaluate", parts / "test.jsonl", "--model", model, "--details").out
-    assert all(title in details for title in ("95% intervals", "By agreement", "By majority class", "5 against 5"))
+    assert all(title in details for title in ("Too few items", "By agreement", "By majority class", "5 against 5"))
+    assert "95% intervals" in cli("evaluate", votes, "--model", model, "--details").out
     assert (
         cli("calibrate", model, parts / "test.jsonl", "-o", model, "--correction", "temperature", "--json").json["bias"]
         == {}

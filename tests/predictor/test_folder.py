@@ -80,6 +80,7 @@ from pathlib import Path
 import numpy as np
 import uneven
 import uneven.classifier
+from uneven.markers import MODEL_FOLDER
 from uneven.predictor.folder import load_model, save_model
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
@@ -87,6 +88,7 @@ from uneven.predictor.outputs import Distribution
 
 class ByLength:
     items_at_once = 2
+    folder_kind = MODEL_FOLDER
 
     def logits(self, items, classes):
         return np.log([[1, len(item.text)] for item in items])
