@@ -26,14 +26,15 @@ TIMED, TIMED_ALONE, ROUNDS = 256, 48, 3
 
 
 def parts(name, options):
-    """The teacher's items, the texts to distil on, and the items to score. No dev item is among the first two."""
+    """The teacher's items, the texts to distil on, and the items to score. The last are among neither of the others."""
     train, dev, test = protocol.budgeted(name, options.data, options.seed)
     if name == "snli":
         corpus = uneven.read(options.data / protocol.CHAOSNLI[name][1])[:UNLABELLED_PAIRS]
         texts = protocol.joined(train, protocol.with_counts(corpus, np.zeros(corpus.counts.shape)))
         return train, texts, dev if options.dev else test
-    dev = dev[::2]  # the tweets' dev items are the unlabelled ones, so half of those are kept out
-    return train, train[~np.isin(train.ids, dev.ids)], dev if options.dev else test
+    if options.dev:  # the tweets' dev items are the unlabelled ones, so half of those are kept out
+        return train, train[~np.isin(train.ids, dev.ids[::2])], dev[::2]
+    return train, train, test
 
 
 def kept(folder, make):
@@ -60,7 +61,7 @@ def quality(name, options):
     encoder = NLI_CHECKPOINT if name == "snli" else None
     teacher = kept(folder / "teacher", lambda: uneven.Classifier(encoder=encoder, seed=options.seed).fit(train))
     alone = kept(folder / "votes-alone", lambda: uneven.Classifier(encoder=STUDENT, seed=options.seed).fit(train))
-    student = kept(folder / "student", lambda: uneven.distil(teacher, texts))
+    student = kept(folder / ("student-dev" if options.dev else "student"), lambda: uneven.distil(teacher, texts))
     exported = uneven.export(student, folder / "int8", int8=True)
     models = {"teacher": teacher, "votes alone": alone, "student": student, "int8": folder / "int8"}
     results = uneven.evaluate(models, scored).results
