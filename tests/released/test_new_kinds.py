@@ -1,0 +1,46 @@
+"""What format 2 added, as its release wrote it: habits, machines, boxes, error bounds, exports and their splits."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import uneven
+
+ARCHIVE = Path(__file__).parent / "new-kinds-2.tar.xz"
+with tarfile.open(ARCHIVE) as archive:
+    EXPECTED = json.load(archive.extractfile("expected.json"))
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder := tmp_path_factory.mktemp("stored"), filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_a_model_predicts_as_it_did(stored, name):
+    expected = EXPECTED["models"][name]
+    items, options = expected["items"], expected["options"]
+    if machine := options.get("machine"):
+        items = uneven.read([{"text": text, machine: "pos"} for text in items], machine=machine)
+    found = uneven.load(stored / "models" / name).predictions(items, **options).records()
+    for record, earlier in zip(found, expected["records"], strict=True):
+        assert record == earlier | {"probabilities": pytest.approx(earlier["probabilities"], abs=1e-5)}
+
+
+@pytest.mark.parametrize("name", EXPECTED["files"])
+def test_a_split_or_work_list_reads_as_it_did(stored, name):
+    data = uneven.read(stored / name)
+    found = {key: getattr(data, key) for key in ("ids", "texts", "classes", "task")}
+    found |= {"counts": data.counts.toarray().tolist(), "multi": data.multi.tolist()}
+    assert json.loads(json.dumps(found)) == EXPECTED["files"][name]
+
+
+def test_a_split_keeps_its_people_and_machines(stored):
+    data = uneven.read(stored / "splits/people/train.jsonl", stored / "splits/people/test.jsonl")
+    found = uneven.inspect(data, by="region")
+    assert (found.annotators, len(found.machines), len(found.groups)) == (3, 1, 1)
+    assert len(data.machine_answers) == 12
