@@ -11,7 +11,7 @@ from uneven import Annotations, UnevenError
 from uneven.io.writers.splits import write_split
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
-from uneven.planning.planner import Planner, Question, forecast_for
+from uneven.planning.planner import Planner, Problem, forecast_for
 from uneven.planning.ranking import ranked
 from uneven.training.ridge import Features
 
@@ -33,9 +33,9 @@ def ask(world):
     learner, forecasts = world[1], {}
 
     def ask(budget, goal="distribution", item_cost=0, strategy="gain"):
-        question = Question(learner.data, budget, goal, item_cost, strategy, 10, 0)
-        forecasts[goal] = forecasts.get(goal) or forecast_for(question, learner)
-        return Planner(question, learner, forecasts[goal]).plan()
+        problem = Problem(learner.data, budget, goal, item_cost, strategy, 10, 0)
+        forecasts[goal] = forecasts.get(goal) or forecast_for(problem, learner)
+        return Planner(problem, learner, forecasts[goal]).plan()
 
     return ask
 

@@ -73,6 +73,15 @@ def test_every_study_runs_and_writes_its_results(reproduce, tmp_path, study):
     assert (tmp_path / f"{study}.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(("study", "score", "sign"), [("small-budget", "kl", -1), ("domain-shift", "accuracy", 1)])
+def test_a_claims_gain_is_the_difference_between_its_rows(reproduce, study, score, sign):
+    options = (study, "--corpus", "snli")
+    table = reproduce(*options, "--json", seeds=2).json["tables"][0]
+    (claim,), scores = table["claims"], {row["name"]: row["scores"].get(score) for row in table["rows"]}
+    assert claim["gain"] == pytest.approx(sign * (scores[claim["better"]] - scores[claim["worse"]]))
+    assert "over seeds and items" in reproduce(*options, seeds=2).out
+
+
 def test_typing_scores_each_run_at_three_thresholds(cli, data, write, tmp_path):
     vectors = write("vectors.txt", "good 1 0\nbad 0 1\n")
     options = ("--data", data, "-o", tmp_path, "--vectors", vectors, "--steps", 2, "--seeds", 1, "--json")

@@ -54,6 +54,7 @@ def reproduce(
     say(f"Our figures, with their standard deviation over seeds, beside those of {outcome.source}.")
     for table in outcome.tables:
         _print_study_table(table)
+        _print_claims(table, seeds)
     return None
 
 
@@ -98,3 +99,23 @@ def _print_study_table(table: "TableOutcome") -> None:
     names = (SCORE_NAMES[score] for score in table.score_names)
     print_table(table.title, ["", "items", *names, "published, in that order"], rows)
     return None
+
+
+def _print_claims(table: "TableOutcome", seeds: int) -> None:
+    from uneven.report.tables import SCORE_NAMES, figure
+
+    rows = [
+        [
+            claim.wording,
+            f"{claim.better} over {claim.worse}",
+            f"{figure(claim.gain)} in {SCORE_NAMES[claim.score]}",
+            " to ".join(map(figure, claim.interval)),
+            claim.verdict,
+        ]
+        for claim in table.claims
+    ]
+    if rows:
+        covered = "seeds and items" if seeds > 1 else "items, for this one seed"
+        print_table(
+            f"The paper's claims, with 95% intervals over {covered}", ["", "rows", "gain", "interval", ""], rows
+        )

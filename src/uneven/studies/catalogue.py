@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from uneven.studies import published
+from uneven.studies.claims import Claim
 from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
 from uneven.studies.published import Figures
 from uneven.studies.runs import SELECTIONS, Run
@@ -48,6 +49,7 @@ class Table:
     rows: Sequence[Row]
     references: Mapping[str, Figures] = field(default_factory=dict)
     threshold: Threshold | None = None
+    claims: Sequence[Claim] = ()
 
     @property
     def predicted(self) -> tuple[str, ...]:
@@ -141,7 +143,7 @@ def _methods(setup: Setup) -> Iterator[Table]:
                 Row(name, setup.within(budget, corpus, name), figures[published.BUDGETS.index(budget)])
                 for name, figures in published.METHODS[corpus].items()
             ]
-            yield Table(f"{NAMES[corpus]}, {budget} votes", corpus, rows)
+            yield Table(f"{NAMES[corpus]}, {budget} votes", corpus, rows, claims=published.METHOD_CLAIMS[budget])
 
 
 def _high_budget(setup: Setup) -> Iterator[Table]:
@@ -167,7 +169,7 @@ def _typing(setup: Setup) -> Iterator[Table]:
 def _domain_shift(setup: Setup) -> Iterator[Table]:
     runs = {name: setup.within("6k", "snli", name) for name in published.DOMAIN_SHIFT}
     rows = [Row(name, run, published.DOMAIN_SHIFT[name]) for name, run in runs.items()]
-    yield Table("From SNLI to MNLI, 6k votes", "mnli", rows)
+    yield Table("From SNLI to MNLI, 6k votes", "mnli", rows, claims=published.DOMAIN_SHIFT_CLAIMS)
     yield Table("The same models on SNLI", "snli", [Row(name, run) for name, run in runs.items()])
 
 
@@ -205,7 +207,7 @@ def _small_budget(setup: Setup) -> Iterator[Table]:
         for items, votes in ((1000, 1), (500, 2)):
             run = replace(setup.run(corpus, "plain", multi=items), votes=votes, with_dev=True)
             rows.append(Row(f"{items:,} x {votes}", run, published.SMALL_BUDGET[votes] if corpus == "snli" else ()))
-        yield Table(f"{NAMES[corpus]}, 1,000 votes", corpus, rows)
+        yield Table(f"{NAMES[corpus]}, 1,000 votes", corpus, rows, claims=published.SMALL_BUDGET_CLAIMS)
 
 
 def _selection(setup: Setup) -> Iterator[Table]:

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import uneven
-from uneven.scoring import baselines
+from uneven.data.types import Floats
+from uneven.scoring import baselines, metrics
 from uneven.scoring.label_sets import commonest_labels
 from uneven.scoring.results import AnyScores, Scores
 from uneven.scoring.tagging import best_threshold
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
+from uneven.studies.claims import Claim, Verdict, gain_with_interval, verdict_for
 from uneven.studies.corpora import UFET_DEV
+from uneven.studies.runs import Run
 from uneven.studies.store import Store
 
 _TWO_COMMONEST = "the two commonest types"
@@ -35,6 +38,19 @@ class RowOutcome:
 
 
 @dataclass(frozen=True)
+class ClaimOutcome:
+    """`gain` is by how much the row `better` beats the row `worse`, so it is positive where the claim holds."""
+
+    wording: str
+    better: str
+    worse: str
+    score: str
+    gain: float
+    interval: tuple[float, float]
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
 class TableOutcome:
     """`skipped` says why a table has no rows."""
 
@@ -45,6 +61,7 @@ class TableOutcome:
     entropy_edges: tuple[float, ...] = ()
     human_entropy: float | None = None
     human_entropy_histogram: tuple[int, ...] = ()
+    claims: tuple[ClaimOutcome, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +84,8 @@ def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
             if name in baseline_scores.results
             else outcome
         )
+    present = {row.name for row in table.rows}
+    claims = [claim for claim in table.claims if {claim.better, claim.worse} <= present]
     return TableOutcome(
         table.title,
         tuple(rows),
@@ -74,7 +93,26 @@ def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
         entropy_edges=baseline_scores.entropy_edges,
         human_entropy=baseline_scores.human_entropy,
         human_entropy_histogram=baseline_scores.human_entropy_histogram,
+        claims=tuple(_judged(claim, table, seeds, store) for claim in claims),
     )
+
+
+def _judged(claim: Claim, table: Table, seeds: int, store: Store) -> ClaimOutcome:
+    test, runs = store.corpora.test(table.test), {row.name: row.run for row in table.rows}
+
+    def merits(run: Run) -> Floats:
+        """For each item, and higher is better."""
+        predictions = store.load(run, table.test)[0]
+        shares = predictions.probabilities[:, [predictions.classes.index(name) for name in test.classes]]
+        if claim.score == "kl":
+            return -metrics.kl(test.distributions(), shares)
+        return np.equal(shares.argmax(axis=1), test.majorities()).astype(float)
+
+    better, worse = (
+        np.array([merits(runs[name].with_seed(seed)) for seed in range(seeds)]) for name in (claim.better, claim.worse)
+    )
+    gain, interval = gain_with_interval(better - worse)
+    return ClaimOutcome(claim.wording, claim.better, claim.worse, claim.score, gain, interval, verdict_for(interval))
 
 
 def _score_row(row: Row, table: Table, seeds: int, store: Store) -> RowOutcome:

@@ -1,4 +1,6 @@
-"""The papers' figures, as JSD, KL, old accuracy, accuracy and, where it is printed, the model's entropy."""
+"""The papers' claims, and their figures as JSD, KL, old accuracy, accuracy and, where it is printed, entropy."""
+
+from uneven.studies.claims import Claim
 
 Figures = tuple[float, ...]
 
@@ -103,3 +105,26 @@ SCOREBOARD: dict[str, dict[str, Figures]] = {
     },
 }
 # fmt: on
+
+# Zhang et al., sections 4.2 and 4.4
+_AT_EVERY_BUDGET = (
+    Claim("multi items beat as many single votes", "plain", "plain-single"),
+    Claim("MixUp beats shuffling", "mixup", "plain"),
+)
+_CURRICULUM_OVERTAKES = Claim("the curriculum overtakes MixUp", "curriculum", "mixup")
+METHOD_CLAIMS = {
+    "6k": (
+        *_AT_EVERY_BUDGET,
+        Claim("MixUp beats the curriculum", "mixup", "curriculum"),
+        Claim("unlabelled items help single votes", "mixup-semi-single", "mixup-single"),
+        Claim("unlabelled items help single and multi items", "mixup-semi", "mixup"),
+    ),
+    "15k": (*_AT_EVERY_BUDGET, _CURRICULUM_OVERTAKES),
+    "150k": (
+        *_AT_EVERY_BUDGET,
+        _CURRICULUM_OVERTAKES,
+        Claim("unlabelled items do harm", "mixup-single", "mixup-semi-single", "accuracy"),
+    ),
+}
+DOMAIN_SHIFT_CLAIMS = (Claim("MixUp carries over better", "mixup", "curriculum", "accuracy"),)
+SMALL_BUDGET_CLAIMS = (Claim("two votes each beat twice the items", "500 x 2", "1,000 x 1"),)
