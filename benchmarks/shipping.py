@@ -43,16 +43,20 @@ def kept(folder, make):
     return folder
 
 
-def model2vec_classifier(train):
-    """On vectors distilled from the same small encoder. It takes one label per row, so each vote is a row."""
+def a_row_per_vote(data):
+    votes, texts = data.counts.tocoo(), data.texts
+    rows, labels = (np.repeat(each, votes.data.astype(int)) for each in (votes.row, votes.col))
+    return [texts[row] for row in rows], [data.classes[label] for label in labels]
+
+
+def model2vec_classifier(train, held_out):
+    """On vectors distilled from the same small encoder. It stops early on held-out items, not on held-out rows."""
     from model2vec.distill import distill
     from model2vec.train import StaticModelForClassification
 
-    votes = train.counts.tocoo()
-    rows, labels = (np.repeat(each, votes.data.astype(int)) for each in (votes.row, votes.col))
-    texts = train.texts
     classifier = StaticModelForClassification.from_static_model(model=distill(STUDENT))
-    return classifier.fit([texts[row] for row in rows], [train.classes[label] for label in labels])
+    held_texts, held_labels = a_row_per_vote(held_out)
+    return classifier.fit(*a_row_per_vote(train), X_val=held_texts, y_val=held_labels)
 
 
 def quality(name, options):
@@ -114,7 +118,7 @@ def fast_peer(name, options):
         return True
     train, _, scored = parts(name, options)
     parted = uneven.split(train[train.labelled], test=50)
-    peer = model2vec_classifier(parted.train)
+    peer = model2vec_classifier(parted.train, parted.test)
 
     def logits(data):
         return np.log(peer.predict_proba(data.texts).astype(float) + 1e-12)

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from uneven.console import printable
@@ -21,7 +21,12 @@ def say(text: str = "") -> None:
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result if isinstance(result, dict) else asdict(result), allow_nan=False))
+    print(json.dumps(result, default=_as_object, allow_nan=False))
+
+
+def _as_object(result: Any) -> dict[str, Any]:
+    """`asdict` would copy every value, which shows with thousands of records."""
+    return {field.name: getattr(result, field.name) for field in fields(result)}
 
 
 def print_grids(*grids: "Grid") -> None:

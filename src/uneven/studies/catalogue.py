@@ -118,7 +118,7 @@ class Setup:
 def _short_run(encoder: str, corpus: str) -> Settings:
     """What lets the encoder learn in a run that two cores can do."""
     if encoder == PAPER_ENCODER and corpus in _NLI_CORPORA:
-        return Settings(prompt="{text}? {mask}, {pair}", frozen_layers=6, learning_rate=5e-5)
+        return Settings(prompt="{text}? {mask}, {pair}.", frozen_layers=6, learning_rate=5e-5)
     # For the small encoder twice its default rate did better on dev items.
     return Settings(batch_size=8, learning_rate=2e-4 if encoder == SMALL_ENCODER else None)
 
