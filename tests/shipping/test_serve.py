@@ -6,6 +6,7 @@ import threading
 import time
 
 import httpx
+import pydantic
 import pytest
 from fastapi.testclient import TestClient
 from hypothesis import given
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from uneven.classifier import fitted_model
 from uneven.cli import main
 from uneven.serving import items, limits
-from uneven.serving.app import app_for
+from uneven.serving.app import Asking, app_for
 
 CONFIG = """<View><Text name="body" value="$review"/><Choices name="other" toName="body"><Choice value="x"/></Choices>
 <Choices name="tone" toName="body"><Choice value="Neg"/><Choice value="Pos"/></Choices></View>"""
@@ -57,6 +58,13 @@ def test_the_answers_are_those_of_predict(client, trained):
 )
 def test_bad_input_is_refused(client, body, status):
     assert client.post("/predict", content=body, headers=JSON).status_code in (status, 422 if status == 400 else status)
+
+
+@pytest.mark.parametrize("body", [{"items": [[1] * 99]}, {"items": [{"options": [1] * 99}]}, {"tasks": [1] * 99}])
+def test_validation_stops_at_the_first_wrong_entry(body):
+    with pytest.raises(pydantic.ValidationError) as caught:
+        Asking.model_validate(body)
+    assert caught.value.error_count() < 5
 
 
 def test_a_body_of_unstated_length_is_limited_too(client):

@@ -14,7 +14,8 @@ def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
     usage = "Open it with `uneven.load(FOLDER)`, or run `uneven predict`."
     if for_transformers:
         usage = (
-            'Open it with `pipeline("text-classification", FOLDER, top_k=None, truncation=True)`. '
+            'Open it with `pipeline("text-classification", FOLDER, top_k=None, truncation=True, '
+            'model_kwargs={"use_kernels": False})`. '
             "That gives the crowd's probabilities. Habits and machines' answers need the original."
         )
     library = "transformers" if for_transformers else "uneven"

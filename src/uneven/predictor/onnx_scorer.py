@@ -90,6 +90,7 @@ class OnnxScorer:
         return self._new_session(_cores()) if _cores() > 1 else self._session_on_one_core
 
     def _new_session(self, threads: int) -> Any:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports to Microsoft, and reads this on import
         import onnxruntime
 
         options = onnxruntime.SessionOptions()

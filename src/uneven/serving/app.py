@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -23,6 +23,12 @@ from uneven.serving.guards import Guards
 from uneven.serving.label_studio import Question
 
 _PROBLEMS_SHOWN = 3
+# FastAPI would hand requests and errors to any OpenTelemetry provider in the process.
+_NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+
+_T = TypeVar("_T")
+# Describing each of half a million wrong entries would stall the server.
+_ShortCircuitList = Annotated[list[_T], Field(fail_fast=True)]
 
 
 class ItemObject(BaseModel):
@@ -31,7 +37,7 @@ class ItemObject(BaseModel):
     id: StrictInt | str | None = None
     text: str
     text_pair: str | None = None
-    options: list[str] | None = None
+    options: _ShortCircuitList[str] | None = None
     mention: str | None = None
 
 
@@ -44,8 +50,10 @@ class Asking(BaseModel):
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"items": ["not bad", {"id": "a7", "text": "sick!"}]}]})
 
-    items: list[str | list[str] | ItemObject] | None = Field(None, max_length=limits.ITEMS_PER_REQUEST)
-    tasks: list[Task] | None = None
+    items: _ShortCircuitList[str | _ShortCircuitList[str] | ItemObject] | None = Field(
+        None, max_length=limits.ITEMS_PER_REQUEST
+    )
+    tasks: _ShortCircuitList[Task] | None = None
     label_config: str = ""
 
 
@@ -73,7 +81,13 @@ class _AsciiResponse(JSONResponse):
 
 
 def app_for(model: Model[Any], name: str, token: str | None) -> FastAPI:
-    app = FastAPI(title="uneven", version=version("uneven"), redoc_url=None, default_response_class=_AsciiResponse)
+    app = FastAPI(
+        title="uneven",
+        version=version("uneven"),
+        redoc_url=None,
+        default_response_class=_AsciiResponse,
+        telemetry=_NO_TELEMETRY,
+    )
     app.add_middleware(Guards, token=token)
     app.add_exception_handler(UnevenError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)

@@ -43,7 +43,13 @@ def serve(
             log.warning("Anyone who can reach %s can use the model. To ask for a token, set %s.", host, TOKEN_VARIABLE)
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         log.info("Serving on %s, with the API's description at %s/docs", url, url)
-        config = uvicorn.Config(app, log_level="warning", access_log=False, limit_concurrency=limits.CONNECTIONS)
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            workers=1,  # whatever WEB_CONCURRENCY says
+            limit_concurrency=limits.CONNECTIONS + 1,  # it counts the new connection too
+        )
         with errors_only(), _ending_quietly_on_sigterm():
             uvicorn.Server(config).run([listener])
 
