@@ -384,3 +384,9 @@ def test_votes_without_a_text_or_a_known_id_do_not_become_items_of_their_own(wri
     with pytest.raises(UnevenError, match="--id Cheese"):
         uneven.read(path)
     assert uneven.read(path, id="Cheese").votes_per_item.tolist() == [2, 2]
+
+
+def test_a_models_scores_beside_a_label_and_another_number_are_no_votes(write):
+    rows = "text,label,positive,negative,year\na,positive,0.9,0.1,2020\nb,negative,0.2,0.8,2021\n"
+    data = uneven.read(write("votes.csv", rows))
+    assert (data.classes, data.counts.toarray().tolist()) == (("negative", "positive"), [[0, 1], [1, 0]])

@@ -228,6 +228,15 @@ def test_argilla_version_1_in_its_other_forms(write, tally):
         assert tally(uneven.read(path)) == VOTES
 
 
+def test_argilla_version_1_with_a_score_that_is_printed_with_an_exponent(write):
+    scores = "[{'label': 'pos', 'score': 0.99999}, {'label': 'neg', 'score': 1e-05}]"
+    rows = (
+        f'text,prediction,prediction_agent,annotation,annotation_agent,status\nfine,"{scores}",llm,pos,ann,Validated\n'
+    )
+    data = uneven.read(write("export.csv", rows), classes=["neg", "pos"])
+    assert data.counts.toarray().tolist() == [[0, 1]]
+
+
 def test_argilla_leaves_out_a_discarded_text_classification_record(write, tally):
     rows = [
         {"text": text, "annotation": "good", "annotation_agent": "a", "status": status}

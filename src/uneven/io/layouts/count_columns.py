@@ -35,8 +35,7 @@ def count_columns(table: Table, free: Mapping[str, str], classes: Collection[str
         if len(sure) > 1 and any(are_numbers(table.sample(column)[:1]) for column in sure):
             found.append(_with_further_classes(table, sure, family, has_affix=bool(affix), are_known=bool(classes)))
     # Counts say more than the probabilities that were worked out from them.
-    found.sort(key=lambda columns: not are_whole(table, columns))
-    return next((columns for columns in found if columns), ())
+    return min(filter(None, found), key=lambda columns: not are_whole(table, columns), default=())
 
 
 def holds_numbers(table: Table, column: str) -> bool:

@@ -24,7 +24,9 @@ _VERSION_1_ANSWER = re.compile(
     r"""(?s)(?=.*["']user_id["']:)(?=.*["']value["']:)(?=.*(submitted|draft|discarded))[\[{].*"""
 )
 # One piece of a list as Python or numpy prints it. What is matched outside the group is of no use.
-_PRINTED_PIECE = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\[\]{}:]|None|-?\d[\d.]*)|dtype=[^)]*|np\.\w+""")
+_PRINTED_PIECE = re.compile(
+    r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\[\]{}:]|None|-?\d[\d.]*(?:e[-+]?\d+)?)|dtype=[^)]*|np\.\w+"""
+)
 
 
 @dataclass(frozen=True)
