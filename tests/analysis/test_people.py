@@ -143,6 +143,21 @@ def test_only_the_votes_that_are_marked_are_dropped(cli, slipped, tmp_path):
     assert "would be lost" in cli("inspect", votes, "--doubtful", review, code=2).err
 
 
+def test_a_marked_list_serves_a_part_of_the_data_but_not_other_data(write, caplog):
+    review = write("review.csv", "drop,id,annotator,label\nx,a,ann,pos\nx,b,ann,pos\n")
+    part = [{"id": "a", "text": "one", "annotator": name, "label": "pos"} for name in ("ann", "bo")]
+    assert uneven.read(part, drop_votes=review).votes_per_item.tolist() == [1]
+    assert "Passing over 1 marked vote" in caplog.text
+    with pytest.raises(uneven.UnevenError, match="no such vote"):
+        uneven.read([row | {"id": "c"} for row in part], drop_votes=review)
+
+
+def test_numbers_as_classes_bring_a_hint_unless_they_are_ordinal(cli, write):
+    votes = write("votes.csv", "text,votes\none,1;2;2\ntwo,3;3;2\n")
+    assert "add --ordinal" in cli("inspect", votes).out
+    assert "add --ordinal" not in cli("inspect", votes, "--ordinal").out
+
+
 def test_a_model_judges_single_votes_and_says_if_it_saw_them(trained, reviews, caplog):
     texts = ["the day is good", "this film is good", "this day is bad"]
     data = uneven.Annotations.from_votes(texts, ["pos", "neg", "neg"])

@@ -48,3 +48,10 @@ def test_other_tasks_and_pairs(encoder, reviews, task):
 def test_too_few_texts(trained, reviews):
     with pytest.raises(UnevenError, match="at least 20 texts"):
         uneven.distil(trained, reviews[:5])
+
+
+def test_settings_that_are_for_train_alone_are_named(trained, reviews, encoder, caplog):
+    uneven.distil(trained, reviews, encoder=encoder, settings=Settings(steps=1, holdout=0.3))
+    assert "makes no use of --holdout." in caplog.text
+    with pytest.raises(UnevenError, match="not for distilling"):
+        uneven.distil(trained, reviews, encoder=encoder, settings=Settings(label_smoothing="entropy"))

@@ -57,8 +57,8 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
 _ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header", "machine")
 
 _SECTIONS = {
-    "Finding the items in a file": "text id option mention sheet encoding no_header group",
-    "Finding the votes": "label counts annotator annotator_per_file annotators machine gold vote_separator",
+    "Finding the items in a file": "text id option mention sheet encoding no_header",
+    "Finding the votes": "label counts annotator annotator_per_file annotators machine group gold vote_separator",
     "Classes": "task classes classes_file ordinal missing rename",
     "Leaving votes out": "double_picks drop_votes drop_annotator min_gold_accuracy",
     "Length and speed of training": "preset epochs steps finetune_steps batch_size learning_rate schedule weight_decay "

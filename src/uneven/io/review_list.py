@@ -58,7 +58,7 @@ def without_marked_votes(data: Annotations, path: Path, options: ReadOptions) ->
         raise UnevenError(f"{path} is no list from inspect --doubtful: it needs the columns {', '.join(_KEYS)}.")
     labels, weights = data.votes["labels"].to_list(), data.votes["weight"].to_list()
     rows_of_voter = _rows_of_voters(data)
-    marked = _marked_rows(table)
+    marked = _about_these_items(_marked_rows(table), table, data)
     for row in marked:
         (label,) = positions_in(data.classes, [table["label"][row] or ""])
         own_rows = rows_of_voter.get((table["id"][row], table["annotator"][row] or None), [])
@@ -74,6 +74,17 @@ def without_marked_votes(data: Annotations, path: Path, options: ReadOptions) ->
         labels=pl.Series(labels, dtype=data.votes["labels"].dtype), weight=pl.Series(weights)
     )
     return replace(data, votes=votes).with_votes_kept(votes["weight"] > 0)
+
+
+def _about_these_items(marked: list[int], table: Table, data: Annotations) -> list[int]:
+    """The data may be one part of a split. If the list names none of its items, it is about other files."""
+    is_here = table["id"].is_in(data.ids).to_list()
+    if not any(is_here):
+        return marked
+    here = [row for row in marked if is_here[row]]
+    if elsewhere := len(marked) - len(here):
+        log.warning("Passing over %s on items that these files lack.", counted(elsewhere, "marked vote"))
+    return here
 
 
 def _rows_of_voters(data: Annotations) -> dict[tuple[str, str | None], list[int]]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from uneven.analysis.inspection import Inspection
+from uneven.data.classes import as_number
 from uneven.errors import counted, listing
 from uneven.planning.results import Plan
 from uneven.report import machine_tables, people_tables, plan_tables
@@ -26,6 +27,8 @@ _AGREEMENT = (
 
 def of_inspection(found: Inspection) -> list[str]:
     lines = [_agreement(found)]
+    if _may_be_a_scale(found):
+        lines.append("The classes are numbers. If they are a scale, add --ordinal, so that near votes count as near.")
     if likely := [person.name for person in found.annotator_records if person.flag_certainty == "likely"]:
         lines.append(
             f"The answers of {counted(len(likely), 'annotator')} seem to ignore the items: {listing(likely, most=5)}."
@@ -37,6 +40,12 @@ def of_inspection(found: Inspection) -> list[str]:
     if found.multi < FEWEST_FOR_A_VERDICT and found.task != "tag":
         return [*lines, "Next, get several votes on some items: `uneven plan` says which."]
     return [*lines, "Next, hold out a test set with `uneven split`, and train on the rest."]
+
+
+def _may_be_a_scale(found: Inspection) -> bool:
+    is_nominal = found.krippendorff_alpha is not None and found.krippendorff_alpha_ordinal is None
+    are_numbers = len(found.classes) > 2 and all(as_number(name) is not None for name in found.classes)
+    return found.task == "classify" and is_nominal and are_numbers
 
 
 def _agreement(found: Inspection) -> str:

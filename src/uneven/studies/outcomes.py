@@ -106,7 +106,7 @@ def _judged(claim: Claim, table: Table, seeds: int, store: Store) -> ClaimOutcom
         shares = predictions.probabilities[:, [predictions.classes.index(name) for name in test.classes]]
         if claim.score == "kl":
             return -metrics.kl(test.distributions(), shares)
-        return np.equal(shares.argmax(axis=1), test.majorities()).astype(float)
+        return np.where(shares.argmax(axis=1) == test.majorities(), 1.0, 0.0)
 
     better, worse = (
         np.array([merits(runs[name].with_seed(seed)) for seed in range(seeds)]) for name in (claim.better, claim.worse)

@@ -12,7 +12,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.items import twin_key
 from uneven.data.machines import with_only
 from uneven.data.types import Bools, Floats
-from uneven.errors import UnevenError, counted
+from uneven.errors import UnevenError, as_flag, counted
 from uneven.networks.network import Network
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
@@ -34,6 +34,10 @@ _SCORED_SHARE = 0.2  # of the items with new votes; the others are worth more in
 _EPOCHS = 3
 _LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
+_FOR_TRAIN_ALONE = (
+    *("holdout", "threshold", "labels_per_item", "checkpoint_seconds", "finetune_steps"),
+    *("mixup_beta", "mixup_weight", "ramp_steps", "pseudo_labels"),
+)
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,10 @@ def distilled(
     output = teacher.output
     if not isinstance(output, Distribution):
         raise UnevenError("A tag model cannot be distilled. Train a small one with --encoder.")
+    if idle := [as_flag(name) for name in settings.changed() if name in _FOR_TRAIN_ALONE]:
+        log.warning("Distilling makes no use of %s.", ", ".join(idle))
+    if settings.label_smoothing == "entropy":
+        raise UnevenError("--label-smoothing entropy is not for distilling. Give a share, or leave it out.")
     data = _prepared(teacher, data)
     is_held_out = _held_out(teacher, data, np.random.default_rng(seed))
     training, held = data[~is_held_out], data[is_held_out]

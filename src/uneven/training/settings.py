@@ -96,10 +96,12 @@ class Settings:
         """The size of a micro-batch: as stated, or each process's share of the batch."""
         return self.micro_batch_size or math.ceil(self.batch_size / processes)
 
+    def changed(self) -> list[str]:
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+
     def fine_tuning_flags(self) -> list[str]:
         """The settings that were changed and that mean something only if the encoder is trained."""
-        changed = (field.name for field in fields(self) if getattr(self, field.name) != field.default)
-        return [as_flag(name) for name in changed if name not in _FOR_ANY_METHOD]
+        return [as_flag(name) for name in self.changed() if name not in _FOR_ANY_METHOD]
 
     def __post_init__(self) -> None:
         if self.vectors is not None:
