@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import random
 import shutil
@@ -166,6 +167,22 @@ def cli(capsys):
         return SimpleNamespace(out=out, err=err, json=json.loads(out) if "--json" in arguments and not code else None)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def start():
+    """Starts a command as a fork of a process that has done the slow imports."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(
+        ["uneven.cli", "uneven.training.run", "uneven.report.plots", "transformers.models.bert.modeling_bert"]
+    )
+
+    def start(*arguments):
+        process = context.Process(target=main, args=(list(map(str, arguments)),))
+        process.start()
+        return process
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Commands that are killed, or whose disk fills up."""
 
-import multiprocessing
 import os
 import random
 import time
@@ -9,7 +8,6 @@ from contextlib import contextmanager
 import pytest
 
 import uneven
-from uneven.cli import main
 
 resource = pytest.importorskip("resource")
 
@@ -22,22 +20,6 @@ WRITERS = {
     "todo.csv": "plan {votes} --encoder {encoder} --budget 300 -o",
     "report.html": "inspect {votes} --report",
 }
-
-
-@pytest.fixture(scope="module")
-def start():
-    """Starts a command as a fork of a process that has done the slow imports."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["uneven.cli", "uneven.classifier", "uneven.report.plots", "transformers.models.bert.modeling_bert"]
-    )
-
-    def start(*arguments):
-        process = context.Process(target=main, args=(list(map(str, arguments)),))
-        process.start()
-        return process
-
-    return start
 
 
 @pytest.fixture

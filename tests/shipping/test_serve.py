@@ -1,6 +1,5 @@
 import asyncio
 import json
-import multiprocessing
 import socket
 import threading
 import time
@@ -13,7 +12,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uneven.classifier import fitted_model
-from uneven.cli import main
 from uneven.serving import items, limits
 from uneven.serving.app import Asking, app_for
 
@@ -144,13 +142,10 @@ def test_a_port_in_use_is_named(cli, saved):
         assert "Change --host or --port" in cli("serve", saved, "--port", taken.getsockname()[1], code=2).err
 
 
-def test_on_sigterm_it_finishes_what_it_has_accepted(saved):
+def test_on_sigterm_it_finishes_what_it_has_accepted(start, saved):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = probe.getsockname()
-    process = multiprocessing.get_context("forkserver").Process(
-        target=main, args=(["serve", str(saved), "--port", str(address[1])],)
-    )
-    process.start()
+    process = start("serve", saved, "--port", address[1])
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{address[1]}", trust_env=False, timeout=60) as client:
             while not is_up(client):
