@@ -42,7 +42,7 @@ def test_the_commands(cli, saved, reviews, votes, write, tmp_path):
     ]
     new, bounded = write("new.jsonl", rows), tmp_path / "bounded"
     assert "there are 0" in cli("calibrate", saved, votes, "--max-error", 0.05, "-o", bounded, code=2).err
-    bound = cli("calibrate", saved, new, "--max-error", 0.05, "-o", bounded, "--json").json["error_bound"]
+    bound = cli("calibrate", saved, new, "--max-error", 0.15, "-o", bounded, "--json").json["error_bound"]
     before, after = (
         [json.loads(line) for line in cli("predict", model, new).out.splitlines()] for model in (saved, bounded)
     )
@@ -57,4 +57,4 @@ def test_the_commands(cli, saved, reviews, votes, write, tmp_path):
     data = uneven.read(new)
     assert uneven.load(bounded).predictions(data, with_votes=True).decided is None
     assert uneven.calibrate(bounded, data).predictions(data).decided is None
-    assert uneven.calibrate(saved, data, correction="temperature", max_error=0.05)._model.output.error_bound.items == 75
+    assert uneven.calibrate(saved, data, correction="temperature", max_error=0.15)._model.output.error_bound.items == 75

@@ -18,6 +18,7 @@ from uneven.errors import UnevenError, counted
 CONFIDENCE = 0.9
 
 _CANDIDATES = 50
+_ROUNDING = 1e-4  # by which an export may differ
 _MOST_STARTS = 4
 _FIRST_START = 2  # times the fewest items that could pass, which leaves room for an error
 
@@ -92,12 +93,18 @@ def fit_error_bound(probabilities: Floats, data: Annotations, max_error: float) 
         risk += (1 - CONFIDENCE) / len(starts) if size in starts else 0
         is_decided = confidence >= surest_first[size - 1]
         if risk and bdtr(wrong[is_decided].sum(), is_decided.sum(), max_error) <= risk:
-            passed = float(surest_first[size - 1]), len(data), float(is_decided.mean()), float(wrong[is_decided].mean())
+            threshold = _just_below(surest_first[size - 1], confidence[~is_decided])
+            passed = threshold, len(data), float(is_decided.mean()), float(wrong[is_decided].mean())
         else:
             risk = 0.0
     if passed is None:
         raise UnevenError(_why_no_bound(wrong[confidence >= surest_first[starts[0] - 1]], len(data), max_error))
     return ErrorBound(max_error, *passed)
+
+
+def _just_below(lowest_decided: float, undecided: Floats) -> float:
+    """On an item's own probability, another device's rounding would decide that item."""
+    return float(max(lowest_decided - _ROUNDING, (lowest_decided + undecided.max(initial=0)) / 2))
 
 
 def _fewest_items(max_error: float) -> int:
