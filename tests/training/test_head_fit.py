@@ -103,3 +103,12 @@ def test_a_sentence_model_compares_the_texts_of_a_pair(encoder):
     data = Annotations.from_votes(pairs, [["same" if first == second else "other"] * 3 for first, second in pairs])
     model = Classifier(encoder=encoder, method="frozen").fit(data)
     assert model.predict([("place", "place"), ("place", "poor")]).tolist() == ["same", "other"]
+
+
+def test_on_noise_a_weaker_penalty_seldom_wins():
+    rng, penalties = np.random.default_rng(0), []
+    for _ in range(60):
+        components = rng.normal(0, 50**-0.5, (40, 50)).astype(np.float32)
+        features, targets = ridge.Features(components, np.zeros((40, 3))), np.eye(3)[rng.integers(3, size=40)]
+        penalties.append(ridge.cross_validated(features, targets, np.arange(40) % 5, ridge.Classes()).penalty)
+    assert np.mean(np.equal(penalties, ridge.PENALTIES[0])) > 0.75

@@ -20,6 +20,7 @@ FOLDS = 5
 NEVER_LEFT_OUT = -1  # in place of a fold
 
 _MOST_COMPONENTS = 512
+_GAIN_TO_GO_ON = 0.5  # nats over all items: on a few items a weaker penalty can win by luck, and then overfits
 _STOP = {"ftol": 1e-6}
 _CURVATURE = 0.15  # about p(1 - p), for preconditioning the search
 _ROUGHNESS = 0.3  # how fast a pattern across ordinal classes loses its freedom as it gets more wiggly
@@ -107,7 +108,7 @@ def cross_validated(features: Features, targets: Floats, folds: Ints, classes: C
             for fold, path in paths.items():
                 logits[folds == fold] = features[folds == fold].corrected(next(path))
             loss = classes.link.loss_of_logits(targets[tested], logits[tested]).sum()
-            if loss > best_loss:
+            if loss > best_loss - _GAIN_TO_GO_ON:
                 break
             best_loss, best_penalty, best_logits = loss, penalty, logits
     (correction,) = fit_heads(features, targets, [best_penalty], classes)
