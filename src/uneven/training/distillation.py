@@ -19,7 +19,7 @@ from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import Distribution
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
-from uneven.scoring.links import link_of
+from uneven.scoring.links import Link, link_of
 from uneven.training import notices, run
 from uneven.training.loop import Loop
 from uneven.training.methods import METHODS
@@ -32,6 +32,7 @@ _FEWEST_TEXTS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 500
 _SCORED_SHARE = 0.2  # of the items with new votes; the others are worth more in training
 _EPOCHS = 3
+_TEMPERATURE = 2  # softened lessons also teach how unlikely the unlikely classes are (Hinton et al. 2015)
 _LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
 _FOR_TRAIN_ALONE = (
@@ -101,7 +102,8 @@ def distilled(
     loop.run()
 
     taught = held.with_distributions(teacher.predict(held).probabilities)
-    calibration = fit_calibration(student.logits(held), taught)
+    calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
+    calibration = replace(calibration, temperature=calibration.temperature / _TEMPERATURE)
     # Habits and the boxes' thresholds apply to probabilities, so they carry over. The rest was fitted to the teacher.
     student.output = replace(output, calibration=calibration, combinations=(), error_bound=None)
     if output.error_bound:
@@ -162,7 +164,14 @@ def _lessons(teacher: Model[Any], output: Distribution, training: Annotations) -
     weight = output.concentration or posterior.USUAL_CONCENTRATION
     is_new = ~teacher.seen.has(training)[:, None]
     counts = weight * teacher.predict(training).probabilities + is_new * training.counts.toarray()
-    return training.with_distributions(counts / (weight + is_new * training.totals[:, None]))
+    shares = counts / (weight + is_new * training.totals[:, None])
+    return training.with_distributions(_softened(shares, link_of(training)))
+
+
+def _softened(shares: Floats, link: Link) -> Floats:
+    """As if the logits were divided by the temperature. An option that an item lacks keeps its share of 0."""
+    powers = link.outcomes(shares).clip(0) ** (1 / _TEMPERATURE)
+    return link.per_class(powers / powers.sum(axis=1, keepdims=True), shares.shape[1])
 
 
 def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_teacher: Floats) -> Distillation:
