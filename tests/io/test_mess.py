@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -150,6 +151,13 @@ def test_two_plausible_readings_stop_with_the_options(write, content, offers):
 def test_mistakes_are_named_with_their_place(write, name, content, options, message):
     with pytest.raises(UnevenError, match=message):
         uneven.read(write(name, content), **options)
+
+
+def test_a_parquet_file_with_a_damaged_column_name(tmp_path):
+    pl.DataFrame({"text": ["a"], "label": ["x"]}).write_parquet(path := tmp_path / "v.parquet")
+    path.write_bytes(path.read_bytes().replace(b"label", b"la\xa2el"))
+    with pytest.raises(UnevenError, match="not a readable Parquet file"):
+        uneven.read(path)
 
 
 def test_a_missing_file_and_a_file_given_twice(write, tmp_path):

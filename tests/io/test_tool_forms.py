@@ -237,6 +237,19 @@ def test_argilla_version_1_with_a_score_that_is_printed_with_an_exponent(write):
     assert data.counts.toarray().tolist() == [[0, 1]]
 
 
+@pytest.mark.parametrize("odd", [{"status": []}, {"user_id": [], "status": "draft"}, {"value": [[]]}])
+def test_argilla_with_a_list_in_a_wrong_place_is_read_or_refused(write, odd):
+    sound = {"user_id": "a", "value": "good", "status": "submitted"}
+    path = write(
+        "a.jsonl", [{"fields": {"text": NICE}, "responses": {"tone": [sound, sound | {"user_id": "b"} | odd]}}]
+    )
+    try:
+        outcome = uneven.read(path).texts == [NICE]
+    except uneven.UnevenError as error:
+        outcome = "a.jsonl" in str(error)
+    assert outcome
+
+
 def test_argilla_leaves_out_a_discarded_text_classification_record(write, tally):
     rows = [
         {"text": text, "annotation": "good", "annotation_agent": "a", "status": status}

@@ -52,9 +52,10 @@ def arrow_chunks(path: Path) -> Iterator[Table]:
 def _reporting_damage(path: Path, kind: str) -> Iterator[None]:
     import pyarrow
 
+    of_polars = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
     try:
         yield
-    except (pyarrow.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pyarrow.ArrowException, *of_polars, OSError, UnicodeDecodeError) as error:
         raise UnevenError(f"{path} is not a readable {kind} file ({error}). Export it again.") from error
 
 

@@ -33,7 +33,11 @@ _PRINTED_PIECE = re.compile(
 class _Response:
     person: Any
     value: Any
-    status: str | None
+    status: Any
+
+    @property
+    def unsubmitted_as(self) -> str | None:
+        return _UNSUBMITTED.get(str(self.status))
 
 
 # For each question, the responses to each record.
@@ -210,7 +214,8 @@ def _with_labels_only(table: Table, questions: _Questions, options: ReadOptions,
 
 def _are_rankings(lists: list[Any]) -> bool:
     """A ranking is stored like ticked boxes, but everyone lists all the options, and in orders of their own."""
-    return len(set(map(frozenset, lists))) == 1 and len(set(map(tuple, lists))) > 1
+    orders = {tuple(map(str, each)) for each in lists}
+    return len(set(map(frozenset, orders))) == 1 and len(orders) > 1
 
 
 def _are_free_texts(values: list[Any]) -> bool:
@@ -220,17 +225,17 @@ def _are_free_texts(values: list[Any]) -> bool:
 
 
 def _votes(responses: list[_Response]) -> list[dict[str, Any]]:
-    submitted = (response for response in responses if response.status not in _UNSUBMITTED)
+    submitted = (response for response in responses if not response.unsubmitted_as)
     return [answer_by(response.person, response.value) for response in submitted]
 
 
 def _unsubmitted(questions: _Questions) -> Counter[str]:
     """A draft is counted once, however many questions it answers."""
     found = {
-        (row, response.person or place): _UNSUBMITTED[response.status]
+        (row, str(response.person or place)): kind
         for records in questions.values()
         for row, responses in enumerate(records)
         for place, response in enumerate(responses)
-        if response.status in _UNSUBMITTED
+        if (kind := response.unsubmitted_as)
     }
     return Counter(found.values())
