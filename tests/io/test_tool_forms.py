@@ -447,3 +447,10 @@ def test_predict_carries_a_tools_answers_as_they_were_written(write, cli, saved,
         path = write("e.csv", as_csv(rows))
         cli("predict", saved, path, "-o", tmp_path / "out.csv")
         assert pl.read_csv(tmp_path / "out.csv")[column].to_list() == pl.read_csv(path)[column].to_list()
+
+
+def test_label_studio_with_a_list_for_the_person(write):
+    result = [{"type": "choices", "from_name": "tone", "value": {"choices": ["good"]}}]
+    task = {"id": 1, "data": {"text": NICE}, "annotations": [{"completed_by": [1], "result": result}]}
+    with pytest.raises(uneven.UnevenError, match="names no person"):
+        uneven.read(write("a.json", [task]))

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from uneven.errors import UnevenError
+from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
@@ -100,6 +100,8 @@ def _submitted(annotations: list[dict[str, Any]], left_out: Counter[str]) -> lis
         person = annotation.get("completed_by")
         if isinstance(person, dict):
             person = person.get("email") or person.get("id")
+        if isinstance(person, list | dict):
+            raise UnevenError(f"'completed_by' holds {quoted(person)}, which names no person. Export it again.")
         if annotation.get("was_cancelled") or annotation.get("skipped"):
             left_out["cancelled"] += 1
         elif annotation.get("last_action") == "rejected":
