@@ -49,8 +49,10 @@ def test_inspect_has_the_fixed_keys(cli, write):
     assert "a row per vote (text 'body'; label 'says'; annotator 'who')" in result.err
 
 
-def test_predict_goes_row_by_row_and_ignores_votes(cli, saved, write):
-    lines = cli("predict", saved, write("v.csv", "text,label\ngood,unknown\n,\ngood,[\nbad,\n")).out.splitlines()
+def test_predict_goes_row_by_row_and_ignores_votes(cli, saved, write, reviews):
+    bad, good = reviews.texts[:2]
+    path = write("v.csv", f"text,label\n{good},unknown\n,\n{good},[\n{bad},\n")
+    lines = cli("predict", saved, path).out.splitlines()
     assert [(line["id"], line["label"]) for line in map(json.loads, lines)] == [
         ("1", "pos"),
         ("2", "pos"),
@@ -58,8 +60,9 @@ def test_predict_goes_row_by_row_and_ignores_votes(cli, saved, write):
     ]
 
 
-def test_predictions_for_a_row_per_vote_can_be_scored(cli, saved, write, tmp_path):
-    path = write("v.csv", "text,label\ngood,pos\ngood,pos\nbad,neg\ngood,neg\n")
+def test_predictions_for_a_row_per_vote_can_be_scored(cli, saved, write, tmp_path, reviews):
+    bad, good = reviews.texts[:2]
+    path = write("v.csv", f"text,label\n{good},pos\n{good},pos\n{bad},neg\n{good},neg\n")
     cli("predict", saved, path, "-o", tmp_path / "p.csv")
     result = cli("evaluate", path, "--predictions", tmp_path / "p.csv", "--json").json
     assert (result["items"], result["results"][str(tmp_path / "p.csv")]["accuracy"]) == (2, 1)
