@@ -69,13 +69,13 @@ def output_of(command, servers):
         return ""
     if not plain.startswith("uneven "):
         return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+    fill_in_lists()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         try:
             main(shlex.split(plain, comments=True)[1:])
         except SystemExit as stop:
             if stop.code:
                 sys.exit(f"This example failed: {command}")
-    fill_in_lists()
     return subprocess.run(
         shown or "cat", shell=True, check=True, input=printed.getvalue(), capture_output=True, text=True
     ).stdout
