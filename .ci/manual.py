@@ -68,7 +68,7 @@ def output_of(command, servers):
         servers.append(subprocess.Popen(shlex.split(command)[:-1]))
         return ""
     if not plain.startswith("uneven "):
-        return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, encoding="utf-8-sig").stdout
     fill_in_lists()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         try:
