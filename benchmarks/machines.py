@@ -25,7 +25,8 @@ NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 NLI_TARGETS = {"snli": (0.152, 0.122, 0.81), "mnli": (0.145, 0.102, 0.74)}
 ACCURACY_NOISE = 0.02
 SHARE_DRAWS = 500
-CURVE_VOTES, CURVE_UNVOTED = (0, 20, 50, 150, 500, 1000), 250
+CURVE_VOTES = (0, 20, 50, 150, 500, 1000)
+CURVE_UNVOTED = 1000  # enough for `auto` to fine-tune on the machine's answers
 
 
 def politeness_rows(folder):
