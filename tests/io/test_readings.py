@@ -390,3 +390,22 @@ def test_a_models_scores_beside_a_label_and_another_number_are_no_votes(write):
     rows = "text,label,positive,negative,year\na,positive,0.9,0.1,2020\nb,negative,0.2,0.8,2021\n"
     data = uneven.read(write("votes.csv", rows))
     assert (data.classes, data.counts.toarray().tolist()) == (("negative", "positive"), [[0, 1], [1, 0]])
+
+
+def test_items_and_people_under_unknown_names_are_asked_about(write, offers):
+    rows = [f"{cheese},{taster},{1 + cheese % 2}\n" for cheese in range(4) for taster in "AB"]
+    assert offers(write("v.csv", "Cheese,Taster,Rating\n" + "".join(rows))) == {
+        "--id Cheese --annotator Taster": (4, 2, {"1": 4, "2": 4}),
+        "--id Taster --annotator Cheese": (2, 4, {"1": 4, "2": 4}),
+    }
+
+
+def test_raters_who_are_numbered_like_the_classes_are_a_header_above_row_names(write, caplog):
+    data = uneven.read(write("v.csv", ",1,2,3\nV1,1.0,1.0,\nV2,2.0,2.0,3.0\nV3,3.0,3.0,3.0\nV4,1.0,2.0,1.0\n"))
+    assert sizes(data) == (4, 11, 3)
+    assert "no header" not in caplog.text
+
+
+def test_rows_of_uneven_length_are_not_read_as_texts(write):
+    with pytest.raises(UnevenError, match=r"line \d: \d cells, but the header has"):
+        uneven.read(write("v.tsv", "Coder\tLengths\n1\t2\t3\t3\n2\t2\t8\t1\n3\t2\t1\t2\t3\t1\n"))

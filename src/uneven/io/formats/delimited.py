@@ -110,7 +110,9 @@ def _dialect(sample: Sequence[str], options: ReadOptions, likeliest: str) -> Dia
     delimiter = max(_DELIMITERS, key=merit)
     header = tables[delimiter][0]
     if len(header) <= 1:
-        return Dialect(NO_DELIMITER)
+        # Tabs in every line divide cells, however uneven the rows are.
+        has_tabs = all(len(row) > 1 for row in _loose_rows(sample, "\t"))
+        return Dialect("\t" if has_tabs else NO_DELIMITER)
     return Dialect(delimiter, has_space_after_delimiter=all(cell.startswith(" ") for cell in header[1:]))
 
 

@@ -51,7 +51,7 @@ def check_is_not_data(rows: Sequence[Row], header_position: int, wanted: Collect
     width = _filled_cells(rows[header_position])
     start = next(position for position, row in enumerate(rows) if _filled_cells(row) >= width)
     rows = rows[start:]
-    if qualtrics.has_extra_header(rows):
+    if qualtrics.has_extra_header(rows) or _has_row_names(rows):
         return
     columns = _columns(rows)
     alike = [cell for cell, below in columns if _resembles(cell, below)]
@@ -67,6 +67,12 @@ def check_is_not_data(rows: Sequence[Row], header_position: int, wanted: Collect
     if has_text and has_label and not is_named_by_user:
         raise UnevenError(f"{doubt} Give --no-header. If it is the header, name its column of texts with --text.")
     log.warning("%s It is taken for the header. If it is data, give --no-header.", doubt)
+
+
+def _has_row_names(rows: Sequence[Row]) -> bool:
+    """pandas and R leave the header's first cell empty, above a name for each row."""
+    corner, *below = (row[0].strip() for row in rows)
+    return not corner and len(below) > 1 and all(below) and len(set(below)) == len(below)
 
 
 def _columns(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:

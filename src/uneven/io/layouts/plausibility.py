@@ -4,6 +4,7 @@ A check asks only about what the user has left open, so each of the options that
 """
 
 from collections.abc import Sequence
+from itertools import permutations
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from uneven.console import log
 from uneven.data.classes import class_key
 from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
-from uneven.io.formats.table import header_key
+from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts import answers
 from uneven.io.layouts.columns import (
     FEW_VALUES,
@@ -31,6 +32,7 @@ from uneven.io.options import ReadOptions
 
 _MANY = 10  # so many cases of something are no accident
 _SEVERAL = 3
+_MOST_PAIRED = 8
 _AS_SETS = ("--task tick  (the boxes that each person ticked)", "--task tag  (one set of labels for each item)")
 
 
@@ -85,7 +87,7 @@ def _point_out_totals(file: ParsedFile) -> None:
 
 
 def _check_has_header(file: ParsedFile) -> None:
-    if file.layout.labels_are_boxes or len(file.layout.label) > FEW_VALUES:
+    if file.layout.labels_are_boxes or len(file.layout.label) > FEW_VALUES or _has_row_names(file.table):
         return
     for column in file.layout.label:
         is_known = header_key(column) in names.KNOWN or names.LIKE_A_QUESTION.search(header_key(column))
@@ -94,6 +96,12 @@ def _check_has_header(file: ParsedFile) -> None:
                 f"{file.table.name} seems to have no header: its first row has the label {quoted(column)}. "
                 "Add --no-header, or a row that names the columns, such as 'text,label'."
             )
+
+
+def _has_row_names(table: Table) -> bool:
+    """The first column has no name, and a different value in each row."""
+    first = table.columns[0]
+    return first == "column 1" and table[first].drop_nulls().n_unique() == len(table)
 
 
 def _check_rows_of_one_item(file: ParsedFile, options: ReadOptions) -> None:
@@ -233,9 +241,20 @@ def _check_other_answers(file: ParsedFile, few: dict[str, set[str]], classes: se
 def _check_names_its_items(file: ParsedFile) -> None:
     """With a row per vote but no text or id, every vote would become an item of its own."""
     table, layout = file.table, file.layout
-    if layout.annotator in table.columns and len(layout.label) == 1 and not (layout.text or layout.id):
-        unused = (column for column in table.columns if column not in layout.used)
-        recurring = [column for column in unused if 1 < table[column].n_unique() < len(table)]
-        if recurring and len(file.votes) <= len(table):
-            readings = [flags("id", [column]) for column in recurring]
-            raise ambiguous(table, "each row is one person's vote, but no column is known to name the item.", readings)
+    if layout.text or layout.id or len(layout.label) != 1 or len(file.votes) > len(table):
+        return
+    unused = (column for column in table.columns if column not in layout.used)
+    recurring = [column for column in unused if 1 < table[column].n_unique() < len(table)]
+    if layout.annotator in table.columns:
+        readings = [flags("id", [column]) for column in recurring]
+    else:
+        pairs = [pair for pair in permutations(recurring[:_MOST_PAIRED], 2) if _are_crossed(table, pair)]
+        readings = [f"{flags('id', [item])} {flags('annotator', [person])}" for item, person in pairs]
+    if readings:
+        raise ambiguous(table, "each row is one person's vote, but no column is known to name the item.", readings)
+
+
+def _are_crossed(table: Table, columns: Sequence[str]) -> bool:
+    """As items and people are: the values of each recur, but no two come together twice."""
+    recur = all(2 * table[column].n_unique() <= len(table) for column in columns)
+    return recur and row_keys(table, columns).n_unique() == len(table)
