@@ -134,3 +134,15 @@ def test_selections_follow_the_data_map(data, monkeypatch):
     run = runs.Run(corpus="snli", encoder="", multi=1)
     chosen = [replace(run, selection=name).multi_items(Corpora(data)).ids for name in ("easy", "hard", "ambiguous")]
     assert chosen == [["u1009"], ["u100"], ["u107"]]
+
+
+def test_a_budget_between_the_papers_has_their_claims_but_no_published_figures():
+    (table,) = STUDIES["methods"].tables(setup_for("methods", (), ["snli"], ["42k"], None, False))
+    assert {row.run.single + row.run.multi * row.run.votes for row in table.rows} == {42_000}
+    assert not any(row.published for row in table.rows)
+    assert "the curriculum overtakes MixUp" in [claim.wording for claim in table.claims]
+
+
+@pytest.mark.parametrize("budget", ["5k", "6000", "k", "6.5k"])
+def test_a_budget_that_the_rows_cannot_spend_is_refused(cli, tmp_path, budget):
+    assert "from 6k up" in cli("reproduce", "methods", "--budget", budget, "-o", tmp_path, code=2).err

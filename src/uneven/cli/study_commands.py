@@ -38,7 +38,7 @@ def reproduce(
         Names, typer.Option("--corpus", metavar="NAME", help="Only snli, mnli or alphanli. Repeatable.")
     ] = None,
     budgets: Annotated[
-        Names, typer.Option("--budget", metavar="NAME", help="Only 6k, 15k or 150k. Repeatable.")
+        Names, typer.Option("--budget", metavar="NAME", help="Only 6k, 15k, 150k or any such. Repeatable.")
     ] = None,
     rows: Annotated[Names, typer.Option("--row", metavar="NAME", help="Only this row. Repeatable.")] = None,
     vectors: Annotated[str | None, typer.Option(metavar="FILE", help="For typing: GloVe's word vectors.")] = None,

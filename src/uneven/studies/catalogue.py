@@ -1,9 +1,11 @@
 """The studies, each as tables whose rows name a run and the figures published for it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from uneven.errors import UnevenError, quoted
 from uneven.studies import published
 from uneven.studies.claims import Claim
 from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
@@ -16,6 +18,7 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v3-xsmall", "facebook/bart-large-mnli")
 
 _MULTI_ITEMS, _VOTES = 500, 10
+_SMALLEST_BUDGET_IN_THOUSANDS = 6
 _PAPER_FINETUNE_STEPS = 30
 _USUAL_STEPS, _STEPS_WITH_A_PROMPT = 400, 150
 _NLI_CORPORA = ("snli", "mnli")
@@ -92,7 +95,7 @@ class Setup:
 
     def within(self, budget: str, corpus: str, row: str) -> Run:
         multi = 0 if row.endswith("-single") else _MULTI_ITEMS
-        single = int(budget.removesuffix("k")) * 1000 - multi * _VOTES
+        single = votes_in(budget) - multi * _VOTES
         return self.run(corpus, row.removesuffix("-single"), single=single, multi=multi)
 
     def typing(self, row: str) -> Run:
@@ -113,6 +116,13 @@ class Setup:
                 ramp_steps=settings.ramp_steps,
             )
         return replace(run, votes=2, settings=replace(settings, vectors=self.vectors, labels_per_item=_TYPES_PER_ITEM))
+
+
+def votes_in(budget: str) -> int:
+    thousands = re.fullmatch(r"([1-9][0-9]*)k", budget)
+    if not thousands or int(thousands[1]) < _SMALLEST_BUDGET_IN_THOUSANDS:
+        raise UnevenError(f"--budget is thousands of votes, from 6k up, such as 15k or 150k, not {quoted(budget)}.")
+    return 1000 * int(thousands[1])
 
 
 def _short_run(encoder: str, corpus: str) -> Settings:
@@ -139,11 +149,17 @@ class Study:
 def _methods(setup: Setup) -> Iterator[Table]:
     for budget in setup.budgets:
         for corpus in setup.corpora:
-            rows = [
-                Row(name, setup.within(budget, corpus, name), figures[published.BUDGETS.index(budget)])
-                for name, figures in published.METHODS[corpus].items()
-            ]
-            yield Table(f"{NAMES[corpus]}, {budget} votes", corpus, rows, claims=published.METHOD_CLAIMS[budget])
+            rows = []
+            for name, figures in published.METHODS[corpus].items():
+                by_budget = dict(zip(published.BUDGETS, figures, strict=True))
+                rows.append(Row(name, setup.within(budget, corpus, name), by_budget.get(budget, ())))
+            yield Table(f"{NAMES[corpus]}, {budget} votes", corpus, rows, claims=_claims_at(budget))
+
+
+def _claims_at(budget: str) -> Sequence[Claim]:
+    """Those made for the largest of the paper's budgets that this one reaches."""
+    reached = [each for each in published.BUDGETS if votes_in(each) <= votes_in(budget)]
+    return published.METHOD_CLAIMS[max(reached, key=votes_in)]
 
 
 def _high_budget(setup: Setup) -> Iterator[Table]:

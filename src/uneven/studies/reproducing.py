@@ -37,8 +37,6 @@ def setup_for(
     defaults = STUDIES[study]
     for corpus in corpora:
         require_choice("corpus for this study", corpus, defaults.corpora)
-    for budget in budgets:
-        require_choice("budget", budget, published.BUDGETS)
     if budgets and study != "methods":
         raise UnevenError("--budget is for the study 'methods'. Leave it out.")
     if len(encoders) > 1 and study != "scoreboard":
