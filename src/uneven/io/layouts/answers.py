@@ -124,6 +124,8 @@ def _last_answers(labels: pl.DataFrame, left_out: Counter[str]) -> pl.DataFrame:
         kept = labels.filter(_ANNOTATOR.is_null() | (_ANSWER.last().over("item", "annotator") == _ANSWER))
         left_out[_REPEATED] += labels["answer"].n_unique() - kept["answer"].n_unique()
         return kept
+    if labels.select("item", "annotator").hash_rows().n_unique() == len(labels):  # much quicker than what follows
+        return labels
     is_last = labels.select(_ANNOTATOR.is_null() | pl.struct("item", "annotator").is_last_distinct()).to_series()
     left_out[_REPEATED] += int((~is_last).sum())
     return labels if is_last.all() else labels.filter(is_last)
