@@ -12,8 +12,9 @@ from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.machines import answers_of
 from uneven.data.tables import MACHINE_ANSWERS
 from uneven.scoring.combination import Combination
-from uneven.training import teaching
+from uneven.training import machine_choice, teaching
 from uneven.training.efforts import EFFORTS, Effort
+from uneven.training.held_out import HeldOutLogits
 
 FILLER = ["the", "film", "was", "a", "day", "is", "person", "place", "city", "this"]
 CHANCE_OF_POS = {"good": 0.9, "great": 0.9, "fine": 0.45, "bad": 0.1, "awful": 0.1, "poor": 0.1}
@@ -80,6 +81,19 @@ def test_a_useless_machine_changes_nothing(frozen, machine, caplog):
     assert model.predict_proba(TEST, machine=machine) == pytest.approx(frozen(crowd(60, 200)).predict_proba(TEST))
 
 
+def test_few_votes_keep_a_good_machine_beside_a_good_model_but_seldom_a_random_one():
+    used = {"rosy": 0, "random": 0}
+    for seed in range(30):
+        data = crowd(20, 0, used, seed=seed)
+        data = uneven.split(data, test=0, single=20, seed=seed).train
+        knows_the_word = [[0, 2 * sum(CHANCE_OF_POS.get(word, 0) for word in text.split()) - 1] for text in data.texts]
+        noise = np.random.default_rng(seed).normal(size=(20, 2)) / 2
+        card = machine_choice.learned_from(HeldOutLogits(data, knows_the_word + noise), seed).for_card()
+        used = {name: count + card[name]["used"] for name, count in used.items()}
+    assert used["rosy"] >= 22
+    assert used["random"] <= 5
+
+
 def test_answers_are_used_only_on_request_and_where_there_are_any(frozen, tmp_path):
     frozen(crowd(40, 0, ["rosy"])).save(tmp_path / "model")
     model = uneven.load(tmp_path / "model")
@@ -110,10 +124,10 @@ def test_auto_fine_tunes_on_many_answers_beside_few_votes(encoder, monkeypatch):
     assert kl(model) < kl(Classifier(encoder=encoder).fit(crowd(25, 400))) - 0.03
 
 
-@pytest.mark.parametrize("helps", [True, False])
-def test_teaching_a_fine_tuned_encoder_is_undone_unless_it_helps(encoder, monkeypatch, helps):
-    scores = iter([0.5, 0.4 if helps else 0.6])
-    monkeypatch.setattr(teaching, "calibrated_kl", lambda tested: next(scores))
+@pytest.mark.parametrize(("rises", "helps"), [([-0.1, -0.1], True), ([0.3, -0.2], True), ([0.1, 0.1], False)])
+def test_teaching_a_fine_tuned_encoder_is_undone_if_it_does_clear_harm(encoder, monkeypatch, rises, helps):
+    scores = iter([np.ones(len(rises)), 1 + np.array(rises)])
+    monkeypatch.setattr(teaching, "calibrated_kls", lambda tested: next(scores))
     settings = Settings(steps=3, learning_rate=1e-3, holdout=0.5)
     with_machine, without = (
         Classifier(encoder=encoder, settings=settings).fit(crowd(60, 300, machines)) for machines in (["rosy"], [])

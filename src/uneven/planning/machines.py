@@ -28,7 +28,8 @@ def with_machines(learner: Learner, seed: int) -> Learners:
     if not machines.combinations:
         return Learners(learner, learner)
     taught = _taught(learner, machines, seed)
-    if teaching.calibrated_kl(_held_out(taught)) < teaching.calibrated_kl(_held_out(learner)):
+    before, after = (teaching.calibrated_kls(_held_out(each)) for each in (learner, taught))
+    if not teaching.is_clearly_worse(after, before):
         learner = taught
     combinations = machines.refitted(_held_out(learner)).combinations
     probabilities = with_answers(combinations, learner.probabilities, learner.logits, data)

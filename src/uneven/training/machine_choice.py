@@ -17,6 +17,9 @@ from uneven.training.ridge import FOLDS
 
 FEWEST_TO_JUDGE = 10
 
+_GAIN_WORTH_HAVING = 0.01
+_ERRORS_BEYOND_CHANCE = 2
+
 
 @dataclass(frozen=True)
 class MachineGain:
@@ -29,6 +32,11 @@ class MachineGain:
     @property
     def is_clear(self) -> bool:
         return self.kl_gain is not None and self.kl_gain > max(self.standard_error or 0, 0.001)
+
+    @property
+    def is_possible(self) -> bool:
+        margin = _ERRORS_BEYOND_CHANCE * (self.standard_error or 0)
+        return self.kl_gain is not None and self.kl_gain + margin > _GAIN_WORTH_HAVING
 
 
 @dataclass(frozen=True)
@@ -55,9 +63,12 @@ def learned_from(tested: HeldOutLogits, seed: int, *, names: Sequence[str] = ())
     """Judges the machines that answered these items, or those that `names` lists, and says what each adds."""
     gains = {name: _gain(name, [], tested, seed) for name in names or machine_names(tested.data)}
     gains = dict(sorted(gains.items(), key=lambda entry: -(entry[1].kl_gain or 0)))
+    useful = [
+        name for name, gain in gains.items() if gain.is_clear or (gain.is_possible and _beats_chance(name, tested.data))
+    ]
     for name, gain in gains.items():
-        _report(name, gain)
-    return Machines(gains, _combinations_for(_teams_of(gains, tested, seed), tested))
+        _report(name, gain, is_used=name in useful)
+    return Machines(gains, _combinations_for(_teams_of(useful, tested, seed), tested))
 
 
 def taken_on_trust(data: Annotations) -> Machines:
@@ -71,10 +82,18 @@ def taken_on_trust(data: Annotations) -> Machines:
     return Machines(dict.fromkeys(names, MachineGain(0)), combinations)
 
 
-def _teams_of(by_machine: dict[str, MachineGain], tested: HeldOutLogits, seed: int) -> list[tuple[str, ...]]:
+def _beats_chance(name: str, data: Annotations) -> bool:
+    """Whether its answers covary with the votes. A few votes can show that, but not a gain over the model."""
+    data = data[answered_by_all([name], data)]
+    answers, human = answers_of(data, name).shares, data.distributions()
+    products = ((answers - answers.mean(axis=0)) * (human - human.mean(axis=0))).sum(axis=1)
+    standard_error = products.std(ddof=1) / np.sqrt(len(data))
+    return bool(products.mean() > _ERRORS_BEYOND_CHANCE * standard_error)
+
+
+def _teams_of(useful: Sequence[str], tested: HeldOutLogits, seed: int) -> list[tuple[str, ...]]:
     """Forward selection: a machine joins if it adds to those that are in already."""
-    useful = [name for name, gain in by_machine.items() if gain.is_clear]
-    together = useful[:1]
+    together = list(useful[:1])
     for name in useful[1:]:
         if _gain(name, together, tested, seed).is_clear:
             together.append(name)
@@ -95,7 +114,7 @@ def _combinations_for(teams: Sequence[tuple[str, ...]], tested: HeldOutLogits) -
     return tuple(combinations)
 
 
-def _report(name: str, gain: MachineGain) -> None:
+def _report(name: str, gain: MachineGain, *, is_used: bool) -> None:
     items = counted(gain.items, "held-out item")
     if gain.kl_gain is None:
         log.warning(
@@ -106,6 +125,8 @@ def _report(name: str, gain: MachineGain) -> None:
         )
     elif gain.is_clear:
         log.info("On %s, the answer of %s lowers KL by %.3f.", items, quoted(name), gain.kl_gain)
+    elif is_used:
+        log.info("Using the machine %s: it beats guessing, though %s cannot tell what it adds.", quoted(name), items)
     else:
         log.warning("Ignoring the machine %s: on %s its answer adds nothing clear to the model.", quoted(name), items)
 

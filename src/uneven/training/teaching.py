@@ -44,7 +44,7 @@ class Learned:
 
 @dataclass(frozen=True)
 class Teaching:
-    """Fits the head on the votes, with the machines' help where that proves better.
+    """Fits the head on the votes, with the machines' help unless that proves worse.
 
     Attributes:
         data: All the items.
@@ -82,12 +82,13 @@ class Teaching:
         self._teach(lessons, machines.refitted(unseen).combinations)
         retested = self.fit_head()
         assert retested is not None, "the same items were enough before"
-        before, after = calibrated_kl(tested), calibrated_kl(retested)
-        if after >= before:
-            log.info("That did not lower the held-out KL (%.3f to %.3f), so it is undone.", before, after)
+        before, after = calibrated_kls(tested), calibrated_kls(retested)
+        change = f"the held-out KL from {before.mean():.3f} to {after.mean():.3f}"
+        if is_clearly_worse(after, before):
+            log.info("That raised %s, so it is undone.", change)
             from_votes_alone.restore()
             return untaught
-        log.info("That lowered the held-out KL from %.3f to %.3f, with no machine at prediction.", before, after)
+        log.info("That took %s, with no machine at prediction.", change)
         return self._kept(lessons, Learned(retested, machines.refitted(retested)))
 
     def _taken_on_trust(self) -> Learned:
@@ -142,6 +143,13 @@ class _Snapshot:
             self.network.load_state_dict(self.weights)
 
 
-def calibrated_kl(tested: HeldOutLogits) -> float:
+def calibrated_kls(tested: HeldOutLogits) -> Floats:
+    """One for each item."""
     predicted = fit_calibration(tested.logits, tested.data).apply(tested.logits)
-    return float(link_of(tested.data).kl(tested.data.distributions(), predicted).mean())
+    return link_of(tested.data).kl(tested.data.distributions(), predicted)
+
+
+def is_clearly_worse(losses: Floats, earlier: Floats) -> bool:
+    """By more than a standard error. Teaching mostly helps, so the luck of a few votes must not undo it."""
+    rises = losses - earlier
+    return bool(rises.mean() > rises.std() / np.sqrt(len(rises)))
