@@ -35,8 +35,9 @@ class MachineGain:
 
     @property
     def is_possible(self) -> bool:
+        """A measured gain below 0 is only the cost of fitting on few votes."""
         margin = _ERRORS_BEYOND_CHANCE * (self.standard_error or 0)
-        return self.kl_gain is not None and self.kl_gain + margin > _GAIN_WORTH_HAVING
+        return self.kl_gain is not None and max(self.kl_gain, 0) + margin > _GAIN_WORTH_HAVING
 
 
 @dataclass(frozen=True)
