@@ -33,7 +33,6 @@ _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 500
 _SCORED_SHARE = 0.2  # of the items with new votes; the others are worth more in training
 _EPOCHS = 3
 _TEMPERATURE = 2  # softened lessons also teach how unlikely the unlikely classes are (Hinton et al. 2015)
-_LEARNING_RATE_BY_WIDTH = 0.075  # 2e-4 for the usual student
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
 _FOR_TRAIN_ALONE = (
     *("holdout", "threshold", "labels_per_item", "checkpoint_seconds", "finetune_steps"),
@@ -95,8 +94,7 @@ def distilled(
     report_cut(student.count_cut(data))
 
     lessons = _lessons(teacher, output, training)
-    rate = _LEARNING_RATE_BY_WIDTH / max(384, student.scorer.encoder.width)
-    settings = replace(settings, epochs=settings.epochs or _EPOCHS, learning_rate=settings.learning_rate or rate)
+    settings = replace(settings, epochs=settings.epochs or _EPOCHS)
     loop = Loop(Objective(student, lessons, settings), METHODS["plain"], seed, None)
     notices.announce_time(student.scorer, lessons, to_train=loop.batches_left * settings.batch_size)
     loop.run()
