@@ -20,6 +20,7 @@ import protocol
 import uneven
 
 CLIENTS, SECONDS = 32, 60
+BATCH_ROUNDS = 15  # one takes a second, in which the machine may be unusually fast or slow
 
 
 def client(port, texts, expected, first):
@@ -47,8 +48,9 @@ if __name__ == "__main__":
     texts, model = protocol.parts("tweets", options.data).test.texts, uneven.load(options.model)
     model.predict_proba(texts[:50])
     start = time.perf_counter()
-    expected = model.predict_proba(texts)
-    batch_rate = len(texts) / (time.perf_counter() - start)
+    for _ in range(BATCH_ROUNDS):
+        expected = model.predict_proba(texts)
+    batch_rate = BATCH_ROUNDS * len(texts) / (time.perf_counter() - start)
 
     command = [sys.executable, "-m", "uneven", "serve", options.model, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(CLIENTS) as pool:

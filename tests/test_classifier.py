@@ -79,3 +79,14 @@ def test_a_model_with_settings_from_numpy_is_saved(encoder, reviews, tmp_path):
 def test_stated_epochs_replace_the_steps_of_a_preset():
     settings = Settings.preset("paper", epochs=1)
     assert (settings.steps, settings.finetune_steps, settings.batch_size) == (None, None, 128)
+
+
+def test_a_short_list_gets_the_answers_of_the_same_items_in_a_table(trained, reviews):
+    new = Annotations.from_votes([f"this {text}" for text in reviews.texts[:40]], ["neg", "pos"] * 20)
+    bounded = uneven.calibrate(trained, new, max_error=0.4)
+    texts = ["the film was good", "", "bad", "a day is a day is awful", "great"]
+    of_list, of_table = (bounded.predictions(each) for each in (texts, Annotations.from_votes(texts)))
+    assert list(of_list.records()) == list(of_table.records())
+    assert of_list.decided.any()
+    with pytest.raises(UnevenError, match="trained on texts, but the items are text pairs"):
+        trained.predict([("good", "bad")])

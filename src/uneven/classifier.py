@@ -17,9 +17,10 @@ from sklearn.utils import ClassifierTags
 
 from uneven.console import log
 from uneven.data.annotations import Annotations
+from uneven.data.items import from_value
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.data.types import Floats
+from uneven.data.types import Floats, Item
 from uneven.errors import UnevenError, naming_missing_packages, require_choice, require_whole
 from uneven.loading import open_model
 from uneven.native_labels import NativeLabels, labels_in
@@ -33,6 +34,8 @@ from uneven.training.efforts import USUAL_EFFORT
 from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
+
+_FEW_ITEMS = 64
 
 
 class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
@@ -177,7 +180,12 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predictions(voted, with_votes=True).labels
         ['neg']
         """
-        model, data = fitted_model(self), _annotations(X)
+        model = fitted_model(self)
+        if not (with_votes or machine) and as_ is None and (items := _few_items(X)):
+            predictions = model.predict_items(items)
+            report_cut(model.scorer.count_cut(items))
+            return predictions
+        data = _annotations(X)
         if with_votes and as_ is not None:
             raise UnevenError("--with-votes estimates the crowd from its votes, so it cannot go with --as. Choose one.")
         habit = model.habit_of(as_)
@@ -309,6 +317,14 @@ def _annotations(X: Items, y: Iterable[Any] | None = None, task: TaskName | None
     if hasattr(X, "columns") or hasattr(X, "column_names"):
         raise UnevenError("X is a table. Pass uneven.read(table), or its column of texts.")
     return Annotations.from_votes(X, y, task=task)
+
+
+def _few_items(X: Items) -> list[Item]:
+    """Those of a short list in which there is some text, and otherwise none."""
+    if not isinstance(X, list) or len(X) > _FEW_ITEMS:
+        return []
+    items = [from_value(value, position) for position, value in enumerate(X)]
+    return items if any(item.text for item in items) else []
 
 
 def labelled_for(model: Model[Any], data: Annotations) -> Annotations:

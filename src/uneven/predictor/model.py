@@ -73,6 +73,21 @@ class Model(Generic[S]):
         shares = with_habits(crowd.probabilities, habit, LINKS[self.output.calibration.link])
         return self.output.with_shares(crowd.ids, crowd.classes, shares)
 
+    def predict_items(self, items: Sequence[Item]) -> Predictions:
+        """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
+        if not (isinstance(self.output, Distribution) and self._are_few_and_plain(items)):
+            return self.predict(Annotations.from_items(items))
+        order = np.argsort([len("".join(item.texts[:2]).encode()) for item in items], kind="stable")
+        logits = self.scorer.logits([items[position] for position in order], len(self.classes))[order.argsort()]
+        ids = tuple(str(number + 1) for number in range(len(items)))
+        return self.output.of_the_crowd(ids, self.classes, self.output.calibration.apply(logits))
+
+    def _are_few_and_plain(self, items: Sequence[Item]) -> bool:
+        if self.scores_options or not 0 < len(items) <= self.scorer.items_at_once:
+            return False
+        shapes = {shape_name(len(item.texts), has_mentions=bool(item.mention)) for item in items}
+        return shapes == {self.shape} and not any(item.options for item in items)
+
     def as_own_task(self, data: Annotations) -> Annotations:
         """Items without votes do not know that they are to be read as boxes, which matters for machine answers."""
         return data if data.labelled.any() else replace(data, task=self.task)

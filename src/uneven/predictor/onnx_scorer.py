@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,6 +26,7 @@ TOKENIZER = "tokenizer.json"
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 _TOKENS_PER_RUN = 512  # more would not fit a core's cache
+_LENGTH_STEP = 8  # a little padding lets the few items of a server's batch share runs
 _SMALLEST = float(np.finfo(np.float32).tiny)
 
 
@@ -51,6 +54,8 @@ class OnnxScorer:
 
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
         encodings = self._encoded(items)
+        for encoding in encodings:
+            encoding.pad(self._padded_length(len(encoding)), **self._padding)
         batches = _of_equal_length([len(each) for each in encodings])
         inputs = [[encodings[position] for position in batch] for batch in batches]
         if len(items) == 1:
@@ -82,6 +87,11 @@ class OnnxScorer:
         return tokenizer
 
     @cached_property
+    def _padding(self) -> dict[str, Any]:
+        stated = json.loads(self.tokenizer_json)["padding"]
+        return {name: stated[name] for name in ("pad_id", "pad_type_id", "pad_token")}
+
+    @cached_property
     def _session_on_one_core(self) -> Any:
         return self._new_session(1)
 
@@ -104,9 +114,12 @@ class OnnxScorer:
         if any(item.more_texts or item.mention for item in items):
             raise UnevenError("An export takes only texts and text pairs.")
         encodings = self._tokenizer.encode_batch_fast([as_input(item, self.max_length) for item in items])
-        for encoding in encodings:
-            encoding.pad(1)  # some tokenizers give an empty text no token at all
         return list(encodings)
+
+    def _padded_length(self, length: int) -> int:
+        """From the item's own length alone, so that its rounding to int8 does not depend on its neighbours."""
+        steps = max(1, math.ceil(length / _LENGTH_STEP))  # some tokenizers give an empty text no token at all
+        return min(steps * _LENGTH_STEP, self.max_length)
 
     @staticmethod
     def _run(session: Any, encodings: Sequence[Any]) -> Floats:
@@ -117,7 +130,7 @@ class OnnxScorer:
 
 
 def _of_equal_length(lengths: Sequence[int]) -> list[list[int]]:
-    """Batches of positions. Without padding no work is wasted, and no item's rounding depends on its neighbours."""
+    """Batches of positions."""
     by_length = defaultdict(list)
     for position, length in enumerate(lengths):
         by_length[length].append(position)

@@ -79,9 +79,12 @@ class Distribution(Output):
         probabilities = self.calibration.apply(logits)
         if self.combinations and len(data.machine_answers):
             probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
+        return self.of_the_crowd(tuple(data.ids), classes, probabilities)
+
+    def of_the_crowd(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
         if self.error_bound:
-            return Predictions(tuple(data.ids), classes, probabilities, decided=self.error_bound.decides(probabilities))
-        return self.with_shares(tuple(data.ids), classes, probabilities)
+            return Predictions(ids, classes, shares, decided=self.error_bound.decides(shares))
+        return self.with_shares(ids, classes, shares)
 
     def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
         return Predictions(ids, classes, shares)

@@ -5,7 +5,6 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from uneven.data import items as item_table
-from uneven.data.annotations import Annotations
 from uneven.data.types import Item
 from uneven.errors import UnevenError
 from uneven.predictor.model import Model
@@ -44,7 +43,7 @@ def records_by_request(model: Model[Any], requests: Sequence[Sequence[Asked]]) -
     answers: list[list[Record]] = [[] for _ in requests]
     for numbers in together.values():
         asked = [each for number in numbers for each in requests[number]]
-        predictions = model.predict(Annotations.from_items([each.item for each in asked]))
+        predictions = model.predict_items([each.item for each in asked])
         records = [record | {"id": each.id} for record, each in zip(predictions.records(), asked, strict=True)]
         bounds = pairwise(accumulate((len(requests[number]) for number in numbers), initial=0))
         for number, (start, stop) in zip(numbers, bounds, strict=True):
