@@ -1,4 +1,4 @@
-"""Efforts: the encoder and settings that a user gets who names none. They were chosen on dev items."""
+"""Efforts: the encoder and settings that a user gets who names none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
