@@ -13,13 +13,6 @@ with tarfile.open(ARCHIVE) as archive:
     EXPECTED = json.load(archive.extractfile("expected.json"))
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("stored"), filter="data")
-    return folder
-
-
 @pytest.mark.parametrize("name", EXPECTED["models"])
 def test_a_model_predicts_as_it_did(stored, name):
     expected = EXPECTED["models"][name]
