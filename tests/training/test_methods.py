@@ -186,7 +186,8 @@ def test_label_smoothing_can_be_tuned_to_the_votes_entropy(reviews, encoder, qui
     model = Classifier(encoder=encoder, method="plain", settings=settings).fit(
         reviews[reviews.single], dev=reviews[reviews.multi]
     )
-    assert model.predict_proba(NEW)[0, 1] == pytest.approx(0.86, abs=0.06)
+    # Nine votes against one have a corrected entropy of 0.425, which a top share of 0.85 matches.
+    assert model.predict_proba(reviews[reviews.single]).max(axis=1).mean() == pytest.approx(0.85, abs=0.02)
 
 
 def test_a_loss_that_is_not_finite_stops_the_run(reviews, encoder):
