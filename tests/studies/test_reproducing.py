@@ -113,6 +113,25 @@ def test_a_study_estimates_its_time_and_resumes(reproduce):
     assert "±" in second.out
 
 
+def test_frozen_layers_lower_the_estimate(data, make_checkpoint):
+    run = setup_for("methods", [make_checkpoint("bert", "")], (), (), 10, False).within("6k", "snli", "plain")
+    half_frozen = replace(run, settings=replace(run.settings, frozen_layers=1))
+    saved = run.forward_passes(Corpora(data)) - half_frozen.forward_passes(Corpora(data))
+    assert saved == pytest.approx(10 * 8 * 2.2 / 2)
+
+
+@pytest.mark.parametrize(
+    ("row", "enough"), [("plain-single", 938), ("plain", 657), ("upsample", 1250), ("mixup", 625), ("curriculum", 655)]
+)
+def test_the_steps_that_a_row_needs_to_see_every_item(row, enough):
+    assert setup_for("methods", (), (), (), 2, False).within("15k", "snli", row).steps_to_see_every_item() == enough
+
+
+def test_a_budget_that_is_not_seen_whole_gets_a_warning(reproduce):
+    told = reproduce("methods", "--corpus", "snli", "--budget", "6k", "--row", "plain").err
+    assert "To see all takes --steps 188." in " ".join(told.split())
+
+
 def test_every_row_of_the_methods_table_spends_the_same_votes_and_steps():
     for table, budget in zip(
         STUDIES["methods"].tables(setup_for("methods", (), ["snli"], (), 80, False)), (6, 15, 150), strict=True

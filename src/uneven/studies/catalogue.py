@@ -10,7 +10,7 @@ from uneven.studies import published
 from uneven.studies.claims import Claim
 from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
 from uneven.studies.published import Figures
-from uneven.studies.runs import SELECTIONS, Run
+from uneven.studies.runs import FINETUNE_STEPS, SELECTIONS, Run
 from uneven.training.settings import Settings
 
 PAPER_ENCODER = "FacebookAI/roberta-base"
@@ -19,7 +19,6 @@ CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v
 
 _MULTI_ITEMS, _VOTES = 500, 10
 _SMALLEST_BUDGET_IN_THOUSANDS = 6
-_PAPER_FINETUNE_STEPS = 30
 _USUAL_STEPS, _STEPS_WITH_A_PROMPT = 400, 150
 _NLI_CORPORA = ("snli", "mnli")
 _BILSTM_SETTINGS = Settings.preset("paper-typing", batch_size=32, learning_rate=3e-3)
@@ -74,7 +73,7 @@ class Setup:
     def run(self, corpus: str, method: str, *, single: int = 0, multi: int = 0) -> Run:
         """Every method gets the same number of steps, which a curriculum shares between its phases."""
         two_phases = method.endswith("curriculum") and single > 0
-        finetune = min(_PAPER_FINETUNE_STEPS, (self.steps + 1) // 2) if two_phases else self.steps
+        finetune = min(FINETUNE_STEPS, (self.steps + 1) // 2) if two_phases else self.steps
         settings = replace(
             _short_run(self.encoders[0], corpus),
             steps=max(1, self.steps - finetune) if two_phases else self.steps,

@@ -59,7 +59,11 @@ def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int,
     with errors_only():
         store = Store(output / "runs", Corpora(data))
         shortfalls = [_first_shortfall(table, store.corpora) for table in tables]
-        pending = _pending([table for table, short in zip(tables, shortfalls, strict=True) if not short], seeds, store)
+        runnable = [table for table, short in zip(tables, shortfalls, strict=True) if not short]
+        pending = _pending(runnable, seeds, store)
+    if study == "methods":
+        for table in runnable:
+            _warn_of_unseen_items(table, setup.steps)
     if pending:
         _do(pending, store)
     with errors_only():
@@ -87,6 +91,13 @@ def _first_shortfall(table: Table, corpora: Corpora) -> str | None:
         if shortfall := row.run.shortfall(corpora):
             return shortfall
     return None
+
+
+def _warn_of_unseen_items(table: Table, steps: int) -> None:
+    """Votes that a run never sees make a large budget look no better than a small one."""
+    needed = max(row.run.steps_to_see_every_item() for row in table.rows)
+    if steps < needed:
+        log.warning("%s: %d steps leave some items unseen. To see all takes --steps %d.", table.title, steps, needed)
 
 
 def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, set[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -19,9 +20,10 @@ if TYPE_CHECKING:
     from uneven.classifier import Classifier
 
 SELECTIONS = ("random", "easy", "hard", "ambiguous")
+FINETUNE_STEPS = 30  # the paper's, for a curriculum's phase on multi items
 
 _MAP_EPOCHS = 3
-_PASSES_TO_TRAIN = 3.2  # a training step costs about so many forward passes
+_BACKWARD_PER_FORWARD = 2.2  # in a layer that is trained
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,16 @@ class Run:
             f"Get the full corpus with: uneven download {self.corpus} --data {corpora.folder}"
         )
 
+    def steps_to_see_every_item(self) -> int:
+        """A curriculum's include those of its phase on multi items."""
+        first, *later = METHODS[self.method or ""].phases
+        items = self.single
+        if "labelled" in first.pools:
+            items = self.single + self.multi
+        elif "upsampled" in first.pools:
+            items = 2 * max(self.single, self.multi)
+        return math.ceil(items / (self.settings or Settings()).batch_size) + len(later) * FINETUNE_STEPS
+
     def model(self, corpora: Corpora) -> Classifier:
         if self.correction:
             correction, goal = self.correction
@@ -102,21 +114,29 @@ class Run:
         if self.correction:
             passes += self.multi
         if self.method and (settings := self.settings):
+            per_item = self._passes_to_train(settings.frozen_layers)
             sizes = {"single": self.single, "multi": self.multi}
             phases = METHODS[self.method].phases
             for phase in phases:
                 pools = [pool for pool in phase.pools if sizes.get(pool) != 0]
                 steps = (settings.finetune_steps if phase.is_finetuning else settings.steps) or 0
-                passes += steps * settings.batch_size * len(pools) * _PASSES_TO_TRAIN
+                passes += steps * settings.batch_size * len(pools) * per_item
                 if "unlabelled" in pools:  # for the pseudo-labels
                     passes += steps * settings.batch_size
         if self.selection not in (None, "random"):  # one map serves the three rankings
-            passes += len(corpora.pool(self.corpus)) * _MAP_EPOCHS * (_PASSES_TO_TRAIN + 1) / 3
+            passes += len(corpora.pool(self.corpus)) * _MAP_EPOCHS * (_BACKWARD_PER_FORWARD + 2) / 3
         return passes * (2 if self._tunes_smoothing else 1)
 
     @property
     def _tunes_smoothing(self) -> bool:
         return self.settings is not None and self.settings.label_smoothing == "entropy"
+
+    def _passes_to_train(self, frozen_layers: int | None) -> float:
+        """What one item costs. Gradients stop at the frozen layers."""
+        from uneven.networks.pretrained import read_config  # scoring finished runs needs no torch
+
+        frozen_share: float = frozen_layers / read_config(self.encoder).num_hidden_layers if frozen_layers else 0
+        return 1 + _BACKWARD_PER_FORWARD * (1 - frozen_share)
 
     def _single_items(self, corpora: Corpora) -> Annotations:
         drawn = uneven.split(corpora.original(self.corpus), test=0, single=self.single, seed=self.seed).train
