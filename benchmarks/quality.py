@@ -25,6 +25,7 @@ import uneven
 
 ACCURACY_NOISE = 0.02
 MOST_GB = 8
+AS_IN_THE_STUDY = "--encoder FacebookAI/roberta-base --frozen-layers 6 --learning-rate 5e-5"
 
 
 class Setting(NamedTuple):
@@ -41,6 +42,7 @@ class Setting(NamedTuple):
 SETTINGS = {
     "snli": Setting("snli", 1000, "--encoder FacebookAI/roberta-base", (0.245, 0.280, 0.67)),
     "mnli": Setting("mnli", 1000, "--encoder FacebookAI/roberta-base", (0.240, 0.245, 0.55)),
+    "snli-15k": Setting("snli", 10_000, f"{AS_IN_THE_STUDY} --steps 630", seconds=1800),
     "snli-checkpoint": Setting("snli", 0, "--encoder cross-encoder/nli-deberta-v3-xsmall", (0.180, 0.175, 0.77)),
     "mnli-checkpoint": Setting("mnli", 0, "--encoder facebook/bart-large-mnli", (0.170, 0.145, 0.695)),
     "tweets": Setting("tweets", target=(0.172, 0.160, 0.85), seconds=600),
