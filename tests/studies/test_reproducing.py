@@ -113,6 +113,12 @@ def test_a_study_estimates_its_time_and_resumes(reproduce):
     assert "±" in second.out
 
 
+def test_progress_tells_rows_of_the_same_method_apart(reproduce):
+    told = reproduce("methods", "--corpus", "snli", "--budget", "6k", "--row", "plain", "--row", "plain-single").err
+    assert "Run 1 of 2: plain-single on snli" in told
+    assert "Run 2 of 2: plain on snli" in told
+
+
 def test_frozen_layers_lower_the_estimate(data, make_checkpoint):
     run = setup_for("methods", [make_checkpoint("bert", "")], (), (), 10, False).within("6k", "snli", "plain")
     half_frozen = replace(run, settings=replace(run.settings, frozen_layers=1))

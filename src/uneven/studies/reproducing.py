@@ -2,11 +2,11 @@
 
 import json
 import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import uneven
 from uneven.atomic import check_file_target, new_file
@@ -22,6 +22,13 @@ from uneven.studies.store import Store
 from uneven.training.settings import PRESETS, Settings
 
 _PROBE_ITEMS = 24
+
+
+class _Need(NamedTuple):
+    """The first row that needs a run, and the corpora to test it on."""
+
+    row: str
+    tests: set[str]
 
 
 def setup_for(
@@ -100,20 +107,20 @@ def _warn_of_unseen_items(table: Table, steps: int) -> None:
         log.warning("%s: %d steps leave some items unseen. To see all takes --steps %d.", table.title, steps, needed)
 
 
-def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, set[str]]:
-    """The runs still to do, each with the corpora to test it on."""
-    pending = defaultdict(set)
+def _pending(tables: Sequence[Table], seeds: int, store: Store) -> dict[Run, _Need]:
+    """The runs still to do."""
+    pending: dict[Run, _Need] = {}
     for seed, table in product(range(seeds), tables):
         for test in table.predicted:
             store.corpora.test(test)  # a missing file should stop the study now, not after an hour
             for row in table.rows:
                 run = row.run.with_seed(seed)
                 if not store.has(run, test):
-                    pending[run].add(test)
+                    pending.setdefault(run, _Need(row.name, set())).tests.add(test)
     return pending
 
 
-def _do(pending: Mapping[Run, set[str]], store: Store) -> None:
+def _do(pending: Mapping[Run, _Need], store: Store) -> None:
     corpora = store.corpora
     with errors_only():
         examples = {(run.encoder, run.corpus): run for run in pending}
@@ -125,14 +132,13 @@ def _do(pending: Mapping[Run, set[str]], store: Store) -> None:
         duration(sum(estimates)),
         store.folder,
     )
-    for done, (run, tests) in enumerate(pending.items()):
-        what = run.method or (run.correction[0] if run.correction else run.encoder)
+    for done, (run, (row, tests)) in enumerate(pending.items()):
         left = duration(sum(estimates[done:]))
         log.info(
             "Run %d of %d: %s on %s, seed %d. About %s remaining.",
             done + 1,
             len(pending),
-            what,
+            row,
             run.corpus,
             run.seed,
             left,
