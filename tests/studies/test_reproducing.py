@@ -1,12 +1,15 @@
 import gzip
 import json
 import random
+import re
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from uneven.studies import catalogue, runs
+from uneven.studies import catalogue, reproducing, runs
 from uneven.studies.catalogue import STUDIES
 from uneven.studies.corpora import Corpora
 from uneven.studies.reproducing import setup_for
@@ -117,6 +120,14 @@ def test_progress_tells_rows_of_the_same_method_apart(reproduce):
     told = reproduce("methods", "--corpus", "snli", "--budget", "6k", "--row", "plain", "--row", "plain-single").err
     assert "Run 1 of 2: plain-single on snli" in told
     assert "Run 2 of 2: plain on snli" in told
+
+
+def test_finished_runs_correct_the_estimate(reproduce, monkeypatch):
+    monkeypatch.setattr(reproducing, "_seconds_per_item", lambda run, corpora: 60)
+    monkeypatch.setattr(reproducing, "time", SimpleNamespace(perf_counter=count(step=10).__next__))
+    told = reproduce("methods", "--corpus", "snli", "--budget", "6k", "--row", "plain", seeds=2).err
+    assert re.search(r"seed 0. About [\d.]+ h remaining", told)
+    assert re.search(r"seed 1. About \d+ s remaining", told)
 
 
 def test_frozen_layers_lower_the_estimate(data, make_checkpoint):

@@ -132,8 +132,11 @@ def _do(pending: Mapping[Run, _Need], store: Store) -> None:
         duration(sum(estimates)),
         store.folder,
     )
+    beginning = time.perf_counter()
     for done, (run, (row, tests)) in enumerate(pending.items()):
-        left = duration(sum(estimates[done:]))
+        # Finished runs show how far off the probe was.
+        pace = (time.perf_counter() - beginning) / sum(estimates[:done]) if done else 1
+        left = duration(pace * sum(estimates[done:]))
         log.info(
             "Run %d of %d: %s on %s, seed %d. About %s remaining.",
             done + 1,
