@@ -19,7 +19,7 @@ CHECKPOINTS = ("cross-encoder/nli-MiniLM2-L6-H768", "cross-encoder/nli-deberta-v
 
 _MULTI_ITEMS, _VOTES = 500, 10
 _SMALLEST_BUDGET_IN_THOUSANDS = 6
-_USUAL_STEPS, _STEPS_WITH_A_PROMPT = 400, 150
+_USUAL_STEPS, _STEPS_WITH_A_PROMPT = 400, 375
 _NLI_CORPORA = ("snli", "mnli")
 _BILSTM_SETTINGS = Settings.preset("paper-typing", batch_size=32, learning_rate=3e-3)
 _TYPES_PER_ITEM = 5
