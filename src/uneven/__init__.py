@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from uneven.calibrating import calibrate
-    from uneven.classifier import Classifier, load
+    from uneven.api.calibrating import calibrate
+    from uneven.api.classifier import Classifier, load
+    from uneven.api.evaluation import evaluate
+    from uneven.api.inspection import inspect
+    from uneven.api.shipping import distil, export
     from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.data.splits import split
-    from uneven.errors import UnevenError
-    from uneven.evaluation import evaluate
-    from uneven.inspection import inspect
     from uneven.io.reading import read
     from uneven.io.servers.label_studio import send
     from uneven.planning.planner import plan
     from uneven.serving.server import serve
-    from uneven.shipping import distil, export
+    from uneven.support.errors import UnevenError
     from uneven.training.settings import Settings
 
 __all__ = [
@@ -41,16 +41,16 @@ __all__ = [
 # Loaded on first use: torch takes seconds to import, and reading or scoring does not need it.
 _HOMES = {
     "Annotations": "data.annotations",
-    "Classifier": "classifier",
+    "Classifier": "api.classifier",
     "Predictions": "data.predictions",
     "Settings": "training.settings",
-    "UnevenError": "errors",
-    "calibrate": "calibrating",
-    "distil": "shipping",
-    "evaluate": "evaluation",
-    "export": "shipping",
-    "inspect": "inspection",
-    "load": "classifier",
+    "UnevenError": "support.errors",
+    "calibrate": "api.calibrating",
+    "distil": "api.shipping",
+    "evaluate": "api.evaluation",
+    "export": "api.shipping",
+    "inspect": "api.inspection",
+    "load": "api.classifier",
     "plan": "planning.planner",
     "read": "io.reading",
     "send": "io.servers.label_studio",

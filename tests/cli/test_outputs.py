@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from uneven.atomic import new_file, new_folder
-from uneven.markers import FolderKind
+from uneven.support.atomic import new_file, new_folder
+from uneven.support.markers import FolderKind
 
 KIND = FolderKind("a result", "marker")
 COMMANDS = {

@@ -19,7 +19,7 @@ import pytest
 import uvicorn
 
 import uneven
-from uneven.classifier import fitted_model
+from uneven.api.classifier import fitted_model
 from uneven.serving.app import app_for
 
 CLASSES = ["good & <fine>", 'so-so, "meh"', "costs $5"]

@@ -79,8 +79,8 @@ from pathlib import Path
 
 import numpy as np
 import uneven
-import uneven.classifier
-from uneven.markers import MODEL_FOLDER
+import uneven.api.classifier
+from uneven.support.markers import MODEL_FOLDER
 from uneven.predictor.folder import load_model, save_model
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution

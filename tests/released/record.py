@@ -21,8 +21,8 @@ import typer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
-from uneven import shipping
 from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
+from uneven.api import shipping
 from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio

@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from uneven.classifier import fitted_model
+from uneven.api.classifier import fitted_model
 from uneven.serving import items, limits
 from uneven.serving.app import Asking, app_for
 

@@ -12,10 +12,10 @@ from uneven.analysis import boxes, flags
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotator_statistics import Comparisons
 from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.task_names import VOTE_RULES
-from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 _Z_95 = 1.96
 

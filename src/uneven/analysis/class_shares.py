@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.types import Bools, Floats
+from uneven.support.console import log
 
 FEWEST_VOTED = 10
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats, Ints
 from uneven.scoring.posterior import USUAL_CONCENTRATION, fit_concentration
+from uneven.support.console import log
 
 MOST_LISTED = 10_000
 

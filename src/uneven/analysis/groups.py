@@ -8,8 +8,8 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
 from uneven.data.types import Bools, Floats, Ints
-from uneven.errors import UnevenError, quoted
 from uneven.scoring.results import FEWEST_IN_A_GROUP, Interval
+from uneven.support.errors import UnevenError, quoted
 
 ON_THE_SCALE = "steps"
 

@@ -15,7 +15,7 @@ from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats
-from uneven.display import Reported
+from uneven.support.display import Reported
 
 _MOST_DISPUTED = 5
 
@@ -83,6 +83,7 @@ class Inspection(Reported):
     doubtful_votes: tuple[DoubtfulVote, ...] = ()
     boxes: dict[str, BoxAgreement] = field(default_factory=dict)
     box_pairs: tuple[BoxPair, ...] = ()
+    ordinal: bool = False
 
 
 def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
@@ -99,6 +100,7 @@ def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, 
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
         task=data.task,
         classes=data.classes,
+        ordinal=data.ordinal,
         votes_per_class=dict(zip(data.classes, per_class, strict=True)),
         krippendorff_alpha=krippendorff_alpha(data),
         krippendorff_alpha_ordinal=krippendorff_alpha(data, ordinal=True) if data.ordinal else None,

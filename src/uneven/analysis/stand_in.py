@@ -10,7 +10,7 @@ from uneven.data.classes import as_number
 from uneven.data.machines import Answers, answers_of
 from uneven.data.predictions import MAJORITY
 from uneven.data.types import Bools, Floats, Ints
-from uneven.errors import counted
+from uneven.support.errors import counted
 
 USUAL_MARGIN = 0.1
 

@@ -22,8 +22,8 @@ from uneven.cli import (
     study_commands,
 )
 from uneven.cli.help_pages import SectionedCommand
-from uneven.console import log, printable
-from uneven.errors import UnevenError, naming_missing_packages, quoted, system_refusal
+from uneven.support.console import log, printable
+from uneven.support.errors import UnevenError, naming_missing_packages, quoted, system_refusal
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (

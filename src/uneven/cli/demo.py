@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from uneven.atomic import new_folder
 from uneven.cli.printing import print_table, say
-from uneven.markers import FolderKind
+from uneven.support.atomic import new_folder
+from uneven.support.markers import FolderKind
 
 _MARKER = "ABOUT.txt"
 _ABOUT = """Written by `uneven demo`. The words and their ten ratings each are from the VADER lexicon

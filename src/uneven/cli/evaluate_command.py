@@ -36,7 +36,7 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score models and prediction files against the votes."""
-    from uneven.evaluation import Comparison
+    from uneven.api.evaluation import Comparison
     from uneven.io.reading import read_with
     from uneven.report import page, summaries, tables
     from uneven.tasks import TASKS

@@ -8,14 +8,14 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven import markers
-from uneven.atomic import check_folder_target
 from uneven.cli.launching import as_one_of_all
 from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
 from uneven.cli.printing import print_json, say
-from uneven.console import log
-from uneven.errors import UnevenError
 from uneven.io.options import ReadOptions
+from uneven.support import markers
+from uneven.support.atomic import check_folder_target
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -95,9 +95,9 @@ def calibrate(
     reading: ReadOptions,
 ) -> None:
     """Correct a model's probabilities, or give it an error bound, on items that it was not trained on."""
-    from uneven.classifier import fitted_model
+    from uneven.api.classifier import fitted_model
+    from uneven.api.loading import is_export
     from uneven.io.reading import read_with
-    from uneven.loading import is_export
     from uneven.scoring.error_bound import ErrorBound
 
     check_folder_target(output, markers.ONNX_FOLDER if is_export(model) else markers.MODEL_FOLDER)

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from uneven.errors import UnevenError, as_flag, quoted
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError, as_flag, quoted
 from uneven.training.settings import Settings
 
 Command = Callable[..., None]
@@ -45,7 +45,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "task": (str, "TASK", "classify, choose, tag or tick."),
     "classes": (str, "A,B,C", "The classes in order."),
     "classes_file": (Path, "FILE", "The classes, one per line."),
-    "ordinal": (bool, None, "The classes' order is a scale."),
+    "ordinal": (bool, None, "Whether the classes are a scale. By default, numbers are if the votes show it."),
     "missing": (list[str], "VALUE", "A label that stands for no vote. Repeatable."),
     "rename": (list[str], "OLD=NEW", "Rename or merge a class. Repeatable."),
     "vote_separator": (str, "MARK", "What stands between the votes in a cell, or 'none'."),
@@ -94,7 +94,8 @@ def with_settings(command: Command) -> Command:
 
 
 def _flag(name: str, kind: Any, metavar: str | None, description: str) -> inspect.Parameter:
-    option = typer.Option(as_flag(name), metavar=metavar, help=description, show_default=False)
+    flag = "--ordinal/--no-ordinal" if name == "ordinal" else as_flag(name)
+    option = typer.Option(flag, metavar=metavar, help=description, show_default=False)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

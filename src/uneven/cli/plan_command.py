@@ -8,9 +8,9 @@ import typer
 import uneven
 from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, check_not_an_input, with_reading
 from uneven.cli.printing import print_json, print_table, say
-from uneven.console import log
-from uneven.errors import counted
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import counted
 
 
 @with_reading

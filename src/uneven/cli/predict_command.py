@@ -13,12 +13,12 @@ import uneven
 from uneven.cli.launching import as_one_of_all
 from uneven.cli.options import AsJson, Device, Files, Force, Model, check_not_an_input, flags_about_votes, with_reading
 from uneven.cli.printing import print_json, say
-from uneven.console import log
-from uneven.errors import UnevenError, counted
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
 
 if TYPE_CHECKING:
-    from uneven.classifier import Classifier
+    from uneven.api.classifier import Classifier
     from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.io.formats.table import Table
@@ -90,7 +90,7 @@ class _Run:
         self.items_done = len(data)
 
     def per_row(self, chunks: Iterator[tuple["Annotations", "Table"]]) -> Iterator[tuple["Predictions", "Table"]]:
-        from uneven.classifier import fitted_model
+        from uneven.api.classifier import fitted_model
         from uneven.predictor.machines import report_gaps, usable_machines
         from uneven.predictor.model import report_cut
 

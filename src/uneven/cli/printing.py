@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from uneven.console import printable
+from uneven.support.console import printable
 
 if TYPE_CHECKING:
     from uneven.report.tables import Grid

@@ -8,7 +8,7 @@ import typer
 import uneven
 from uneven.cli.options import AsJson
 from uneven.cli.printing import print_json, say
-from uneven.errors import counted
+from uneven.support.errors import counted
 
 
 def send(

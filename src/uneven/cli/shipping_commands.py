@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven import markers
-from uneven.atomic import check_folder_target
 from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
 from uneven.cli.printing import print_grids, print_json, say
-from uneven.console import log
-from uneven.errors import UnevenError
 from uneven.io.options import ReadOptions
+from uneven.support import markers
+from uneven.support.atomic import check_folder_target
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 from uneven.training.settings import Settings
 
 

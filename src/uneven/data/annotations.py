@@ -16,10 +16,11 @@ from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
 from uneven.data.matrices import check_are_labels, check_are_sets
+from uneven.data.scales import could_be_a_scale, shows_a_scale
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
-from uneven.display import Shown
-from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
+from uneven.support.display import Shown
+from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -58,7 +59,7 @@ class Annotations(Shown):
         *,
         classes: Sequence[object] | None = None,
         task: TaskName | None = None,
-        ordinal: bool = False,
+        ordinal: bool | None = None,
     ) -> Annotations:
         """Each entry of `votes` is one label, a list of labels, or `None` or `[]` for an unlabelled item.
 
@@ -78,19 +79,19 @@ class Annotations(Shown):
             check_are_labels(entries)
         elif VOTE_RULES[_task_of(items, task)].is_set:
             check_are_sets(entries)
-        data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task), ordinal)
+        data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task))
         table, found = vote_table.from_labels(entries, declared, VOTE_RULES[data.task])
         data = replace(data, votes=table, classes=found)
         if data.most_options:
             return data.with_classes(option_classes(data.most_options))
         if classes is None:
             standard = nli_names(found)
-            return data.with_classes(natural_order(standard.values() if standard else found))
-        return data.with_classes(declared)
+            declared = natural_order(standard.values() if standard else found)
+        return data.with_classes(declared).as_ordinal(ordinal)
 
     @classmethod
     def from_counts(
-        cls, texts: Iterable[Any], counts: ArrayLike, *, classes: Sequence[object], ordinal: bool = False
+        cls, texts: Iterable[Any], counts: ArrayLike, *, classes: Sequence[object], ordinal: bool | None = None
     ) -> Annotations:
         """`counts` has a row per item and a column per class. A row of zeros is an unlabelled item.
 
@@ -104,7 +105,7 @@ class Annotations(Shown):
 
     @classmethod
     def from_probabilities(
-        cls, texts: Iterable[Any], probabilities: ArrayLike, *, classes: Sequence[object], ordinal: bool = False
+        cls, texts: Iterable[Any], probabilities: ArrayLike, *, classes: Sequence[object], ordinal: bool | None = None
     ) -> Annotations:
         """Distributions whose vote counts are unknown. Their items count as multi items.
 
@@ -128,11 +129,11 @@ class Annotations(Shown):
 
     @classmethod
     def _from_matrix(
-        cls, texts: Iterable[Any], values: ArrayLike, classes: Sequence[object], ordinal: bool
+        cls, texts: Iterable[Any], values: ArrayLike, classes: Sequence[object], ordinal: bool | None
     ) -> Annotations:
         items = item_table.from_values(texts)
         votes = vote_table.from_matrix(values, len(items), len(classes))
-        return cls(items, votes, distinct_classes(classes), _task_of(items, None), ordinal)
+        return cls(items, votes, distinct_classes(classes), _task_of(items, None)).as_ordinal(ordinal)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -345,6 +346,12 @@ class Annotations(Shown):
         renumbered = pl.element().replace_strict(dict(enumerate(positions)), default=None, return_dtype=pl.UInt32)
         votes = self.votes.with_columns(pl.col("labels").list.eval(renumbered))
         return replace(self, votes=votes, classes=names, levels=())
+
+    def as_ordinal(self, stated: bool | None) -> Annotations:
+        """Where nothing is stated, classes that are numbers count as a scale if the votes show one."""
+        if stated is None:
+            stated = self.task == "classify" and could_be_a_scale(self.classes) and shows_a_scale(self.counts)
+        return self if stated == self.ordinal else replace(self, ordinal=stated)
 
     def with_votes_kept(self, is_kept: pl.Series) -> Annotations:
         """All items, with only some rows of `votes`."""

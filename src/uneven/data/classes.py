@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from uneven.errors import UnevenError, listing
+from uneven.support.errors import UnevenError, listing
 
 NLI_CLASSES = ("entailment", "neutral", "contradiction")
 

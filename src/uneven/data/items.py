@@ -8,7 +8,7 @@ import polars as pl
 
 from uneven.data.tables import ITEMS
 from uneven.data.types import Item
-from uneven.errors import UnevenError, listing, quoted
+from uneven.support.errors import UnevenError, listing, quoted
 
 CONTENT = ("text", "pair", "more_texts", "options", "mention_start", "mention_stop")
 STORED_LABELS = ("gold", "majority", "old_label")

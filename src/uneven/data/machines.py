@@ -10,7 +10,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
 from uneven.data.types import Bools, Floats, Ints
-from uneven.errors import UnevenError, quoted
+from uneven.support.errors import UnevenError, quoted
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.types import SUM_TOLERANCE, Floats
-from uneven.errors import UnevenError
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 
 _FOR_COUNTS = "For counts per class, use Annotations.from_counts."
 _AS_CLASSES = "If the numbers are classes, give them as strings."

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from uneven.data.classes import distinct_classes
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
-from uneven.display import Shown
-from uneven.errors import UnevenError, quoted
+from uneven.support.display import Shown
+from uneven.support.errors import UnevenError, quoted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

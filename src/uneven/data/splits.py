@@ -8,8 +8,8 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.items import twin_key
 from uneven.data.types import Bools, Floats, Ints
-from uneven.display import Shown
-from uneven.errors import UnevenError, counted, require_whole
+from uneven.support.display import Shown
+from uneven.support.errors import UnevenError, counted, require_whole
 
 _VOTES_PER_ITEM = 10
 _LABELS_PER_SET = 2

@@ -11,7 +11,7 @@ from uneven.data.classes import class_key, class_name, has_signs, is_missing
 from uneven.data.tables import VOTES
 from uneven.data.task_names import VoteRules
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, quoted
+from uneven.support.errors import UnevenError, quoted
 
 
 def from_labels(

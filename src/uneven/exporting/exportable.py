@@ -9,11 +9,11 @@ from typing import Any
 
 from uneven.data.annotations import Annotations
 from uneven.data.items import shape_name
-from uneven.errors import UnevenError
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
+from uneven.support.errors import UnevenError
 from uneven.tasks import TASKS
 
 _MOST_SAMPLE_ITEMS = 200

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from uneven.console import log
 from uneven.data.items import shape_name
 from uneven.exporting.exportable import Exportable, refusal
 from uneven.exporting.graph import Graph
@@ -23,6 +22,7 @@ from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
 from uneven.predictor.outputs import Distribution
 from uneven.predictor.scorer import as_input
 from uneven.scoring.calibration import Calibration
+from uneven.support.console import log
 
 _LARGEST_GRAPH = 2**31  # bytes, in one file
 

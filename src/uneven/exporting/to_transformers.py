@@ -12,10 +12,10 @@ from torch import Tensor
 from uneven.data.types import Floats
 from uneven.exporting import pooling_layer
 from uneven.exporting.exportable import Exportable, refusal
-from uneven.markers import EXPORT_NOTE
 from uneven.networks import pretrained
 from uneven.networks.heads import LinearHead
 from uneven.predictor.card import card_text
+from uneven.support.markers import EXPORT_NOTE
 
 _FORM = "transformers"
 # The stock head has a tanh before its last layer. On numbers this small, tanh changes nothing that fp32 can hold.

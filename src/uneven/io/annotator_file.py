@@ -5,14 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_name, is_missing
 from uneven.data.tables import USER_PREFIX, merged_annotators
-from uneven.errors import UnevenError, counted, listing, quoted
 from uneven.io.formats.sources import whole_table
 from uneven.io.formats.table import Table
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, listing, quoted
 
 _LEADING_LETTERS = r"^[A-Za-z_]+"
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from uneven.errors import UnevenError
+from uneven.support.errors import UnevenError
 
 CELL_CHARACTERS = 10_000_000
 COLUMNS = 20_000

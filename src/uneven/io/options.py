@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from uneven.data.task_names import TASK_NAMES, TaskName
-from uneven.errors import UnevenError, require_choice
+from uneven.support.errors import UnevenError, require_choice
 
 SEVERAL_COLUMNS = ("text", "label", "counts", "option")
 ONE_COLUMN = ("id", "annotator", "group", "gold", "mention")
@@ -43,7 +43,7 @@ class ReadOptions(Roles):
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
     classes_file: str | os.PathLike[str] | None = None
-    ordinal: bool = False
+    ordinal: bool | None = None
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
     vote_separator: str | None = None

@@ -19,13 +19,13 @@ from uneven.data.classes import (
 )
 from uneven.data.predictions import Predictions, TagSets
 from uneven.data.types import SUM_TOLERANCE, Floats, Ints
-from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
 from uneven.io.formats import json_files
 from uneven.io.formats.sources import whole_table
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.formats.text_files import format_ending, open_text
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
 
 PROBABILITY_PREFIX = "p_"

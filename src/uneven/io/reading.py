@@ -11,13 +11,11 @@ from typing import Any
 import polars as pl
 
 from uneven.analysis.annotators import without_annotators
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import as_number
 from uneven.data.items import completed
 from uneven.data.tables import ITEMS, VOTES, no_machine_answers
 from uneven.data.task_names import TaskName
-from uneven.errors import UnevenError, listing
 from uneven.io import tools
 from uneven.io.annotator_file import with_attributes
 from uneven.io.formats.sources import chunks_of, is_path, whole_table
@@ -34,6 +32,8 @@ from uneven.io.layouts.parsing import parse_tables
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, DoublePicks, ReadOptions
 from uneven.io.review_list import without_marked_votes
 from uneven.io.tools import alphanli
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing
 
 Names = str | Sequence[str] | None
 
@@ -52,7 +52,7 @@ def read(
     task: TaskName | None = None,
     classes: Sequence[object] | None = None,
     classes_file: str | os.PathLike[str] | None = None,
-    ordinal: bool = False,
+    ordinal: bool | None = None,
     missing: object = None,
     rename: Mapping[Any, Any] | None = None,
     vote_separator: str | None = None,
@@ -85,7 +85,7 @@ def read(
         task: `classify`, `choose`, `tag` or `tick`.
         classes: The classes in order. Any other label is an error.
         classes_file: The same from a file, one per line.
-        ordinal: Whether the classes' order is a scale.
+        ordinal: Whether the classes' order is a scale. By default, numbers are one if the votes show it.
         missing: One or more labels that stand for no vote.
         rename: Old names with their new ones; two with the same new name are merged.
         vote_separator: What stands between the votes in a cell; `none` if a cell is one label.
@@ -124,6 +124,8 @@ def read_with(sources: Sequence[Any], options: ReadOptions, *, checks_columns: b
     data = Assembly(files, options, declared).annotations(checks_machines=checks_columns)
     if data.ordinal and not declared.classes and None in map(as_number, data.classes):
         raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
+    if data.ordinal and options.ordinal is None:
+        log.info("Treating the classes as a scale. --no-ordinal turns that off.")
     if options.annotators is not None:
         data = with_attributes(data, options.annotators, options)
     if options.drop_votes is not None:

@@ -7,16 +7,16 @@ from pathlib import Path
 import polars as pl
 
 from uneven.analysis.doubtful_votes import DoubtfulVote
-from uneven.atomic import check_file_target, check_replaceable, new_file
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_key, positions_in
 from uneven.data.items import text_columns
-from uneven.errors import UnevenError, counted, quoted
 from uneven.io.formats.sources import whole_table
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table
 from uneven.io.options import ReadOptions
+from uneven.support.atomic import check_file_target, check_replaceable, new_file
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, quoted
 
 _KEYS = ("drop", "id", "annotator", "label")
 _YES, _NO = {"x", "y", "yes", "1", "true", "drop"}, {"", "n", "no", "0", "false", "keep"}

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uneven.errors import UnevenError, quoted
+from uneven.support.errors import UnevenError, quoted
 
 _NARROWEST_FOR_BF16 = 256  # below this width, converting costs more than bf16 saves
 _NOISE_LENGTH = 2**24

@@ -7,10 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_name, nli_names, positions_in
-from uneven.errors import UnevenError, listing, quoted
 from uneven.networks import hypotheses, packed, pretrained, prompts, templates
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.heads import LinearHead, NameHead
@@ -20,6 +18,8 @@ from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.networks.word_vectors import read_vectors, split_words
 from uneven.predictor.model import Model, shape_of
 from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
 
 BILSTM = "bilstm"

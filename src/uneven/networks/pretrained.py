@@ -12,9 +12,9 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from uneven.console import log
-from uneven.errors import UnevenError, listing
 from uneven.predictor.hub import cached_checkpoint, first_line, is_hub_name, not_on_hub, optional_file
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing
 
 # Where an item's vector is read: before the last layer of the checkpoint's own classifier or
 # masked-language-model head, at the first or last token, or as the mean over tokens.

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed, nn
 
-from uneven.errors import UnevenError
+from uneven.support.errors import UnevenError
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from uneven.data.classes import NLI_CLASSES, positions_in
-from uneven.errors import UnevenError, listing, quoted
+from uneven.support.errors import UnevenError, listing, quoted
 
 NO_PROMPT = "none"
 FOR_AND_AGAINST = ("Yes", "No")  # an option

@@ -7,7 +7,7 @@ from typing import Any
 
 from tokenizers import Regex, Tokenizer, normalizers, processors
 
-from uneven.errors import UnevenError
+from uneven.support.errors import UnevenError
 
 _TEXT_FIELD = re.compile(r"\{(text|pair)\}")
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from uneven.data.types import Item
-from uneven.errors import UnevenError, quoted
 from uneven.networks import templates
 from uneven.networks.batching import Tokens
 from uneven.predictor.scorer import CHARACTERS_PER_TOKEN, as_input
+from uneven.support.errors import UnevenError, quoted
 
 _FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
 _CAPITALISED = re.compile(r"A |[A-Z][a-z]")

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from uneven.data.types import Item
-from uneven.errors import UnevenError
 from uneven.networks import batching, packed, pretrained
 from uneven.networks.batching import Rows
 from uneven.networks.encoder import Encoder
 from uneven.networks.hardware import choose_dtype
 from uneven.networks.pretrained import Readout
 from uneven.networks.tokenising import Tokeniser
+from uneven.support.errors import UnevenError
 
 _TOKENS_PER_PASS = {"cpu": 4096}
 _TOKENS_PER_PASS_ELSEWHERE = 32768

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uneven.errors import UnevenError
+from uneven.support.errors import UnevenError
 
 _WORD = re.compile(r"(?<!\S)'\w+|\w+(?:[-.,']\w+)*|``|''|--|\S")
 _COMMON_WORDS = 100_000  # GloVe files are sorted by frequency; all 2.2 million words would take 2.6 GB

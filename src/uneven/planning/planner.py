@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uneven.classifier import Classifier, fitted_model, load
+from uneven.api.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats, Ints
-from uneven.errors import UnevenError, counted, require_choice, require_whole
 from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
@@ -26,6 +25,7 @@ from uneven.predictor.hub import find_model
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
+from uneven.support.errors import UnevenError, counted, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training import head_fit, run
 from uneven.training.efforts import EFFORTS, USUAL_EFFORT

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uneven.display import Reported
+from uneven.support.display import Reported
 
 RECOMMENDED, ONE_EACH, THREE_EACH = "recommended", "one vote each", "three votes each"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from uneven.console import printable
 from uneven.predictor.model import Model
+from uneven.support.console import printable
 
 _MOST_CLASSES = 50
 

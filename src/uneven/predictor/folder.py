@@ -9,16 +9,16 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from uneven.atomic import new_folder
 from uneven.data.task_names import TASK_NAMES
 from uneven.data.types import Level
-from uneven.errors import UnevenError, quoted
-from uneven.markers import MODEL as MANIFEST
 from uneven.predictor.card import card_text
 from uneven.predictor.migrations import in_current_format
 from uneven.predictor.model import Model, S
 from uneven.predictor.outputs import OUTPUTS
 from uneven.predictor.seen import SeenItems
+from uneven.support.atomic import new_folder
+from uneven.support.errors import UnevenError, quoted
+from uneven.support.markers import MODEL as MANIFEST
 
 FORMAT_VERSION = 2
 

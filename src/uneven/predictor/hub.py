@@ -6,9 +6,9 @@ from pathlib import Path
 
 import huggingface_hub
 
-from uneven.errors import UnevenError, quoted
-from uneven.markers import GRAPH
-from uneven.markers import MODEL as MANIFEST
+from uneven.support.errors import UnevenError, quoted
+from uneven.support.markers import GRAPH
+from uneven.support.markers import MODEL as MANIFEST
 
 _WEIGHTS_FILE = "model.safetensors"
 _ANY_WEIGHTS = (_WEIGHTS_FILE, f"{_WEIGHTS_FILE}.index.json", "pytorch_model.bin")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names, without_votes
-from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 
 def usable_machines(model: Model[Any], named: Sequence[str]) -> list[str]:

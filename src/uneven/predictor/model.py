@@ -6,7 +6,6 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from uneven.console import log, progress
 from uneven.data.annotations import Annotations
 from uneven.data.classes import option_classes, positions_in
 from uneven.data.items import shape_name
@@ -14,12 +13,13 @@ from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats, Ints, Item, Level
-from uneven.errors import UnevenError, counted
 from uneven.predictor.outputs import Distribution, LogitChunks, Output
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import SeenItems
 from uneven.scoring.habits import Habits, with_habits
 from uneven.scoring.links import LINKS
+from uneven.support.console import log, progress
+from uneven.support.errors import UnevenError, counted
 
 S = TypeVar("S", bound=Scorer)
 

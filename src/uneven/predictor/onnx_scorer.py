@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from uneven.data.types import Floats, Item
-from uneven.errors import UnevenError
-from uneven.markers import GRAPH, ONNX_FOLDER
 from uneven.predictor.scorer import as_input
 from uneven.scoring.links import LinkName
+from uneven.support.errors import UnevenError
+from uneven.support.markers import GRAPH, ONNX_FOLDER
 
 TOKENIZER = "tokenizer.json"
 # The graph's possible inputs, and the attribute of a tokenizer's encoding that fills each.

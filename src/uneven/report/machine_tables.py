@@ -3,8 +3,8 @@
 from uneven.analysis.class_shares import FEWEST_VOTED
 from uneven.analysis.inspection import Inspection
 from uneven.analysis.stand_in import MachineRecord
-from uneven.errors import counted, quoted
 from uneven.report.tables import Grid
+from uneven.support.errors import counted, quoted
 
 _MOST_CLASSES = 20
 

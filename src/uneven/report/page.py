@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from uneven.analysis.inspection import Inspection
-from uneven.atomic import check_file_target, check_replaceable, new_file
-from uneven.console import log, printable
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError
 from uneven.io.earlier_outputs import is_report
 from uneven.planning.results import Plan
 from uneven.report import box_tables, item_rows, machine_tables, people_tables, plan_tables, summaries, tables
 from uneven.scoring import baselines
 from uneven.scoring.results import Evaluation, Scored
+from uneven.support.atomic import check_file_target, check_replaceable, new_file
+from uneven.support.console import log, printable
+from uneven.support.errors import UnevenError
 from uneven.tasks import TASKS
 
 _MOST_ROWS, _MOST_DOUBTFUL = 500, 50

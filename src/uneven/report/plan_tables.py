@@ -1,8 +1,8 @@
 """A plan in words and rows, for the terminal and the page alike."""
 
-from uneven.errors import counted
 from uneven.planning.results import Estimate, Plan
 from uneven.report.tables import SCORE_NAMES, Grid, figure, with_interval
+from uneven.support.errors import counted
 
 
 def advice(plan: Plan) -> str:

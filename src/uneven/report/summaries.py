@@ -7,12 +7,12 @@ import numpy as np
 
 from uneven.analysis.inspection import Inspection
 from uneven.data.classes import as_number
-from uneven.errors import counted, listing
 from uneven.planning.results import Plan
 from uneven.report import machine_tables, people_tables, plan_tables
 from uneven.report.tables import SCORE_NAMES, Grid, figure
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Difference, Evaluation, Scores, TagScores
+from uneven.support.errors import counted, listing
 from uneven.tasks import TASKS
 
 # Krippendorff's own marks are .8 and .667.

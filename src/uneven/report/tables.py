@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from uneven.analysis.inspection import Inspection
-from uneven.errors import counted
 from uneven.scoring import baselines
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
+from uneven.support.errors import counted
 from uneven.tasks import TASKS
 
 SCORE_NAMES = {

@@ -7,18 +7,18 @@ from typing import Any
 import polars as pl
 
 from uneven.analysis.inspection import Inspection
-from uneven.console import printable
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.data.predictions import Predictions
 from uneven.data.splits import Split
 from uneven.data.tables import user_columns
-from uneven.errors import counted, naming_missing_packages
 from uneven.planning.results import Plan
 from uneven.report import box_tables, page, plan_tables, summaries, tables
 from uneven.report.tables import Grid
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import Evaluation
+from uneven.support.console import printable
+from uneven.support.errors import counted, naming_missing_packages
 from uneven.tasks import TASKS
 
 _LONGEST_HEADLINE = 240

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Floats
-from uneven.errors import UnevenError, require_choice
 from uneven.scoring.links import LINKS, Link, LinkName, link_of
 from uneven.scoring.metrics import corrected_entropy, entropy
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, require_choice
 
 CORRECTIONS = ("temperature-bias", "temperature", "smoothing")
 GOALS = ("kl", "entropy")

@@ -6,9 +6,9 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import MAJORITY, Predictions
-from uneven.errors import counted, listing, quoted
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation, Scores
+from uneven.support.errors import counted, listing, quoted
 
 _FEWEST_TO_MISS = 3  # items of a class, for it to matter that the class is never predicted
 _NEARLY_ALL = 0.9

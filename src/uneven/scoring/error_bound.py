@@ -13,7 +13,7 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools, Floats, Ints
-from uneven.errors import UnevenError, counted
+from uneven.support.errors import UnevenError, counted
 
 CONFIDENCE = 0.9
 

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from uneven.console import log
 from uneven.data.classes import class_key, positions_in
 from uneven.data.tables import user_columns
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.scoring.links import Link
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
 
 _DECIMALS = 4
 

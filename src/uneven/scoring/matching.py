@@ -10,7 +10,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
 from uneven.data.predictions import Predictions, TagSets
 from uneven.data.types import Ints
-from uneven.errors import UnevenError, counted, did_you_mean, listing, quoted
+from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 _SAME_PREDICTION = 0.05  # one text in two batches differs by rounding, which in bf16 is coarse
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.display import Reported, Shown
+from uneven.support.display import Reported, Shown
 
 Interval = tuple[float, float]
 

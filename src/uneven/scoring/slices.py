@@ -10,8 +10,8 @@ from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
 from uneven.data.tables import user_columns
 from uneven.data.types import Bools
-from uneven.errors import UnevenError, quoted
 from uneven.scoring.results import FEWEST_IN_A_GROUP
+from uneven.support.errors import UnevenError, quoted
 
 _AGREEMENT_BINS = 5
 _MOST_VALUES = 1000

@@ -12,15 +12,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-from uneven.console import log
 from uneven.data.items import texts_in_shape
-from uneven.errors import UnevenError
 from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
 from uneven.serving import items, limits
 from uneven.serving.batcher import Batcher, QueueFullError, Record
 from uneven.serving.guards import Guards
 from uneven.serving.label_studio import Question
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 
 _PROBLEMS_SHOWN = 3
 # FastAPI would hand requests and errors to any OpenTelemetry provider in the process.

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from uneven.data import items as item_table
 from uneven.data.types import Item
-from uneven.errors import UnevenError
 from uneven.predictor.model import Model
 from uneven.serving.batcher import Record
+from uneven.support.errors import UnevenError
 
 _MOST_OPTIONS = 100
 _HUB_SHAPES = ("texts", "text pairs")

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 from uneven.data.classes import positions_in
 from uneven.data.items import text_column_name
-from uneven.errors import UnevenError, listing, quoted
 from uneven.serving.batcher import Record
+from uneven.support.errors import UnevenError, listing, quoted
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import uvicorn
 
-from uneven.classifier import Classifier, model_from
-from uneven.console import errors_only, log
-from uneven.errors import UnevenError, system_refusal
+from uneven.api.classifier import Classifier, model_from
 from uneven.serving import limits
 from uneven.serving.app import app_for
+from uneven.support.console import errors_only, log
+from uneven.support.errors import UnevenError, system_refusal
 
 TOKEN_VARIABLE = "UNEVEN_TOKEN"
 
@@ -30,7 +30,7 @@ def serve(
 
     >>> uneven.serve("my-model", port=80000)
     Traceback (most recent call last):
-    uneven.errors.UnevenError: --port must be from 0 to 65535, not 80000.
+    uneven.support.errors.UnevenError: --port must be from 0 to 65535, not 80000.
     """
     if not 0 <= port < 2**16:
         raise UnevenError(f"--port must be from 0 to 65535, not {port}.")

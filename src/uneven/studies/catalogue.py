@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from uneven.errors import UnevenError, quoted
 from uneven.studies import published
 from uneven.studies.claims import Claim
 from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
 from uneven.studies.published import Figures
 from uneven.studies.runs import FINETUNE_STEPS, SELECTIONS, Run
+from uneven.support.errors import UnevenError, quoted
 from uneven.training.settings import Settings
 
 PAPER_ENCODER = "FacebookAI/roberta-base"

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError
 from uneven.io.reading import read
+from uneven.support.errors import UnevenError
 
 DEV_ITEMS, TEST_ITEMS = 100, 500
 NAMES = {"snli": "SNLI", "mnli": "MNLI", "alphanli": "alphaNLI", "ufet": "UFET"}

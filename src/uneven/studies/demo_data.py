@@ -9,7 +9,7 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.splits import split
-from uneven.errors import UnevenError
+from uneven.support.errors import UnevenError
 
 TRAIN, TEST, WORDS = "train.csv", "test.csv", "words.txt"
 # Shown at the end. The lexicon also holds profanity, so they are not left to chance.

@@ -5,9 +5,9 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from uneven.atomic import new_file
-from uneven.console import log
-from uneven.errors import UnevenError, require_choice
+from uneven.support.atomic import new_file
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, require_choice
 
 _CHAOSNLI = (
     "https://huggingface.co/datasets/earino/chaosnli/resolve/eb7cc18dbfa0f161d93a2b22c7856ca0faafcf2b/raw",

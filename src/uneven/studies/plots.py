@@ -5,10 +5,10 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from uneven.atomic import new_file
 from uneven.report import plots
 from uneven.report.tables import SCORE_NAMES
 from uneven.studies.outcomes import Outcome, TableOutcome
+from uneven.support.atomic import new_file
 
 _PLOTTED = ("jsd", "kl", "accuracy", "precision", "recall", "f1")
 

@@ -9,9 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import uneven
-from uneven.atomic import check_file_target, new_file
-from uneven.console import duration, errors_only, log
-from uneven.errors import UnevenError, counted, require_choice
 from uneven.io.earlier_outputs import is_study
 from uneven.studies import plots, published
 from uneven.studies.catalogue import STUDIES, Setup, Table
@@ -19,6 +16,9 @@ from uneven.studies.corpora import Corpora
 from uneven.studies.outcomes import Outcome, TableOutcome, score_table
 from uneven.studies.runs import Run
 from uneven.studies.store import Store
+from uneven.support.atomic import check_file_target, new_file
+from uneven.support.console import duration, errors_only, log
+from uneven.support.errors import UnevenError, counted, require_choice
 from uneven.training.settings import PRESETS, Settings
 
 _PROBE_ITEMS = 24

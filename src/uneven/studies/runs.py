@@ -17,7 +17,7 @@ from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
 if TYPE_CHECKING:
-    from uneven.classifier import Classifier
+    from uneven.api.classifier import Classifier
 
 SELECTIONS = ("random", "easy", "hard", "ambiguous")
 FINETUNE_STEPS = 30  # the paper's, for a curriculum's phase on multi items

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from uneven.atomic import new_file
 from uneven.data.predictions import Predictions, TagSets
-from uneven.errors import UnevenError
 from uneven.studies.corpora import Corpora
 from uneven.studies.runs import Run
+from uneven.support.atomic import new_file
+from uneven.support.errors import UnevenError
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from uneven.atomic import new_file
-from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError
-from uneven.markers import CHECKPOINT
 from uneven.networks import processes
 from uneven.predictor.seen import exact_hashes
+from uneven.support.atomic import new_file
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
+from uneven.support.markers import CHECKPOINT
 
 
 class Position(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError, quoted, require_choice
 from uneven.predictor.model import check_has_texts
+from uneven.support.errors import UnevenError, quoted, require_choice
 from uneven.tasks import TASKS
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings

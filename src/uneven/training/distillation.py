@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from uneven.console import errors_only, log
 from uneven.data.annotations import Annotations
 from uneven.data.items import twin_key
 from uneven.data.machines import with_only
 from uneven.data.types import Bools, Floats
-from uneven.errors import UnevenError, as_flag, counted
 from uneven.networks.network import Network
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
@@ -20,6 +18,8 @@ from uneven.predictor.outputs import Distribution
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
+from uneven.support.console import errors_only, log
+from uneven.support.errors import UnevenError, as_flag, counted
 from uneven.training import notices, run
 from uneven.training.loop import Loop
 from uneven.training.methods import METHODS

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.tables import user_columns
 from uneven.data.types import Floats, Ints
-from uneven.errors import counted
 from uneven.predictor.model import Model
 from uneven.predictor.seen import exact_hashes
 from uneven.scoring.habits import Attribute, Habits, expected_from_groups, name_hash, rounded
 from uneven.scoring.links import Link, link_of
 from uneven.scoring.posterior import USUAL_CONCENTRATION, concentration_for
 from uneven.scoring.results import FEWEST_IN_A_GROUP
+from uneven.support.console import log
+from uneven.support.errors import counted
 
 _MOST_CLASSES, _MOST_CELLS = 50, 30_000_000
 _MOST_VALUES = 1000

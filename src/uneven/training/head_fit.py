@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.splits import folds_of
 from uneven.data.types import Bools, Floats, Ints, Vectors
@@ -11,6 +10,7 @@ from uneven.networks.heads import LinearHead
 from uneven.networks.network import Network
 from uneven.predictor.model import chunks_by_length
 from uneven.scoring.calibration import items_to_calibrate_on
+from uneven.support.console import log
 from uneven.training import ridge
 from uneven.training.held_out import FEWEST_HELD_OUT, HeldOutLogits
 from uneven.training.ridge import Correction, Features, Pca

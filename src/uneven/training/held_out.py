@@ -5,11 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.splits import hold_out
 from uneven.data.types import Bools, Floats
-from uneven.errors import counted
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
 from uneven.scoring import tagging
@@ -17,6 +15,8 @@ from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import fit_calibration, multi_speak_for_all
 from uneven.scoring.links import link_of
 from uneven.scoring.posterior import concentration_for
+from uneven.support.console import log
+from uneven.support.errors import counted
 from uneven.training.settings import Settings
 
 FEWEST_HELD_OUT = 5

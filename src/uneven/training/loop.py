@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from uneven.console import log, progress
-from uneven.errors import UnevenError, counted
 from uneven.networks import processes
 from uneven.networks.hardware import seeded
+from uneven.support.console import log, progress
+from uneven.support.errors import UnevenError, counted
 from uneven.tasks import TASKS
 from uneven.training.checkpoint import Checkpoint, Position
 from uneven.training.methods import Method, Pool, runnable_phases

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.splits import folds_of
-from uneven.errors import counted, listing, quoted
 from uneven.scoring.combination import Combination, answered_by_all, cross_validated_losses
+from uneven.support.console import log
+from uneven.support.errors import counted, listing, quoted
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.ridge import FOLDS
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from uneven.console import log
+from uneven.support.console import log
 
 # `labelled` is single and multi items shuffled together; `upsampled` repeats the rarer kind to match the other.
 Pool = Literal["single", "multi", "unlabelled", "labelled", "upsampled"]

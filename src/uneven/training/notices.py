@@ -6,11 +6,11 @@ import time
 import numpy as np
 import torch
 
-from uneven.console import duration, log
 from uneven.data.annotations import Annotations
 from uneven.networks import processes
 from uneven.networks.network import Network
 from uneven.predictor.hub import bytes_to_download
+from uneven.support.console import duration, log
 
 _ITEMS_TO_TIME = 16
 _BACKWARD_PER_FORWARD = 3.0  # measured, with dropout and the optimiser's step

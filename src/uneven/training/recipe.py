@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.networks import hypotheses, new_models, pretrained
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
+from uneven.support.console import log
 from uneven.tasks import TASKS
 from uneven.training import warm_start
 from uneven.training.efforts import EFFORTS, USUAL_EFFORT, Effort

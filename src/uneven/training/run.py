@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
-from uneven.errors import UnevenError, as_flag, counted, require_choice
 from uneven.networks import new_models, processes
 from uneven.networks.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
 from uneven.networks.hardware import choose_device, seeded
@@ -21,6 +19,8 @@ from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
 from uneven.predictor.seen import SeenItems, exact_hashes
 from uneven.scoring.calibration import fit_label_smoothing
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, as_flag, counted, require_choice
 from uneven.tasks import TASKS
 from uneven.training import head_fit, held_out, notices, warm_start
 from uneven.training.checkpoint import Checkpoint, fingerprint

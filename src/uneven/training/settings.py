@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from uneven.errors import UnevenError, as_flag, require_choice
+from uneven.support.errors import UnevenError, as_flag, require_choice
 
 _PAPER = {"steps": 3500, "finetune_steps": 30, "schedule": "constant", "weight_decay": 0.0, "max_gradient_norm": None}
 PRESETS: dict[str, dict[str, Any]] = {

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.types import Bools, Floats
-from uneven.errors import counted
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.links import link_of
+from uneven.support.console import log
+from uneven.support.errors import counted
 from uneven.training import head_fit, machine_choice
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.machine_choice import FEWEST_TO_JUDGE, Machines

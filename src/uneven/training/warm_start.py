@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools
-from uneven.errors import UnevenError, as_flag, counted
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.model import Model
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, as_flag, counted
 from uneven.training.settings import Settings, settings_in
 
 _BUILT_IN = ("prompt", "class_words", "vectors")

@@ -8,11 +8,11 @@ from typing import Any
 
 import polars as pl
 
-from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats import class_labels
 from uneven.io.formats.frames import from_polars
 from uneven.io.formats.table import ROWS_PER_CHUNK, Table
+from uneven.support.errors import UnevenError
 
 _PANDAS_INDEX = "__index_level_0__"
 _ROWS_PER_MEASUREMENT = 16

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from uneven.errors import UnevenError, quoted
+from uneven.support.errors import UnevenError, quoted
 
 Features = Mapping[str, Any]  # by column, as `datasets.Features.to_dict` describes them
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO
 
-from uneven.console import log
-from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats.header import Record
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 
 NO_DELIMITER = "\x1f"  # for a file of one column; no text has this character
 

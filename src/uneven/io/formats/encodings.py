@@ -4,8 +4,8 @@ import codecs
 import re
 from pathlib import Path
 
-from uneven.console import log
-from uneven.errors import UnevenError, quoted
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, quoted
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _WESTERN = "cp1252"

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from uneven.errors import UnevenError
 from uneven.io.formats import class_labels
 from uneven.io.formats.class_labels import Features
 from uneven.io.formats.table import Table
+from uneven.support.errors import UnevenError
 
 _NAME = "the table"
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import UnevenError, counted
 from uneven.io import limits
 from uneven.io.formats.header_search import Row, check_is_not_data, find_header, is_surely_header
 from uneven.io.formats.spreadsheets import unguarded
 from uneven.io.formats.table import Table, distinct_names
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
 
 SAMPLE_ROWS = 200
 _CODE_FENCE = "```"  # closes a table that was pasted from a chat

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from uneven.console import log
-from uneven.errors import UnevenError, listing
 from uneven.io import names
 from uneven.io.formats import qualtrics
 from uneven.io.formats.table import header_key
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing
 
 Row = Sequence[str]
 

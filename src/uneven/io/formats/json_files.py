@@ -7,10 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats.table import ROWS_PER_CHUNK, Table
 from uneven.io.formats.text_files import TextFile, format_ending
+from uneven.support.errors import UnevenError
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _TRAILING_COMMA = r",(?=\s*+[}\]])"

@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats import arrow_files, delimited, frames, json_files, qualtrics, workbooks
 from uneven.io.formats.table import ROWS_PER_CHUNK, Table
 from uneven.io.formats.text_files import TextFile, check_readable, format_ending
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError
 
 _SAMPLE_CHARACTERS = 100_000
 _JSON_STARTS = ('{"', '[{"', "[\n", "{\n")

@@ -11,8 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from uneven.errors import UnevenError, quoted
 from uneven.io import limits
+from uneven.support.errors import UnevenError, quoted
 
 ROWS_PER_CHUNK = 20_000
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from uneven.errors import UnevenError
 from uneven.io import limits
 from uneven.io.formats import encodings
+from uneven.support.errors import UnevenError
 
 _BLOCK_BYTES = 2**20
 _SAMPLE_BYTES = 2**16

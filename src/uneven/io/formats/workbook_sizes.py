@@ -8,8 +8,8 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from uneven.errors import UnevenError
 from uneven.io import limits
+from uneven.support.errors import UnevenError
 
 # No pattern looks past the next `<`, so each takes a time in step with the text.
 _PREFIX = rb"<(?:\w{1,20}:)?"

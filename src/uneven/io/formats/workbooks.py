@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from uneven.errors import UnevenError, listing
 from uneven.io import limits
 from uneven.io.formats.header import SAMPLE_ROWS, Header
 from uneven.io.formats.table import Table
 from uneven.io.formats.workbook_sizes import check_size
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError, listing
 
 
 def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:

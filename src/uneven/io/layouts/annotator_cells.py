@@ -4,10 +4,10 @@ import re
 
 import polars as pl
 
-from uneven.errors import UnevenError
 from uneven.io.formats.table import Table
 from uneven.io.layouts.cells import structure_of
 from uneven.io.layouts.item_rows import identifiers
+from uneven.support.errors import UnevenError
 
 _MARK = r"\s*[;|,]\s*"
 # Unlike Reddit's `[deleted]`, which is a name.

@@ -4,12 +4,12 @@ from collections import Counter
 
 import polars as pl
 
-from uneven.console import log
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VoteRules
-from uneven.errors import UnevenError, counted
 from uneven.io.layouts.parsed_files import ParsedFiles
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
 
 _ANNOTATOR, _LABEL, _ANSWER = pl.col("annotator"), pl.col("label"), pl.col("answer")
 _REPEATED = "answered again by the same person"

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from uneven.console import log
 from uneven.data import tables
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_key
 from uneven.data.items import STORED_LABELS, completed, shape_name
 from uneven.data.task_names import VOTE_RULES, TaskName
-from uneven.errors import UnevenError, counted, listing
 from uneven.io.layouts import answers, machine_answers, vocabulary
 from uneven.io.layouts.column_levels import sort_columns
 from uneven.io.layouts.joining import joined_rows
@@ -20,6 +18,8 @@ from uneven.io.layouts.option_votes import with_option_numbers
 from uneven.io.layouts.parsed_files import ParsedFiles
 from uneven.io.layouts.vocabulary import Vocabulary
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, listing
 from uneven.tasks import TASKS
 
 _ROW, _ITEM, _LABEL, _ANNOTATOR = pl.col("row"), pl.col("item"), pl.col("label"), pl.col("annotator")
@@ -40,7 +40,8 @@ class Assembly:
         self.clean = vocabulary.cleaner(options, declared.classes, self.spellings)
 
     def annotations(self, *, checks_machines: bool) -> Annotations:
-        ordinal = self.options.ordinal or any(file.layout.ordinal for file in self.files)
+        stored = [file.layout.ordinal for file in self.files if file.layout.ordinal is not None]
+        ordinal = any(stored) if stored and self.options.ordinal is None else self.options.ordinal
         if ordinal and not self.task.can_be_ordinal:
             raise UnevenError(f"--ordinal is for the task 'classify', not '{self.task.name}'.")
         self._point_out_idle_renames()
@@ -74,13 +75,12 @@ class Assembly:
             _vote_table(columns.votes, items["item"], annotators["name"]),
             classes,
             self.task.name,
-            ordinal,
-            self.declared.levels,
+            levels=self.declared.levels,
             annotators=annotators,
             machine_answers=of_machines.with_columns(_position_in(items["item"], _ITEM)).sort(
                 "item", maintain_order=True
             ),
-        )
+        ).as_ordinal(ordinal)
 
     def _without_stray_machine_answers(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A file of machine answers may cover more ids than the others. Without a text, those are no items."""

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from uneven.data.classes import as_number, class_key, is_missing
-from uneven.errors import UnevenError, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import item_columns_of, row_keys, values_of, varies_within
@@ -14,6 +13,7 @@ from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.people_columns import annotator_column
 from uneven.io.layouts.readings import flags
 from uneven.io.layouts.vote_cells import place_of_cell
+from uneven.support.errors import UnevenError, quoted
 
 _WORDS = frozenset(("yes", "no", "y", "n"))
 # Survey tools also mark a box with its own name.

@@ -7,9 +7,9 @@ import warnings
 from typing import Any
 
 from uneven.data.classes import as_number, is_missing
-from uneven.errors import UnevenError, quoted
 from uneven.io import limits
 from uneven.io.layouts.separators import DECIMAL_COMMA
+from uneven.support.errors import UnevenError, quoted
 
 SPANS = (
     "this is a span or image annotation. uneven learns labels of whole texts: export a classification "

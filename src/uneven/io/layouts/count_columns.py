@@ -8,12 +8,12 @@ import polars as pl
 
 from uneven.data.classes import class_key, is_missing
 from uneven.data.types import SUM_TOLERANCE
-from uneven.errors import listing
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import are_numbers
 from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.names import counted_class
+from uneven.support.errors import listing
 
 _SAYS_COUNT = re.compile(r"(^|_)(counts?|votes)(_|$)")
 _LONGEST_ODD_CELL = 12  # such as `n/a`, `12 votes` or `#VALUE!`

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import mean
 
-from uneven.errors import UnevenError, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import (
@@ -18,6 +17,7 @@ from uneven.io.layouts.columns import (
 )
 from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.readings import ambiguous, flags
+from uneven.support.errors import UnevenError, quoted
 
 _MEDIA_FILE = re.compile(r"(?is)\S+\.(png|jpe?g|gif|webp|bmp|tiff?|wav|mp3|flac|ogg|mp4)(\?\S*)?|data:image/.*")
 

@@ -7,10 +7,10 @@ import polars as pl
 
 from uneven.data.items import STORED_LABELS, find_mention
 from uneven.data.tables import ITEMS, USER_PREFIX
-from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table
 from uneven.io.layouts.cells import structure_of
 from uneven.io.layouts.layout import Layout
+from uneven.support.errors import UnevenError, quoted
 
 
 def item_rows(table: Table, layout: Layout) -> pl.DataFrame:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import UnevenError, counted, quoted
 from uneven.io.layouts.item_rows import item_rows
 from uneven.io.layouts.parsed_files import ParsedFiles
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, quoted
 
 # `content` is the first row that has the same texts, options and mention.
 _ROW, _ID, _CONTENT = pl.col("row"), pl.col("id"), pl.col("content")

@@ -7,8 +7,8 @@ import polars as pl
 
 from uneven.data.task_names import VOTE_RULES, TaskName, VoteRules
 from uneven.data.types import Level
-from uneven.errors import listing
 from uneven.io.options import ONE_COLUMN, SEVERAL_COLUMNS, Roles
+from uneven.support.errors import listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Layout(Roles):
     old_label: str | None = None
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
-    ordinal: bool = False
+    ordinal: bool | None = None
     levels: tuple[Level, ...] = ()
     inputs: tuple[str, ...] | None = None
     answers: tuple[str, ...] | None = None

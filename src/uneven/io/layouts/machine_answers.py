@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from uneven.console import log
 from uneven.data.classes import class_key, positions_in
 from uneven.data.machines import with_boxes_apart
 from uneven.data.tables import MACHINE_ANSWERS, no_machine_answers
-from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.machine_columns import confidences
 from uneven.io.layouts.option_votes import position_among
 from uneven.io.layouts.parsed_files import ParsedFiles
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
 
 _LABELS, _WEIGHTS = pl.col("labels"), pl.col("weights")
 

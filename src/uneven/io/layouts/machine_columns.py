@@ -10,7 +10,6 @@ import polars as pl
 
 from uneven.data.classes import as_number, class_key, is_missing
 from uneven.data.tables import MACHINE_ANSWERS
-from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.cells import amount, structure_of, with_decimal_point
 from uneven.io.layouts.count_columns import are_probabilities, holds_numbers
@@ -18,6 +17,7 @@ from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.vote_cells import place_of_cell
 from uneven.io.names import counted_class
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError, quoted
 
 _LABEL_ENDINGS = ("label", "answer", "prediction", "pred")
 _CONFIDENCE_ENDINGS = ("confidence", "conf")

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import NONE, ONE_COLUMN, SEVERAL_COLUMNS, ReadOptions
+from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
 
 _WRAPPERS = ("data", "example", "fields", "input", "inputs")
 

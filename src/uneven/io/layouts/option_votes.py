@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from uneven.data.classes import class_key, option_classes
-from uneven.errors import UnevenError, quoted
 from uneven.io.layouts.parsed_files import ParsedFiles
+from uneven.support.errors import UnevenError, quoted
 
 
 def with_option_numbers(

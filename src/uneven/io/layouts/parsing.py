@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from uneven.console import log
 from uneven.data.classes import class_key
-from uneven.errors import UnevenError, listing
 from uneven.io.formats.table import Table
 from uneven.io.layouts import plausibility, vote_columns, vote_guesses
 from uneven.io.layouts.layout import Layout
@@ -13,6 +11,8 @@ from uneven.io.layouts.parsed_files import ParsedFile, ParsedFiles
 from uneven.io.layouts.people_columns import with_people
 from uneven.io.layouts.vote_rows import layout_name, vote_rows
 from uneven.io.options import NONE, ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing
 
 
 def parse_tables(tables: Sequence[tuple[Table, Layout]], options: ReadOptions, declared: Sequence[str]) -> ParsedFiles:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from uneven.errors import quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import (
@@ -18,6 +17,7 @@ from uneven.io.layouts.columns import (
 )
 from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.readings import ambiguous, flags
+from uneven.support.errors import quoted
 
 _CORPUS_VOTES = {"annotator_labels", "label_distribution", "label1"}  # beside these, `gold_label` is their majority
 

@@ -8,9 +8,7 @@ from itertools import permutations
 
 import polars as pl
 
-from uneven.console import log
 from uneven.data.classes import class_key
-from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts import answers
@@ -29,6 +27,8 @@ from uneven.io.layouts.parsed_files import ParsedFile
 from uneven.io.layouts.questions import question_column
 from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing, quoted
 
 _MANY = 10  # so many cases of something are no accident
 _SEVERAL = 3

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from uneven.errors import UnevenError
 from uneven.io.formats.table import Table
 from uneven.io.layouts.layout import Layout
+from uneven.support.errors import UnevenError
 
 _PLAIN_WORD = re.compile(r"\w[\w.:-]*")
 

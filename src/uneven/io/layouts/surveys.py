@@ -6,8 +6,6 @@ from pathlib import Path
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import listing
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import FEW_VALUES, are_prose, count_words, is_prose, pieces_of, sharing_values, values_of
@@ -16,6 +14,8 @@ from uneven.io.layouts.named_columns import columns_named_for
 from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.layouts.survey_headers import Items, items_by_question
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import listing
 
 _SURVEY_TOOL = re.compile(
     r"timestamp|zeitstempel|horodateur|marca_temporal|carimbo_de_data_hora|startdate|start_date|recordeddate|"

@@ -8,7 +8,6 @@ from difflib import SequenceMatcher
 from itertools import combinations, groupby
 from pathlib import Path
 
-from uneven.console import log
 from uneven.data.classes import (
     as_number,
     class_key,
@@ -21,10 +20,11 @@ from uneven.data.classes import (
     positions_in,
 )
 from uneven.data.types import Level
-from uneven.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.io.formats.text_files import open_text
 from uneven.io.layouts.parsed_files import ParsedFiles
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
 from uneven.tasks import Task
 
 _UFET_LEVELS = (Level("general", 0, 9), Level("fine", 9, 130), Level("ultra-fine", 130, 10_331))

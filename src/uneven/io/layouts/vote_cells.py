@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from uneven.data.classes import as_number, class_key, is_missing
 from uneven.data.types import SUM_TOLERANCE
-from uneven.errors import UnevenError, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.cells import SPANS, amount, structure_of, with_decimal_point
 from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.layouts.separators import Expected, Separator, find_separator
 from uneven.io.options import NONE
+from uneven.support.errors import UnevenError, quoted
 
 _SPAN_KEYS = (
     {"start", "end"},

@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from uneven.console import log
 from uneven.data.classes import class_key
-from uneven.errors import UnevenError, listing, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts import boxes
@@ -26,6 +24,8 @@ from uneven.io.layouts.machine_answers import labels_of
 from uneven.io.layouts.people_columns import annotator_column, has_a_row_per_vote
 from uneven.io.layouts.questions import are_questions, columns_by_question
 from uneven.io.layouts.readings import Reading, ambiguous, flags
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, listing, quoted
 
 _MOST_OFFERED = 8
 _FEWEST_SURE_BOXES = 3  # two columns of 0 and 1 may as well be two questions

@@ -8,7 +8,6 @@ import polars as pl
 
 from uneven.data.classes import class_key
 from uneven.data.types import SUM_TOLERANCE
-from uneven.errors import UnevenError, quoted
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts import boxes
@@ -19,6 +18,7 @@ from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.readings import flags
 from uneven.io.layouts.vote_cells import Hints, Vote, parse_cells, place_of_cell
 from uneven.io.options import ReadOptions
+from uneven.support.errors import UnevenError, quoted
 
 # A row per label, and one for each empty answer.
 LABEL_ROWS = pl.Schema(

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from uneven.console import log
-from uneven.errors import UnevenError, counted, quoted
 from uneven.io.formats.text_files import check_readable
 from uneven.io.servers.label_studio_client import Client
 from uneven.io.tools.work_list import ITEM_ID, WANTED
 from uneven.io.writers.work_list import VOTES_BEFORE, config_path
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, quoted
 
 Task = dict[str, Any]
 
@@ -61,7 +61,7 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
     >>> _ = Path("notes.json").write_text('["buy milk"]')
     >>> uneven.send("notes.json", "http://localhost:8080")
     Traceback (most recent call last):
-    uneven.errors.UnevenError: notes.json is not a work list for Label Studio. Write one with plan -o todo.json.
+    uneven.support.errors.UnevenError: notes.json is not a work list for Label Studio. Write one with plan -o todo.json.
     """
     path = Path(work_list)
     work = _read_work(path)

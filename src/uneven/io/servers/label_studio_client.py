@@ -11,7 +11,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
-from uneven.errors import UnevenError, quoted
+from uneven.support.errors import UnevenError, quoted
 
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"  # the one that Label Studio's own SDK reads
 

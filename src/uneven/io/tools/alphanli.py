@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from uneven.errors import UnevenError
 from uneven.io.formats.sources import is_path
 from uneven.io.formats.table import Table
 from uneven.io.formats.text_files import format_ending, open_text
 from uneven.io.layouts.layout import Layout
+from uneven.support.errors import UnevenError
 
 _COLUMNS = ("obs1", "obs2", "hyp1", "hyp2")
 

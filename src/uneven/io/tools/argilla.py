@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
-from uneven.console import log
 from uneven.data.classes import as_number
-from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import answer_by, wants_votes
 from uneven.io.tools.suggestions import Suggestion, with_named_suggestions
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, quoted
 
 _UNSUBMITTED = {"draft": "drafts", "discarded": "discarded"}
 _SUGGESTION = re.compile(r".+[.-]suggestion")

@@ -7,7 +7,6 @@ from typing import Any
 
 import polars as pl
 
-from uneven.errors import UnevenError, quoted
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
@@ -15,6 +14,7 @@ from uneven.io.options import ReadOptions
 from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, is_imported, question_columns
 from uneven.io.tools.questions import answer_by, sole_answer, wants_votes
 from uneven.io.tools.suggestions import ANY_MODEL, Suggestion, with_named_suggestions
+from uneven.support.errors import UnevenError, quoted
 
 _NAME = "Label Studio"
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")

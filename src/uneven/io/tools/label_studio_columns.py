@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import listing
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.readings import flags
 from uneven.io.tools.questions import differing_columns, is_free_text
 from uneven.io.tools.work_list import WANTED
+from uneven.support.console import log
+from uneven.support.errors import listing
 
 # The key under which each kind of control stores its answer. `selected` is that of Pairwise.
 ANSWER_KEYS = ("choices", "rating", "taxonomy", "number", "selected")

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import listing
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.options import ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import listing
 
 _NUMBER = re.compile(r"[_ -]?(\d+)[_-]?")
 

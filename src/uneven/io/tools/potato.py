@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from uneven.errors import UnevenError
 from uneven.io.formats.table import Table
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import sole_answer, wants_votes
+from uneven.support.errors import UnevenError
 
 _BOOKKEEPING = ("label_annotations", "labels", "span_annotations", "spans", "links", "behavioral_data")
 _FREE_TEXT = ("text_box", "free_response")

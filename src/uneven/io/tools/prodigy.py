@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import UnevenError
 from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.cells import SPANS, structure_of
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import sole_answer
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 
 _MARKS = ("_task_hash", "_input_hash", "_view_id", "_session_id", "_annotator_id")
 _SPAN_VIEWS = "^(ner|spans|pos|dep|image|audio|relations)"

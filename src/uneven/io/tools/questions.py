@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from uneven.console import log
-from uneven.errors import listing
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.columns import is_prose
 from uneven.io.options import NONE, ReadOptions
+from uneven.support.console import log
+from uneven.support.errors import listing
 
 _REMARK = re.compile(r"(.*_)?(comments?|notes?|remarks?|feedback|explanation|rationale|justification)")
 

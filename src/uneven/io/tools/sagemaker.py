@@ -12,14 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from uneven.console import log
-from uneven.errors import UnevenError, counted
 from uneven.io.formats.sources import whole_table
 from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.cells import SPANS
 from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import answer_by, point_out_merged_labels, sole_answer, wants_votes
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
 
 _NAME = "SageMaker Ground Truth"
 _METADATA = "-metadata"

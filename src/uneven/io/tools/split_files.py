@@ -11,11 +11,11 @@ from uneven.data.items import text_column_name
 from uneven.data.tables import MACHINE_ANSWERS, USER_PREFIX
 from uneven.data.task_names import TASK_NAMES
 from uneven.data.types import Level
-from uneven.errors import UnevenError, require_choice
 from uneven.io.formats.table import Table, as_list
 from uneven.io.layouts.layout import Layout
+from uneven.support.errors import UnevenError, require_choice
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Each column of the items that has a role, with its key in a line.
 LABEL_KEYS = {"group": "group", "gold": "gold", "majority": "majority_label", "old_label": "old_label"}
@@ -65,7 +65,8 @@ def _stored(header: dict[str, Any]) -> dict[str, Any]:
         "texts": int(header.get("texts", 2)),
         "task": header["task"],
         "classes": distinct_classes(header["classes"]),
-        "ordinal": bool(header["ordinal"]),
+        # Before format 3, false meant that nobody had said.
+        "ordinal": header["ordinal"] if header["format_version"] >= 3 else header["ordinal"] or None,
         "levels": tuple(Level(str(name), int(start), int(stop)) for name, start, stop in header["levels"]),
     }
 

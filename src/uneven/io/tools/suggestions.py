@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from uneven.errors import UnevenError, listing, quoted
 from uneven.io.formats.table import Table, header_key
 from uneven.io.options import ReadOptions
 from uneven.io.tools.questions import wants_votes
+from uneven.support.errors import UnevenError, listing, quoted
 
 ANY_MODEL = ("predictions", "prediction", "suggestions", "suggestion")
 

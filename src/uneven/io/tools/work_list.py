@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from itertools import count, takewhile
 
-from uneven.console import log
 from uneven.data.items import text_column_name
-from uneven.errors import quoted
 from uneven.io.formats.spreadsheets import unguarded
 from uneven.io.formats.table import Table
 from uneven.io.layouts.layout import Layout
+from uneven.support.console import log
+from uneven.support.errors import quoted
 
 NAME = "a work list"
 WANTED = "votes_wanted"

@@ -8,18 +8,18 @@ from typing import IO, Any
 
 import polars as pl
 
-from uneven.atomic import check_file_target, check_replaceable, new_file
 from uneven.data.annotations import Annotations
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.items import text_columns
 from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
-from uneven.errors import UnevenError, listing
 from uneven.io.earlier_outputs import is_predictions
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
 from uneven.io.formats.text_files import format_ending
 from uneven.io.prediction_files import PROBABILITY_PREFIX
+from uneven.support.atomic import check_file_target, check_replaceable, new_file
+from uneven.support.errors import UnevenError, listing
 
 ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from uneven.atomic import check_folder_target, new_folder
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.data.splits import Split
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VOTE_RULES
 from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, VOTE_COLUMNS
-from uneven.markers import FolderKind
+from uneven.support.atomic import check_folder_target, new_folder
+from uneven.support.markers import FolderKind
 
 TRAIN, TEST, _MARKER = "train.jsonl", "test.jsonl", "split.json"
 _KIND = FolderKind("a split", _MARKER)
@@ -68,6 +68,8 @@ def _records(data: Annotations) -> Iterator[Record]:
 
 def _header(data: Annotations) -> Record:
     described = {name: getattr(data, name) for name in ("task", "ordinal", "levels", "classes")}
+    if not (data.ordinal or data.as_ordinal(None).ordinal):  # nobody ruled a scale out, and more votes may show one
+        described["ordinal"] = None
     return {"format_version": FORMAT_VERSION, "texts": data.texts_per_item} | described
 
 

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from uneven.atomic import check_file_target, new_file
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
-from uneven.errors import UnevenError
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.tools.work_list import ITEM_ID, WANTED
+from uneven.support.atomic import check_file_target, new_file
+from uneven.support.console import log
+from uneven.support.errors import UnevenError
 
 VOTES_BEFORE = "votes_before"  # in a task's `meta`: the votes that the item had when the plan was made
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from uneven.analysis.inspection import Inspection, inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
-from uneven.errors import UnevenError, counted
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
 
 if TYPE_CHECKING:
-    from uneven.classifier import Classifier
+    from uneven.api.classifier import Classifier
 
 
 def inspect(
@@ -45,7 +45,7 @@ def inspect(
 
 
 def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:
-    from uneven.classifier import Classifier, fitted_model, load
+    from uneven.api.classifier import Classifier, fitted_model, load
 
     if data.joins_votes:
         raise UnevenError("--model helps to find doubtful votes, which the task 'tag' does not have. Leave it out.")

@@ -4,13 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from uneven.errors import naming_missing_packages
-from uneven.markers import GRAPH
 from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.scorer import Scorer
+from uneven.support.errors import naming_missing_packages
+from uneven.support.markers import GRAPH
 
 
 @naming_missing_packages()

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from uneven.classifier import Classifier, holding, labelled_for, model_from
-from uneven.console import log
+from uneven.api.classifier import Classifier, holding, labelled_for, model_from
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.splits import folds_of
-from uneven.errors import UnevenError, counted, listing
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import BoxShares, Distribution
@@ -19,6 +17,8 @@ from uneven.scoring import error_bound, posterior
 from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
 from uneven.scoring.links import link_of
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, listing
 from uneven.tasks import TASKS
 from uneven.training import machine_choice
 from uneven.training.held_out import HeldOutLogits

@@ -15,20 +15,20 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags
 
-from uneven.console import log
+from uneven.api.loading import open_model
+from uneven.api.native_labels import NativeLabels, labels_in
 from uneven.data.annotations import Annotations
 from uneven.data.items import from_value
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats, Item
-from uneven.errors import UnevenError, naming_missing_packages, require_choice, require_whole
-from uneven.loading import open_model
-from uneven.native_labels import NativeLabels, labels_in
 from uneven.predictor import folder
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.outputs import Distribution
 from uneven.scoring import posterior
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, naming_missing_packages, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training.efforts import USUAL_EFFORT
 from uneven.training.settings import Settings, settings_in

@@ -9,20 +9,20 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from uneven.console import log
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import PredictionKind, Predictions
-from uneven.errors import UnevenError, counted, require_whole
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.cautions import cautions_for
 from uneven.scoring.habits import Habits
 from uneven.scoring.results import Evaluation, Scored, TagScores
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, require_whole
 from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
-    from uneven.classifier import Classifier
+    from uneven.api.classifier import Classifier
 
 Scorable: TypeAlias = "Classifier | Predictions | str | os.PathLike[str]"
 
@@ -99,7 +99,7 @@ class Comparison:
             self.add_predictions(predictions, own_name or name)
 
     def add_model(self, source: Classifier | str | os.PathLike[str], name: str) -> None:
-        from uneven.classifier import Classifier, fitted_model, load
+        from uneven.api.classifier import Classifier, fitted_model, load
 
         if not isinstance(source, Classifier | str | os.PathLike):
             raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from uneven.errors import naming_missing_packages
+from uneven.support.errors import naming_missing_packages
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from uneven.atomic import check_folder_target, new_folder
-from uneven.classifier import Classifier, holding, model_from
-from uneven.console import errors_only, log
+from uneven.api.classifier import Classifier, holding, model_from
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
-from uneven.display import Shown
-from uneven.errors import UnevenError, naming_missing_packages, require_choice, require_whole
-from uneven.markers import ONNX_FOLDER, TRANSFORMERS_FOLDER
 from uneven.predictor.folder import save_model
 from uneven.scoring.links import LINKS, Link
+from uneven.support.atomic import check_folder_target, new_folder
+from uneven.support.console import errors_only, log
+from uneven.support.display import Shown
+from uneven.support.errors import UnevenError, naming_missing_packages, require_choice, require_whole
+from uneven.support.markers import ONNX_FOLDER, TRANSFORMERS_FOLDER
 from uneven.training.settings import Settings
 
 FORMS = {"onnx": ONNX_FOLDER, "transformers": TRANSFORMERS_FOLDER}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from uneven.errors import UnevenError, system_refusal
-from uneven.markers import FolderKind
+from uneven.support.errors import UnevenError, system_refusal
+from uneven.support.markers import FolderKind
 
 _LOCK, _FRESH, _PREVIOUS = "lock", "new", "previous"
 _LONGEST_PREFIX = 40  # a scratch folder's name must fit wherever its target's does

@@ -1,0 +1,1 @@
+"""Errors, notices, and outputs that appear whole or not at all."""
