@@ -65,7 +65,7 @@ def test_items_that_the_earlier_head_saw_do_not_score_the_new_one(saved, reviews
 
 
 def test_a_scale_stays_a_scale(encoder, reviews):
-    scale = replace(reviews, ordinal=True)
+    scale = reviews.as_ordinal(True)
     plain, restated = (
         Classifier(encoder=encoder, method="frozen", warm_start=True).fit(scale[::2]).fit(data)
         for data in (reviews, scale)

@@ -109,7 +109,7 @@ class Comparison:
         model.check_fits(self.data)
         matching.check_classes(model.classes_for(self.data), self.data, name)
         if model.levels and not self.data.levels:
-            self.data = replace(self.data.with_classes(model.classes), levels=model.levels)
+            self.data = self.data.with_classes(model.classes).with_question(levels=model.levels)
         name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
         if model.habits and self.data.votes["annotator"].count():
             self._habits[name] = model.habits

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
 from uneven.data.matrices import check_are_labels, check_are_sets
+from uneven.data.question import Question
 from uneven.data.scales import could_be_a_scale, shows_a_scale
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Annotations(Shown):
-    """Items, their votes, the people who cast them, what machines answered, and the one order of the classes.
+    """Items, their votes, the people who cast them, what machines answered, and the question asked.
 
     Make one with `uneven.read`, or with `from_votes`, `from_counts` or `from_probabilities`.
     Index it like an array to get a subset.
@@ -43,10 +44,7 @@ class Annotations(Shown):
     # `data/tables.py` describes the columns of the four tables.
     items: pl.DataFrame
     votes: pl.DataFrame
-    classes: tuple[str, ...]
-    task: TaskName = "classify"
-    ordinal: bool = False
-    levels: tuple[Level, ...] = ()
+    questions: tuple[Question, ...]
     _: KW_ONLY
     annotators: pl.DataFrame = field(default_factory=tables.no_annotators)
     machine_answers: pl.DataFrame = field(default_factory=tables.no_machine_answers)
@@ -79,9 +77,9 @@ class Annotations(Shown):
             check_are_labels(entries)
         elif VOTE_RULES[_task_of(items, task)].is_set:
             check_are_sets(entries)
-        data = cls(items, pl.DataFrame(schema=tables.VOTES), (), _task_of(items, task))
-        table, found = vote_table.from_labels(entries, declared, VOTE_RULES[data.task])
-        data = replace(data, votes=table, classes=found)
+        task = _task_of(items, task)
+        table, found = vote_table.from_labels(entries, declared, VOTE_RULES[task])
+        data = cls(items, table, (Question(task=task, classes=found),))
         if data.most_options:
             return data.with_classes(option_classes(data.most_options))
         if classes is None:
@@ -125,7 +123,7 @@ class Annotations(Shown):
     def from_items(cls, items: Sequence[Item]) -> Annotations:
         """Without votes or classes."""
         table = item_table.from_items(items)
-        return cls(table, pl.DataFrame(schema=tables.VOTES), (), _task_of(table, None))
+        return cls(table, pl.DataFrame(schema=tables.VOTES), (Question(task=_task_of(table, None)),))
 
     @classmethod
     def _from_matrix(
@@ -133,7 +131,27 @@ class Annotations(Shown):
     ) -> Annotations:
         items = item_table.from_values(texts)
         votes = vote_table.from_matrix(values, len(items), len(classes))
-        return cls(items, votes, distinct_classes(classes), _task_of(items, None)).as_ordinal(ordinal)
+        question = Question(task=_task_of(items, None), classes=distinct_classes(classes))
+        return cls(items, votes, (question,)).as_ordinal(ordinal)
+
+    @classmethod
+    def of_questions(cls, parts: Sequence[Annotations]) -> Annotations:
+        """The opposite of `question`. Each part has one question, and all have the same items in the same order."""
+        first, names = parts[0], [part.asked.name for part in parts]
+        if len(parts) == 1:
+            return first
+        if len(set(names)) < len(names):
+            raise UnevenError(f"Each question needs a name of its own, unlike {listing(names)}.")
+        if not all(part.items["id"].equals(first.items["id"]) for part in parts):
+            raise UnevenError(f"The questions {listing(names)} must be asked of the same items, in the same order.")
+        annotators = reduce(tables.merged_annotators, (part.annotators for part in parts))
+        return cls(
+            tables.items_of_questions([part.items for part in parts]),
+            tables.rows_of_questions([part._votes_by(annotators) for part in parts]),
+            tuple(part.asked for part in parts),
+            annotators=annotators,
+            machine_answers=tables.rows_of_questions([part.machine_answers for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.items)
@@ -151,6 +169,47 @@ class Annotations(Shown):
     def shape(self) -> tuple[int]:
         """Lets scikit-learn's splitters index this like an array."""
         return (len(self),)
+
+    # The questions
+
+    def question(self, name: str) -> Annotations:
+        """All items, with the votes and machine answers of this question alone. Most code takes such a view."""
+        names = [question.name for question in self.questions]
+        require_choice("question", name, names)
+        if len(names) == 1:
+            return self
+        position = names.index(name)
+        return replace(
+            self,
+            items=tables.items_of_question(self.items, position),
+            votes=tables.rows_of_question(self.votes, position),
+            questions=(self.questions[position],),
+            machine_answers=tables.rows_of_question(self.machine_answers, position),
+        )
+
+    @property
+    def asked(self) -> Question:
+        """The one question. Whatever depends on it passes through here, so several are never mixed."""
+        if len(self.questions) > 1:
+            names = listing(question.name for question in self.questions)
+            raise UnevenError(f"The data has the questions {names}. Choose one with `question(name)`.")
+        return self.questions[0]
+
+    @property
+    def task(self) -> TaskName:
+        return self.asked.task
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.asked.classes
+
+    @property
+    def ordinal(self) -> bool:
+        return self.asked.ordinal
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self.asked.levels
 
     # The items
 
@@ -331,6 +390,10 @@ class Annotations(Shown):
 
     # Changed copies
 
+    def with_question(self, **changes: Any) -> Annotations:
+        """With these fields of the question changed. The votes keep their class positions, unlike in `with_classes`."""
+        return replace(self, questions=(replace(self.asked, **changes),))
+
     def with_classes(self, classes: Sequence[object], *, owner: str = "the classes given") -> Annotations:
         """The same votes with these classes in this order. Classes without votes may come and go."""
         names = distinct_classes(classes)
@@ -345,13 +408,13 @@ class Annotations(Shown):
             )
         renumbered = pl.element().replace_strict(dict(enumerate(positions)), default=None, return_dtype=pl.UInt32)
         votes = self.votes.with_columns(pl.col("labels").list.eval(renumbered))
-        return replace(self, votes=votes, classes=names, levels=())
+        return replace(self, votes=votes).with_question(classes=names, levels=())
 
     def as_ordinal(self, stated: bool | None) -> Annotations:
         """Where nothing is stated, classes that are numbers count as a scale if the votes show one."""
         if stated is None:
             stated = self.task == "classify" and could_be_a_scale(self.classes) and shows_a_scale(self.counts)
-        return self if stated == self.ordinal else replace(self, ordinal=stated)
+        return self if stated == self.ordinal else self.with_question(ordinal=stated)
 
     def with_votes_kept(self, is_kept: pl.Series) -> Annotations:
         """All items, with only some rows of `votes`."""
@@ -372,18 +435,15 @@ class Annotations(Shown):
             self,
             items=self.items.with_columns(gold=pl.lit(None, pl.String), majority=pl.lit(None, pl.String)),
             votes=self.votes.with_columns(pl.concat_list(is_ticked).alias("labels")),
-            classes=("no", "yes"),
-            task="classify",
+            questions=(Question(self.classes[box], classes=("no", "yes")),),
             machine_answers=tables.no_machine_answers(),
         )
 
     def followed_by(self, other: Annotations) -> Annotations:
         """These items and then the other's, whose classes must be among these. One name is one annotator."""
         annotators = tables.merged_annotators(self.annotators, other.annotators)
-        position = {name: row for row, name in enumerate(annotators["name"])}
-        moved = pl.Series("annotator", [position[name] for name in other.annotators["name"]], pl.UInt32)
         shifted = pl.col("item") + len(self)
-        votes = other.with_classes(self.classes).votes.with_columns(shifted, moved.gather(other.votes["annotator"]))
+        votes = other.with_classes(self.classes)._votes_by(annotators).with_columns(shifted)
         return replace(
             self,
             items=pl.concat([self.items, other.items], how="diagonal"),
@@ -391,6 +451,12 @@ class Annotations(Shown):
             annotators=annotators,
             machine_answers=pl.concat([self.machine_answers, other.machine_answers.with_columns(shifted)]),
         )
+
+    def _votes_by(self, annotators: pl.DataFrame) -> pl.DataFrame:
+        """The votes, pointing at the rows of another table of annotators that has all of these."""
+        position = {name: row for row, name in enumerate(annotators["name"])}
+        moved = pl.Series("annotator", [position[name] for name in self.annotators["name"]], pl.UInt32)
+        return self.votes.with_columns(moved.gather(self.votes["annotator"]))
 
     def sizes(self) -> dict[str, int]:
         return {

@@ -48,7 +48,7 @@ def with_only(data: Annotations, machines: Sequence[str]) -> Annotations:
 
 def without_votes(data: Annotations, classes: tuple[str, ...]) -> Annotations:
     """The items and their machine answers, to be read in these classes."""
-    return replace(data, votes=data.votes.clear(), classes=classes)
+    return replace(data, votes=data.votes.clear()).with_question(classes=classes)
 
 
 def answers_of(data: Annotations, machine: str) -> Answers:

@@ -2,11 +2,17 @@
 
 Items, votes and annotators can each have columns of the user's own after these. Those hold text, and their names
 begin with `USER_PREFIX`.
+
+With several questions, votes and machine answers also have the column `question`, a position among the questions,
+and the items have the columns `PER_QUESTION` once for each. `Annotations.question` gives the plain tables back.
 """
+
+from collections.abc import Sequence
 
 import polars as pl
 
 USER_PREFIX = "user:"
+PER_QUESTION = ("gold", "majority", "old_label", "soft")
 
 ITEMS = pl.Schema(
     {
@@ -71,3 +77,24 @@ def merged_annotators(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame
     """One row per name. Those of the first table keep their positions."""
     both = pl.concat([first, second], how="diagonal")
     return both.group_by("name", maintain_order=True).agg(pl.all().drop_nulls().first())
+
+
+def rows_of_questions(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One table of votes or machine answers, from one for each question."""
+    numbered = (table.with_columns(question=pl.lit(position, pl.UInt32)) for position, table in enumerate(tables))
+    return pl.concat(numbered, how="diagonal")
+
+
+def rows_of_question(table: pl.DataFrame, position: int) -> pl.DataFrame:
+    return table.filter(pl.col("question") == position).drop("question")
+
+
+def items_of_questions(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One table of items, from one for each question."""
+    own = (table[name].alias(f"question {at}:{name}") for at, table in enumerate(tables) for name in PER_QUESTION)
+    return tables[0].drop(PER_QUESTION).with_columns(own)
+
+
+def items_of_question(items: pl.DataFrame, position: int) -> pl.DataFrame:
+    items = items.rename({f"question {position}:{name}": name for name in PER_QUESTION})
+    return items.select(*ITEMS.names(), *user_columns(items).values())

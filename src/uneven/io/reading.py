@@ -14,6 +14,7 @@ from uneven.analysis.annotators import without_annotators
 from uneven.data.annotations import Annotations
 from uneven.data.classes import as_number
 from uneven.data.items import completed
+from uneven.data.question import Question
 from uneven.data.tables import ITEMS, VOTES, no_machine_answers
 from uneven.data.task_names import TaskName
 from uneven.io import tools
@@ -210,7 +211,7 @@ def _only_items(table: Table, layout: Layout, options: ReadOptions) -> Layout:
 def _unlabelled_items(table: Table, layout: Layout, rows_before: int) -> Annotations:
     row_numbers = pl.int_range(rows_before + 1, rows_before + len(table) + 1).cast(pl.String)
     items = item_rows(table, layout).select(ITEMS.names()).with_columns(pl.col("id").fill_null(row_numbers))
-    return Annotations(completed(items), pl.DataFrame(schema=VOTES), ())
+    return Annotations(completed(items), pl.DataFrame(schema=VOTES), (Question(),))
 
 
 def _machine_answers_in(table: Table, layout: Layout, options: ReadOptions) -> pl.DataFrame:

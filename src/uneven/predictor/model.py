@@ -90,7 +90,7 @@ class Model(Generic[S]):
 
     def as_own_task(self, data: Annotations) -> Annotations:
         """Items without votes do not know that they are to be read as boxes, which matters for machine answers."""
-        return data if data.labelled.any() else replace(data, task=self.task)
+        return data if data.labelled.any() else data.with_question(task=self.task)
 
     def check_task(self, data: Annotations) -> None:
         if data.labelled.any() and self.task != data.task:

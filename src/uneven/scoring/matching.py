@@ -65,7 +65,7 @@ def with_common_classes(
             classes = list(predictions.classes)
         else:
             classes += extra
-    data = replace(data.with_classes(classes), levels=data.levels)
+    data = data.with_classes(classes).with_question(levels=data.levels)
     return data, {name: _with_classes(predictions, data.classes) for name, predictions in models.items()}
 
 

@@ -38,7 +38,7 @@ def prepare(
         encoder.set_limits(settings.max_length or encoder.config.max_length, settings.precision)
     data = model.in_own_classes(data)
     model.ordinal |= data.ordinal
-    return replace(data, levels=model.levels, ordinal=model.ordinal), settings
+    return data.with_question(levels=model.levels, ordinal=model.ordinal), settings
 
 
 def has_own_head(network: Network) -> bool:

@@ -9,6 +9,7 @@ from uneven.data import tables
 from uneven.data.annotations import Annotations
 from uneven.data.classes import class_key
 from uneven.data.items import STORED_LABELS, completed, shape_name
+from uneven.data.question import Question
 from uneven.data.task_names import VOTE_RULES, TaskName
 from uneven.io.layouts import answers, machine_answers, vocabulary
 from uneven.io.layouts.column_levels import sort_columns
@@ -73,9 +74,7 @@ class Assembly:
         return Annotations(
             completed(items.drop("item")),
             _vote_table(columns.votes, items["item"], annotators["name"]),
-            classes,
-            self.task.name,
-            levels=self.declared.levels,
+            (Question(task=self.task.name, classes=classes, levels=self.declared.levels),),
             annotators=annotators,
             machine_answers=of_machines.with_columns(_position_in(items["item"], _ITEM)).sort(
                 "item", maintain_order=True
