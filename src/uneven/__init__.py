@@ -8,13 +8,13 @@ if TYPE_CHECKING:
     from uneven.api.classifier import Classifier, load
     from uneven.api.evaluation import evaluate
     from uneven.api.inspection import inspect
+    from uneven.api.planning import plan
     from uneven.api.shipping import distil, export
     from uneven.data.annotations import Annotations
     from uneven.data.predictions import Predictions
     from uneven.data.splits import split
     from uneven.io.reading import read
     from uneven.io.servers.label_studio import send
-    from uneven.planning.planner import plan
     from uneven.serving.server import serve
     from uneven.support.errors import UnevenError
     from uneven.training.settings import Settings
@@ -51,7 +51,7 @@ _HOMES = {
     "export": "api.shipping",
     "inspect": "api.inspection",
     "load": "api.classifier",
-    "plan": "planning.planner",
+    "plan": "api.planning",
     "read": "io.reading",
     "send": "io.servers.label_studio",
     "serve": "serving.server",
@@ -61,7 +61,9 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return import_module("importlib.metadata").version("uneven")
+        from importlib.metadata import version
+
+        return version("uneven")
     if name not in _HOMES:
         raise AttributeError(f"module 'uneven' has no attribute {name!r}")
     return getattr(import_module(f"uneven.{_HOMES[name]}"), name)

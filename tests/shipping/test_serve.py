@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uneven.api.classifier import fitted_model
-from uneven.serving import items, limits
+from uneven.serving import app as routes
+from uneven.serving import limits
 from uneven.serving.app import Asking, app_for
 
 CONFIG = """<View><Text name="body" value="$review"/><Choices name="other" toName="body"><Choice value="x"/></Choices>
@@ -90,7 +91,7 @@ def test_the_token(trained):
 
 def test_waiting_requests_share_a_batch_and_a_full_queue_refuses_at_once(trained, reviews, monkeypatch):
     monkeypatch.setattr(limits, "ITEMS_WAITING", 5)
-    batches, may_go_on, predict = [], threading.Event(), items.records_by_request
+    batches, may_go_on, predict = [], threading.Event(), routes.records_by_request
 
     def slowly(model, requests):
         batches.append(len(requests))
@@ -109,7 +110,7 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_refuses_at_once(trained
             may_go_on.set()
             return await asyncio.gather(*tasks)
 
-    monkeypatch.setattr(items, "records_by_request", slowly)
+    monkeypatch.setattr(routes, "records_by_request", slowly)
     answers = asyncio.run(ask())
     assert ([each.status_code for each in answers], batches) == ([200] * 6 + [503], [1, 5])
     found = [each.json()["predictions"][0]["probabilities"]["pos"] for each in answers[:6]]
@@ -117,7 +118,7 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_refuses_at_once(trained
 
 
 def test_a_failure_is_logged_without_the_text(client, monkeypatch, caplog):
-    monkeypatch.setattr(items, "records_by_request", lambda model, requests: int(requests[0][0].item.text))
+    monkeypatch.setattr(routes, "records_by_request", lambda model, requests: int(requests[0][0].item.text))
     assert client.post("/predict", json={"items": ["private words"]}).status_code == 500
     assert "ValueError" in caplog.text
     assert "private words" not in caplog.text

@@ -15,7 +15,7 @@ from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats
-from uneven.support.display import Reported
+from uneven.support.display import Shown
 
 _MOST_DISPUTED = 5
 
@@ -41,7 +41,7 @@ class EntropySpread:
 
 
 @dataclass(frozen=True, repr=False)
-class Inspection(Reported):
+class Inspection(Shown):
     """`None` stands wherever the data leaves a figure undefined.
 
     Attributes:

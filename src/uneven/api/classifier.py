@@ -70,7 +70,6 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
     _model: Model[Any]
     _native: NativeLabels | None = None
-    native_labels = False  # for an object that an earlier release pickled
 
     def __init__(
         self,

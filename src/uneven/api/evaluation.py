@@ -9,6 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from uneven.api.results import Evaluation
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import PredictionKind, Predictions
 from uneven.io.prediction_files import read_predictions
@@ -16,7 +17,7 @@ from uneven.scoring import matching, slices
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.cautions import cautions_for
 from uneven.scoring.habits import Habits
-from uneven.scoring.results import Evaluation, Scored, TagScores
+from uneven.scoring.results import Scored, TagScores
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, require_whole
 from uneven.tasks import TASKS
@@ -146,7 +147,7 @@ class Comparison:
                 results[name] = replace(scores, known_annotators=sum(map(habits.knows, voters)))
         evaluation = replace(evaluation, results=results)
         cautions = cautions_for(evaluation, data, predictions)
-        return replace(evaluation, cautions=cautions).made_from(Scored(data, predictions))
+        return Evaluation.of(replace(evaluation, cautions=cautions), Scored(data, predictions))
 
     def _check_task(self, predicts: PredictionKind, name: str) -> None:
         if predicts != TASKS[self.data.task].predicts:

@@ -6,8 +6,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from uneven.analysis.inspection import Inspection, inspection_of
+from uneven.analysis.inspection import inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
+from uneven.api.results import Inspection
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.support.console import log
@@ -41,15 +42,15 @@ def inspect(
     for column in columns:  # a wrong column is named now, not after the model has run
         data.column_by_vote(column)
     predicted = None if model is None else _predicted(model, data)
-    return inspection_of(data, columns, stand_in_margin, predicted).made_from(data)
+    return Inspection.of(inspection_of(data, columns, stand_in_margin, predicted), data)
 
 
 def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:
-    from uneven.api.classifier import Classifier, fitted_model, load
+    from uneven.api.classifier import model_from
 
     if data.joins_votes:
         raise UnevenError("--model helps to find doubtful votes, which the task 'tag' does not have. Leave it out.")
-    model = fitted_model(source if isinstance(source, Classifier) else load(source))
+    model = model_from(source, "auto")
     if seen := model.seen.count(data[data.labelled]):
         log.warning(
             "The model was trained on the votes of %s here. It echoes their slips, so those look less doubtful. "

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, check_not_an_input, with_reading
-from uneven.cli.printing import print_grids, print_json, print_table, say
-from uneven.io.options import ReadOptions
+from uneven.api.options import ReadOptions
+from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, with_reading
+from uneven.cli.printing import print_json, show
 
 
 @with_reading
@@ -36,13 +36,11 @@ def evaluate(
     reading: ReadOptions,
 ) -> None:
     """Score models and prediction files against the votes."""
+    from uneven.api import terminal
     from uneven.api.evaluation import Comparison
-    from uneven.io.reading import read_with
-    from uneven.report import page, summaries, tables
-    from uneven.tasks import TASKS
+    from uneven.api.files import check_outputs, read_with
 
-    check_not_an_input(report, [*files, *(predictions or ())])
-    page.check_target(report, force=force)
+    check_outputs([*files, *(predictions or ())], force=force, report=report)
     comparison = Comparison(read_with(files, reading), by or (), device, reading.machine)
     for path in predictions or ():
         comparison.add_file(path, str(path), reading.encoding)
@@ -50,17 +48,7 @@ def evaluate(
         comparison.add_model(model, model)
     evaluation = comparison.score(seed)
     if report:
-        evaluation.write_page(report, [str(file) for file in files])
+        evaluation.write_page(report, files)
     if as_json:
         return print_json(evaluation)
-
-    say("\n".join([*(f"Caution: {line}" for line in evaluation.cautions), *summaries.of_evaluation(evaluation)]))
-    print_table(*tables.score_grid(evaluation, intervals=details))
-    if evaluation.human_entropy is not None:
-        say(f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better.")
-    if evaluation.changed_majorities is not None:
-        say(tables.changed_majorities(evaluation.changed_majorities))
-    print_grids(tables.vote_grid(evaluation))
-    breakdowns = tables.breakdown_grids(evaluation) if details or TASKS[evaluation.task].takes_sets else ()
-    print_grids(tables.difference_grid(evaluation), *breakdowns, *tables.column_grids(evaluation))
-    return None
+    return show(terminal.of_evaluation(evaluation, details=details))

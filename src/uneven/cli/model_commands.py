@@ -8,16 +8,14 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven.cli.launching import as_one_of_all
+from uneven.api.launching import as_one_of_all
+from uneven.api.options import METHODS, ReadOptions, Settings
 from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
-from uneven.cli.printing import print_json, say
-from uneven.io.options import ReadOptions
+from uneven.cli.printing import print_json, say, show
 from uneven.support import markers
 from uneven.support.atomic import check_folder_target
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
-from uneven.training.methods import METHODS
-from uneven.training.settings import Settings
 
 ModelOutput = Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to save it in.")]
 
@@ -45,7 +43,7 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Train a model that predicts how people would split."""
-    from uneven.io.reading import read_with
+    from uneven.api.files import read_with
 
     check_folder_target(output, markers.MODEL_FOLDER)
     unfinished = _checkpoint_folder(output, resume)
@@ -68,9 +66,9 @@ def train(
     shutil.rmtree(unfinished, ignore_errors=True)
     if as_json:
         return print_json({"model": str(output), "classes": classifier.classes_.tolist()} | classifier.card_)
-    from uneven.report import summaries
+    from uneven.api import terminal
 
-    return say("\n".join([*summaries.of_training(classifier.card_), f"Saved the model in {output}."]))
+    return show([*terminal.of_training(classifier.card_), f"Saved the model in {output}."])
 
 
 @with_reading
@@ -96,9 +94,8 @@ def calibrate(
 ) -> None:
     """Correct a model's probabilities, or give it an error bound, on items that it was not trained on."""
     from uneven.api.classifier import fitted_model
+    from uneven.api.files import read_with
     from uneven.api.loading import is_export
-    from uneven.io.reading import read_with
-    from uneven.scoring.error_bound import ErrorBound
 
     check_folder_target(output, markers.ONNX_FOLDER if is_export(model) else markers.MODEL_FOLDER)
     data = read_with(files, reading)
@@ -114,7 +111,7 @@ def calibrate(
         say(
             f"`uneven predict` now marks an item as decided if its top probability is {bound['threshold']:.3f} or more."
         )
-        say(f"The promise: {ErrorBound(**bound).describe()}.")
+        say(f"The promise: {fitted_model(calibrated).output.facts()['Error bound']}.")
     return say(f"Saved the calibrated model in {output}.")
 
 

@@ -10,9 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from uneven.io.options import ReadOptions
+from uneven.api.options import ReadOptions, Settings
 from uneven.support.errors import UnevenError, as_flag, quoted
-from uneven.training.settings import Settings
 
 Command = Callable[..., None]
 
@@ -130,9 +129,3 @@ def _settings(*, preset: str | None = None, **given: Any) -> Settings:
         except ValueError as error:
             raise UnevenError("--label-smoothing takes a share, such as 0.1, or 'entropy'.") from error
     return Settings(**given) if preset is None else Settings.preset(preset, **given)
-
-
-def check_not_an_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    for path in inputs:
-        if output and path and output.exists() and path.exists() and path.samefile(output):
-            raise UnevenError(f"{output} is one of the inputs, and would be replaced. Name another output.")

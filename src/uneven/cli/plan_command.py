@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, check_not_an_input, with_reading
-from uneven.cli.printing import print_json, print_table, say
-from uneven.io.options import ReadOptions
+from uneven.api.options import ReadOptions
+from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, with_reading
+from uneven.cli.printing import print_json, show
 from uneven.support.console import log
 from uneven.support.errors import counted
 
@@ -44,15 +44,10 @@ def plan(
     reading: ReadOptions,
 ) -> None:
     """Say how to spend the next votes, and on which items."""
-    from uneven.io.reading import read_with
-    from uneven.io.writers import work_list
-    from uneven.report import page, plan_tables, summaries
+    from uneven.api import terminal
+    from uneven.api.files import check_outputs, read_with
 
-    for path in (output, report):
-        check_not_an_input(path, files)
-    page.check_target(report, force=force)
-    if output:
-        work_list.check_target(output, force=force)
+    check_outputs(files, force=force, report=report, work_list=output)
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     found = uneven.plan(
@@ -68,7 +63,7 @@ def plan(
         device=device,
     )
     if output and found.work:
-        work_list.write(data, {request.position: request.votes for request in found.work}, output)
+        found.write_work_list(output)
         log.info("Wrote %s to %s.", counted(len(found.work), "item"), output)
         if output.suffix.lower() == ".json":
             log.info(
@@ -77,10 +72,8 @@ def plan(
     elif output:
         log.warning("There is no work, so %s was not written.", output)
     if report:
-        found.write_page(report, [str(file) for file in files])
+        found.write_page(report, files)
     if as_json:
         print_json(found)
     else:
-        say("\n".join(summaries.of_plan(found)))
-        print_table(*plan_tables.option_grid(found))
-        say("\n" + "\n".join(plan_tables.remarks(found)))
+        show(terminal.of_plan(found))

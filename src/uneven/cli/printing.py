@@ -5,12 +5,9 @@ import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from uneven.support.console import printable
-
-if TYPE_CHECKING:
-    from uneven.report.tables import Grid
 
 _UNLIMITED_WIDTH = 400
 _MOST_ROWS = 200
@@ -29,10 +26,13 @@ def _as_object(result: Any) -> dict[str, Any]:
     return {field.name: getattr(result, field.name) for field in fields(result)}
 
 
-def print_grids(*grids: "Grid") -> None:
-    for grid in grids:
-        if grid.rows:
-            print_table(*grid)
+def show(parts: Iterable[str | tuple[Any, ...]]) -> None:
+    """Lines of text, and tables as `print_table` takes them. A table without rows is left out."""
+    for part in parts:
+        if isinstance(part, str):
+            say(part)
+        elif part[2]:
+            print_table(*part)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:

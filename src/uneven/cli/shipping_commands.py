@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 
 import uneven
+from uneven.api.options import ReadOptions, Settings
 from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
-from uneven.cli.printing import print_grids, print_json, say
-from uneven.io.options import ReadOptions
+from uneven.cli.printing import print_json, say, show
 from uneven.support import markers
 from uneven.support.atomic import check_folder_target
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
-from uneven.training.settings import Settings
 
 
 @with_reading
@@ -30,8 +29,8 @@ def distil(
     reading: ReadOptions,
 ) -> None:
     """Train a small model to imitate a large one on your texts, with or without votes."""
-    from uneven.io.reading import read_with
-    from uneven.report import summaries
+    from uneven.api import terminal
+    from uneven.api.files import read_with
 
     check_folder_target(output, markers.MODEL_FOLDER)
     if output.resolve() == Path(model).resolve():
@@ -42,8 +41,7 @@ def distil(
     small.save(output)
     if as_json:
         return print_json({"model": str(output), "classes": small.classes_.tolist()} | small.card_)
-    say("\n".join(summaries.of_distillation(small.card_["distillation"])))
-    print_grids(summaries.distillation_grid(small.card_["distillation"]))
+    show(terminal.of_distillation(small.card_))
     return say(f"\nSaved the small model in {output}. `uneven export --int8` makes it smaller and faster still.")
 
 

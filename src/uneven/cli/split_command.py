@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import uneven
-from uneven.cli.options import AsJson, Files, Seed, check_not_an_input, with_reading
+from uneven.api.options import ReadOptions
+from uneven.cli.options import AsJson, Files, Seed, with_reading
 from uneven.cli.printing import print_json, say
-from uneven.io.options import ReadOptions
 
 
 @with_reading
@@ -28,16 +28,12 @@ def split(
     reading: ReadOptions,
 ) -> None:
     """Hold out a test set, and cut the other votes down to a budget."""
-    from uneven.io.reading import read_with
-    from uneven.io.writers import splits
+    from uneven.api.files import read_with, split_paths, write_split
 
-    paths = {"train": output / splits.TRAIN, "test": output / splits.TEST}
-    for path in paths.values():
-        check_not_an_input(path, files)
-    splits.check_target(output)
+    paths = split_paths(output, files)
     sizes = {"budget": budget, "single": single, "multi": multi, "votes_per_item": votes_per_item}
     result = uneven.split(read_with(files, reading), test=test, seed=seed, **sizes)
-    splits.write_split(result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes)
+    write_split(result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes)
     parts = {"train": result.train, "test": result.test}
     if as_json:
         return print_json({name: {"path": str(paths[name])} | part.sizes() for name, part in parts.items()})

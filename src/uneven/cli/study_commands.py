@@ -77,7 +77,7 @@ def download(
 
 
 def _print_study_table(table: "TableOutcome") -> None:
-    from uneven.report.tables import SCORE_NAMES, figure
+    from uneven.api.research import SCORE_NAMES, figure
 
     def ours(row: "RowOutcome", score: str) -> str:
         return figure(row.scores.get(score)) + (f" ±{figure(row.spreads[score])}" if score in row.spreads else "")
@@ -102,7 +102,7 @@ def _print_study_table(table: "TableOutcome") -> None:
 
 
 def _print_claims(table: "TableOutcome", seeds: int) -> None:
-    from uneven.report.tables import SCORE_NAMES, figure
+    from uneven.api.research import SCORE_NAMES, figure
 
     rows = [
         [

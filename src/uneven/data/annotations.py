@@ -20,7 +20,7 @@ from uneven.data.question import Question
 from uneven.data.scales import could_be_a_scale, shows_a_scale
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
-from uneven.support.display import Shown
+from uneven.support.display import ShownWithRows
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Annotations(Shown):
+class Annotations(ShownWithRows):
     """Items, their votes, the people who cast them, what machines answered, and the question asked.
 
     Make one with `uneven.read`, or with `from_votes`, `from_counts` or `from_probabilities`.
@@ -472,6 +472,27 @@ class Annotations(Shown):
         kinds = ", ".join(f"{sizes[kind]:,} {kind}" for kind in ("single", "multi", "unlabelled"))
         votes, classes = counted(sizes["votes"], "vote"), counted(len(self.classes), "class")
         return f"{counted(len(self), 'item')} ({kinds}), {votes}, {classes}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A polars data frame with a row per item. That has `to_pandas()`.
+
+        >>> uneven.Annotations.from_votes(["sick!"], [["pos", "neg", "pos"]]).to_frame().rows()
+        [('1', 'sick!', 3, 1.0, 2.0)]
+        """
+        texts = item_table.text_columns(self.items).to_dict()
+        columns: dict[str, Any] = {"id": self.items["id"], **texts, "votes": self.votes_per_item}
+        if self.most_options:
+            columns["options"] = self.items["options"]
+        if self.has_mentions:
+            columns["mention"] = [item.mention_text for item in self.to_items()]
+        if self.joins_votes:
+            columns["labels"] = [[self.classes[label] for label in labels] for labels in self.counts.tolil().rows]
+        else:
+            columns |= {f"n_{name}": counts for name, counts in zip(self.classes, self.counts.toarray().T, strict=True)}
+        own = tables.user_columns(self.items).items()
+        return pl.DataFrame(
+            columns | {f"input_{name}" if name in columns else name: self.items[key] for name, key in own}
+        )
 
 
 def _longest(lists: pl.Series) -> int:

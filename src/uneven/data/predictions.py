@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from uneven.data.classes import distinct_classes
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
-from uneven.support.display import Shown
+from uneven.support.display import ShownWithRows
 from uneven.support.errors import UnevenError, quoted
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class TagSets:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictions(Shown):
+class Predictions(ShownWithRows):
     """A row of `probabilities` per item, with columns in the order of `classes`.
 
     Make one to score any other model with `uneven.evaluate`.
@@ -149,6 +149,9 @@ class Predictions(Shown):
             if self.decided is not None:
                 record["decided"] = bool(self.decided[row])
             yield record
+
+    def summary(self) -> str:
+        return f"{len(self):,} items, {len(self.classes):,} classes"
 
     def to_frame(self) -> pl.DataFrame:
         """A polars data frame with the columns of a prediction file. Its `to_pandas()` gives a pandas one.

@@ -21,6 +21,17 @@ class Split(Shown):
     train: Annotations
     test: Annotations
 
+    def summary(self) -> str:
+        return f"{counted(len(self.train), 'item')} to train on, {len(self.test):,} to test on"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per item, with the `part` that it is in."""
+        frames = (
+            part.to_frame().with_columns(part=pl.lit(name))
+            for name, part in (("train", self.train), ("test", self.test))
+        )
+        return pl.concat(frames, how="diagonal_relaxed")
+
 
 def split(
     data: Annotations,

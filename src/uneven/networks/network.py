@@ -13,13 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from uneven.data.types import Floats, Item, Vectors
+from uneven.data.types import ABSENT, Floats, Item, Vectors
 from uneven.networks import processes
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.encoder import Encoder
 from uneven.networks.heads import head_from_weights
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
-from uneven.predictor.scorer import ABSENT
 from uneven.support.markers import MODEL_FOLDER
 
 _ITEMS_PER_PROCESS = 256

@@ -17,7 +17,7 @@ from uneven.networks.pretrained import Readout
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.networks.word_vectors import read_vectors, split_words
 from uneven.predictor.model import Model, shape_of
-from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.predictor.outputs import OUTPUTS, BoxShares, Distribution
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
@@ -192,5 +192,6 @@ def _head_size(data: Annotations) -> int:
 
 
 def _model(network: Network, data: Annotations, *, is_pretrained: bool) -> Model[Network]:
-    output = TASKS[data.task].new_output(is_pretrained=is_pretrained)
+    task = TASKS[data.task]
+    output = OUTPUTS[task.output_kind].untrained(task.link_of_new_model(is_pretrained=is_pretrained))
     return Model(network, output, data.task, data.classes, shape_of(data), ordinal=data.ordinal, levels=data.levels)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -39,7 +38,8 @@ def joined(device: torch.device) -> Iterator[None]:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     # Imported later, as transformers would, this keeps the group in its default arguments for good.
     # The group's threads then run into the interpreter's exit, and now and then abort it.
-    import_module("torch.distributed.nn")
+    import torch.distributed.nn as _  # noqa: F401
+
     distributed.init_process_group(backend, timeout=_PATIENCE)
     earlier = _count.set(distributed.get_world_size())
     try:

@@ -1,16 +1,14 @@
-"""`plan`: how to spend the next votes, and on which items."""
+"""How to spend the next votes, and on which items."""
 
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, fitted_model, load
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats, Ints
@@ -21,14 +19,12 @@ from uneven.planning.machines import with_machines
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Allocator
-from uneven.predictor.hub import find_model
-from uneven.predictor.model import check_has_texts
+from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
 from uneven.support.errors import UnevenError, counted, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training import head_fit, run
-from uneven.training.efforts import EFFORTS, USUAL_EFFORT
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -41,46 +37,23 @@ _FAR_BEYOND = 4  # times what the votes at hand are worth
 _NEGLIGIBLE = 0.01  # of the loss
 
 
-def plan(
-    data: Annotations,
-    *,
-    budget: int,
-    goal: str = "distribution",
-    item_cost: float = 0,
-    strategy: str = "gain",
-    max_votes: int = 20,
-    model: Classifier | str | os.PathLike[str] | None = None,
-    encoder: str | os.PathLike[str] | None = None,
-    seed: int = 0,
-    device: str = "auto",
-) -> Plan:
-    """Recommend how to spend `budget` votes on the items of `data`, labelled or not.
+class Prior(NamedTuple):
+    """What a trained model expects of each item, and how many votes that is worth."""
 
-    Args:
-        goal: The best model of the `distribution`, the best majority `accuracy`, or the best estimates of the `items`.
-        item_cost: What a new item costs beyond its votes, in votes.
-        strategy: Which items come first: `gain`, `random` or `uncertainty`; or `easy`, `hard` or `ambiguous`,
-            which give labelled items ten votes each.
-        max_votes: No item is taken beyond so many.
-        model: A trained model, whose predictions choose the items.
-        encoder: For the frozen learner that measures what votes are worth.
+    probabilities: Floats
+    concentration: float | None
 
-    With too few votes to measure what more are worth, the plan is a pilot:
+    @classmethod
+    def of(cls, model: Model[Any], data: Annotations) -> Prior:
+        if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
+            raise UnevenError(f"Planning is for 'classify' and 'tick', but the model's task is '{model.task}'.")
+        return cls(model.shares_in_classes_of(data, machine_names(data)), model.output.concentration)
 
-    >>> texts = uneven.Annotations.from_votes([f"text {number}" for number in range(1000)])
-    >>> found = uneven.plan(texts, budget=600)
-    >>> found.is_pilot, sum(request.votes for request in found.work)
-    (True, 600)
-    """
-    problem = Problem(data, budget, goal, item_cost, strategy, max_votes, seed)
-    if problem.needs_pilot:
-        return problem.pilot()
-    check_has_texts(data)
-    name = EFFORTS[USUAL_EFFORT].frozen_encoder if encoder is None else os.fspath(encoder)
-    if find_model(name):
-        raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
-    trained = None if model is None else _prior_of(model, data, device)
-    start = run.new_model(name, data, METHODS["frozen"], Settings(device=device), seed)
+
+def measured_plan(problem: Problem, encoder: str, trained: Prior | None, device: str) -> Plan:
+    """For data with enough votes to measure what more are worth, with a frozen learner on this encoder."""
+    data, goal, seed = problem.data, problem.goal, problem.seed
+    start = run.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
     learner = Learner.fitted(data, head_fit.features_of(start.scorer, data)[0], np.random.default_rng(seed))
     for_ranking = learner
     if len(data.machine_answers):
@@ -255,17 +228,3 @@ class Planner:
                 f"{left:,.0f} of the budget cannot be spent. Add items, or raise --max-votes ({problem.max_votes})."
             )
         return notes
-
-
-class _Prior(NamedTuple):
-    """What a trained model expects of each item, and how many votes that is worth."""
-
-    probabilities: Floats
-    concentration: float | None
-
-
-def _prior_of(source: Classifier | str | os.PathLike[str], data: Annotations, device: str) -> _Prior:
-    model = fitted_model(source if isinstance(source, Classifier) else load(source, device=device))
-    if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
-        raise UnevenError(f"Planning is for 'classify' and 'tick', but the model's task is '{model.task}'.")
-    return _Prior(model.shares_in_classes_of(data, machine_names(data)), model.output.concentration)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uneven.support.display import Reported
+from uneven.support.display import Shown
 
 RECOMMENDED, ONE_EACH, THREE_EACH = "recommended", "one vote each", "three votes each"
 
@@ -40,7 +40,7 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Plan(Reported):
+class Plan(Shown):
     """The first of the `options` is the recommendation, and `work` carries it out.
 
     Attributes:

@@ -34,6 +34,14 @@ class Output(ABC):
 
     kind: ClassVar[str]
 
+    @classmethod
+    @abstractmethod
+    def untrained(cls, link: LinkName) -> Self: ...
+
+    @property
+    @abstractmethod
+    def link_name(self) -> LinkName: ...
+
     @abstractmethod
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions: ...
 
@@ -67,6 +75,14 @@ class Distribution(Output):
     combinations: tuple[Combination, ...] = ()
     habits: Habits | None = None
     error_bound: ErrorBound | None = None
+
+    @classmethod
+    def untrained(cls, link: LinkName) -> Self:
+        return cls(calibration=Calibration(link=link))
+
+    @property
+    def link_name(self) -> LinkName:
+        return self.calibration.link
 
     @property
     def machines(self) -> list[str]:
@@ -154,6 +170,14 @@ class LabelSet(Output):
 
     link: LinkName = "softmax"
     threshold: float = 0.5
+
+    @classmethod
+    def untrained(cls, link: LinkName) -> Self:
+        return cls(link=link)
+
+    @property
+    def link_name(self) -> LinkName:
+        return self.link
 
     def probabilities(self, logits: Floats) -> Floats:
         return LINKS[self.link].shares(logits)

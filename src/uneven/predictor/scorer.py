@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from uneven.data.types import Floats, Item
 from uneven.support.markers import FolderKind
 
-ABSENT = -1e4  # the logit of an option that an item does not have
 CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 
 

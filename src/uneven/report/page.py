@@ -24,13 +24,12 @@ from uneven.tasks import TASKS
 _MOST_ROWS, _MOST_DOUBTFUL = 500, 50
 
 
-def check_target(path: Path | None, *, force: bool) -> None:
-    if path is not None:
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise UnevenError(f"The report is a web page, so its name must end in .html, unlike {path}.")
-        check_file_target(path)
-        if not force:
-            check_replaceable(path, "a report", is_report)
+def check_target(path: Path, *, force: bool) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UnevenError(f"The report is a web page, so its name must end in .html, unlike {path}.")
+    check_file_target(path)
+    if not force:
+        check_replaceable(path, "a report", is_report)
 
 
 def write(result: Inspection | Evaluation | Plan, source: Any, sources: Sequence[str], path: Path) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from uneven.analysis.annotators import Annotator
 from uneven.analysis.doubtful_votes import DoubtfulVote
 from uneven.analysis.groups import ON_THE_SCALE, Gap, GroupComparison
-from uneven.report.tables import Grid, figure, shortened, with_interval
+from uneven.report.tables import Grid, figure, with_interval
 from uneven.scoring.results import FEWEST_IN_A_GROUP
-from uneven.support.errors import listing, quoted
+from uneven.support.errors import listing, quoted, shortened
 
 _MOST_GAPS = 6
 _WORTH_A_LOOK = 0.25

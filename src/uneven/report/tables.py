@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from uneven.analysis.inspection import Inspection
 from uneven.scoring import baselines
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
-from uneven.support.errors import counted
+from uneven.support.errors import counted, shortened
 from uneven.tasks import TASKS
 
 SCORE_NAMES = {
@@ -37,10 +37,6 @@ class Grid(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     text_columns: int = 1
-
-
-def shortened(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def figure(value: float | None, digits: int = 3) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.support.display import Reported, Shown
+from uneven.support.display import Shown
 
 Interval = tuple[float, float]
 
@@ -173,7 +173,7 @@ class Difference:
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Reported):
+class Evaluation(Shown):
     """`results` holds the models first, then the baselines.
 
     Attributes:

@@ -12,10 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
+from uneven.api.requests import Served, card_of, checked, records_by_request
 from uneven.data.items import texts_in_shape
-from uneven.predictor.card import card_text
-from uneven.predictor.model import Model
-from uneven.serving import items, limits
+from uneven.serving import limits
 from uneven.serving.batcher import Batcher, QueueFullError, Record
 from uneven.serving.guards import Guards
 from uneven.serving.label_studio import Question
@@ -80,7 +79,7 @@ class _AsciiResponse(JSONResponse):
         return json.dumps(content, allow_nan=False).encode()
 
 
-def app_for(model: Model[Any], name: str, token: str | None) -> FastAPI:
+def app_for(model: Served, name: str, token: str | None) -> FastAPI:
     app = FastAPI(
         title="uneven",
         version=version("uneven"),
@@ -96,7 +95,7 @@ def app_for(model: Model[Any], name: str, token: str | None) -> FastAPI:
     batcher = Batcher(partial(_without_texts_in_errors, model))
 
     async def records_for(values: Sequence[Any]) -> list[Record]:
-        return await batcher.records_for(items.checked(values, model)) if values else []
+        return await batcher.records_for(checked(values, model)) if values else []
 
     def question_in(config: str) -> Question:
         return Question.in_config(config, model.classes, texts_in_shape(model.shape))
@@ -136,9 +135,7 @@ def app_for(model: Model[Any], name: str, token: str | None) -> FastAPI:
     @app.get("/card")
     async def card() -> dict[str, Any]:
         """What the model takes and gives, and how it was made. `text` is its README."""
-        described = {"task": model.task, "takes": model.shape, "classes": model.classes}
-        bound = model.output.stored().get("error_bound")
-        return model.card | described | {"error_bound": bound, "text": card_text(model)}
+        return card_of(model)
 
     @app.post("/setup", tags=["Label Studio"])
     async def setup(project: Setup) -> dict[str, str]:
@@ -159,10 +156,10 @@ class _ModelError(Exception):
     pass
 
 
-def _without_texts_in_errors(model: Model[Any], requests: Sequence[Any]) -> list[list[Record]]:
+def _without_texts_in_errors(model: Served, requests: Sequence[Any]) -> list[list[Record]]:
     """An exception's message may quote a text, so only its kind and place are logged."""
     try:
-        return items.records_by_request(model, requests)
+        return records_by_request(model, requests)
     except Exception as error:
         log.error(
             "The model failed with %s:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__))

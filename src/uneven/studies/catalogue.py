@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from uneven.api.options import Settings
 from uneven.studies import published
 from uneven.studies.claims import Claim
 from uneven.studies.corpora import NAMES, UFET, UFET_DEV, UFET_DEV_ITEMS
 from uneven.studies.published import Figures
 from uneven.studies.runs import FINETUNE_STEPS, SELECTIONS, Run
 from uneven.support.errors import UnevenError, quoted
-from uneven.training.settings import Settings
 
 PAPER_ENCODER = "FacebookAI/roberta-base"
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

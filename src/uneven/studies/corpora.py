@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import uneven
 from uneven.data.annotations import Annotations
-from uneven.io.reading import read
 from uneven.support.errors import UnevenError
 
 DEV_ITEMS, TEST_ITEMS = 100, 500
@@ -49,7 +49,9 @@ class Corpora:
     def _read_first(self, name: str, files: tuple[str, ...]) -> Annotations:
         path = self._first_of(name, files)
         if path not in self._read:
-            self._read[path] = read(path, classes_file=self._first_of(name, ("types.txt",)) if name == UFET else None)
+            self._read[path] = uneven.read(
+                path, classes_file=self._first_of(name, ("types.txt",)) if name == UFET else None
+            )
         return self._read[path]
 
     def _first_of(self, name: str, files: tuple[str, ...]) -> Path:

@@ -6,11 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import uneven
+from uneven.api.research import PRIOR, UNIFORM, AnyScores, Scores, best_threshold, commonest_labels, kl
 from uneven.data.types import Floats
-from uneven.scoring import baselines, metrics
-from uneven.scoring.label_sets import commonest_labels
-from uneven.scoring.results import AnyScores, Scores
-from uneven.scoring.tagging import best_threshold
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
 from uneven.studies.claims import Claim, Verdict, gain_with_interval, verdict_for
@@ -76,7 +73,7 @@ def score_table(table: Table, seeds: int, store: Store) -> TableOutcome:
     test = store.corpora.test(table.test)
     baseline_scores = uneven.evaluate({_TWO_COMMONEST: commonest_labels(test, 2)} if table.threshold else {}, test)
     rows = [_score_row(row, table, seeds, store) for row in table.rows]
-    names = [_TWO_COMMONEST if table.threshold else baselines.UNIFORM, baselines.PRIOR, *table.references]
+    names = [_TWO_COMMONEST if table.threshold else UNIFORM, PRIOR, *table.references]
     for name in dict.fromkeys(names):
         outcome = RowOutcome(name, _named(table.references.get(name, ()), table))
         rows.append(
@@ -105,7 +102,7 @@ def _judged(claim: Claim, table: Table, seeds: int, store: Store) -> ClaimOutcom
         predictions = store.load(run, table.test)[0]
         shares = predictions.probabilities[:, [predictions.classes.index(name) for name in test.classes]]
         if claim.score == "kl":
-            return -metrics.kl(test.distributions(), shares)
+            return -kl(test.distributions(), shares)
         return np.where(shares.argmax(axis=1) == test.majorities(), 1.0, 0.0)
 
     better, worse = (

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from uneven.report import plots
-from uneven.report.tables import SCORE_NAMES
+from uneven.api.research import SCORE_NAMES, plots
 from uneven.studies.outcomes import Outcome, TableOutcome
 from uneven.support.atomic import new_file
 

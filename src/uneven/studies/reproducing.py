@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import uneven
-from uneven.io.earlier_outputs import is_study
+from uneven.api.options import PRESETS, Settings
+from uneven.api.research import is_study
 from uneven.studies import plots, published
 from uneven.studies.catalogue import STUDIES, Setup, Table
 from uneven.studies.corpora import Corpora
@@ -19,7 +20,6 @@ from uneven.studies.store import Store
 from uneven.support.atomic import check_file_target, new_file
 from uneven.support.console import duration, errors_only, log
 from uneven.support.errors import UnevenError, counted, require_choice
-from uneven.training.settings import PRESETS, Settings
 
 _PROBE_ITEMS = 24
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import uneven
+from uneven.api.options import METHODS, Settings
+from uneven.api.research import layers_of
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.studies.corpora import NAMES, UFET, Corpora
-from uneven.training.methods import METHODS
-from uneven.training.settings import Settings
 
 if TYPE_CHECKING:
     from uneven.api.classifier import Classifier
@@ -133,9 +133,7 @@ class Run:
 
     def _passes_to_train(self, frozen_layers: int | None) -> float:
         """What one item costs. Gradients stop at the frozen layers."""
-        from uneven.networks.pretrained import read_config  # scoring finished runs needs no torch
-
-        frozen_share: float = frozen_layers / read_config(self.encoder).num_hidden_layers if frozen_layers else 0
+        frozen_share = frozen_layers / layers_of(self.encoder) if frozen_layers else 0
         return 1 + _BACKWARD_PER_FORWARD * (1 - frozen_share)
 
     def _single_items(self, corpora: Corpora) -> Annotations:

@@ -69,10 +69,7 @@ def _stored_tags(tags: TagSets) -> dict[str, Any]:
     return stored
 
 
-def _tags(stored: dict[str, Any] | list[Any]) -> TagSets:
-    if isinstance(stored, list):  # an earlier release kept no rank per label, so the candidates' order must do
-        candidates, sizes, _, sum_to_one = stored
-        return TagSets(np.array(candidates), np.array(sizes), sum_to_one=sum_to_one)
+def _tags(stored: dict[str, Any]) -> TagSets:
     known_ranks = None
     if ranks := stored.get("known_ranks"):
         known_ranks = csr_array(tuple(ranks["parts"]), shape=ranks["shape"])

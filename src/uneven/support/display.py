@@ -1,63 +1,61 @@
-"""What lets a result show itself. The work is done in `report`, which is imported only when it is asked for."""
+"""How data and results show themselves in Python and in notebooks."""
 
-from __future__ import annotations
+import html
+from dataclasses import fields
+from typing import Any
 
-import os
-from collections.abc import Sequence
-from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+import polars as pl
 
-from uneven.support.errors import naming_missing_packages
+from uneven.support.console import printable
+from uneven.support.errors import shortened
 
-if TYPE_CHECKING:
-    import polars as pl
-    from matplotlib.figure import Figure
+_LONGEST_SUMMARY = 240
+_ROWS_SHOWN, _COLUMNS_SHOWN, _LONGEST_CELL = 10, 12, 80
 
 
 class Shown:
-    """A short `repr`, an escaped view for notebooks, and a data frame."""
+    """For a dataclass: a short `repr`, an escaped view for notebooks, and a data frame."""
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {_views().headline(self)}>"
-
-    def _repr_html_(self) -> str:
-        return str(_views().html(self))
+    def summary(self) -> str:
+        return ", ".join(f"{name} {_short(value)}" for name, value in plain_fields(self).items())
 
     def to_frame(self) -> pl.DataFrame:
-        """Its main table, as a polars data frame. That has `to_pandas()`.
+        """Its main table, as a polars data frame. That has `to_pandas()`."""
+        return pl.DataFrame([plain_fields(self)])
 
-        >>> uneven.Annotations.from_votes(["sick!"], [["pos", "neg", "pos"]]).to_frame().rows()
-        [('1', 'sick!', 3, 1.0, 2.0)]
-        """
-        frame: pl.DataFrame = _views().frame(self)
-        return frame
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {printable(shortened(self.summary(), _LONGEST_SUMMARY))}>"
 
+    def _repr_html_(self) -> str:
+        # Without these classes, a notebook would read dollar signs in a text as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{_element("p", self.summary())}{self._html_table()}</div>'
 
-class Reported(Shown):
-    """A result that has plots and a page too. For those it keeps what it was worked out from, outside its fields."""
-
-    _source: Any = None
-
-    def made_from(self, source: Any) -> Self:
-        object.__setattr__(self, "_source", source)
-        return self
-
-    @naming_missing_packages()
-    def write_page(self, path: Path, sources: Sequence[str]) -> None:
-        """For a command, which has checked the path. The page names the files that were read."""
-        import_module("uneven.report.page").write(self, self._source, sources, path)
-
-    def plots(self) -> dict[str, Figure]:
-        """The report's pictures by name, as matplotlib figures."""
-        figures: dict[str, Figure] = _views().figures(self, self._source)
-        return figures
-
-    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the page that `--report` writes. Without `force` it replaces only an earlier report."""
-        import_module("uneven.report.page").check_target(Path(path), force=force)
-        self.write_page(Path(path), ())
+    def _html_table(self) -> str:
+        return ""
 
 
-def _views() -> Any:
-    return import_module("uneven.report.views")
+class ShownWithRows(Shown):
+    """For what has a length and is indexed like an array: a notebook also shows its first items."""
+
+    def _html_table(self: Any) -> str:
+        table = self[:_ROWS_SHOWN].to_frame()[:, :_COLUMNS_SHOWN]
+        rows = [[_element("th", name) for name in table.columns]]
+        rows += [[_element("td", shortened(_short(value), _LONGEST_CELL)) for value in row] for row in table.rows()]
+        caption = _element("caption", "The first items") if len(self) > _ROWS_SHOWN else ""
+        return f"<table>{caption}" + "".join(f"<tr>{''.join(row)}</tr>" for row in rows) + "</table>"
+
+
+def plain_fields(result: Any) -> dict[str, Any]:
+    """Those that are one number or text."""
+    values = {field.name: getattr(result, field.name) for field in fields(result)}
+    return {name: value for name, value in values.items() if isinstance(value, int | float | str)}
+
+
+def _short(value: Any) -> str:
+    if value is None:
+        return ""
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def _element(name: str, text: str) -> str:
+    return f"<{name}>{html.escape(printable(text))}</{name}>"

@@ -29,10 +29,13 @@ class UnevenError(ValueError):
     """
 
 
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
 def quoted(value: object, *, width: int = 60) -> str:
     """A user's value as it can safely stand in a message: short, on one line, in quotes."""
-    text = str(value)
-    return repr(text if len(text) <= width else text[: width - 3] + "...")
+    return repr(shortened(str(value), width))
 
 
 def listing(values: Iterable[object], *, most: int = 12) -> str:

@@ -10,8 +10,8 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import PredictionKind, Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
-from uneven.predictor.outputs import Output
 from uneven.scoring.habits import Habits
+from uneven.scoring.links import LinkName
 from uneven.scoring.results import Evaluation
 
 if TYPE_CHECKING:
@@ -47,7 +47,8 @@ class Task(ABC):
         head: The kind of last layer that a transformer gets.
         can_freeze: Whether a head on a frozen encoder can learn it, which planning needs too.
         usual_epochs, rate_factor: How long a transformer trains by default, and how much faster than its usual rate.
-        output_type: The kind of output that its models have.
+        output_kind: The kind of output that its models have.
+        link: From logits to probabilities.
         predicts: The kind of predictions that it scores.
         main_score: The score that says whether a model is good, as `Evaluation` names it.
         slice_scores: Those that a breakdown shows.
@@ -62,7 +63,8 @@ class Task(ABC):
     can_freeze: ClassVar[bool] = False
     usual_epochs: ClassVar[int] = 2
     rate_factor: ClassVar[float] = 1.0
-    output_type: ClassVar[type[Output]]
+    output_kind: ClassVar[str]
+    link: ClassVar[LinkName] = "softmax"
     predicts: ClassVar[PredictionKind]
     main_score: ClassVar[str]
     higher_is_better: ClassVar[bool]
@@ -72,12 +74,11 @@ class Task(ABC):
     def default_prompt(self, data: Annotations) -> str | None:
         """The wording for an encoder that fills masks, if the task has one."""
 
-    @abstractmethod
-    def new_output(self, *, is_pretrained: bool) -> Output:
-        """The output of a model that has yet to be trained."""
+    def link_of_new_model(self, *, is_pretrained: bool) -> LinkName:
+        return self.link
 
     @abstractmethod
-    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss: ...
+    def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss: ...
 
     @abstractmethod
     def evaluate(

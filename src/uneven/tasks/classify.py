@@ -11,13 +11,12 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.data.types import Floats
-from uneven.predictor.outputs import Distribution, Output
-from uneven.predictor.scorer import ABSENT
+from uneven.data.types import ABSENT, Floats
 from uneven.scoring import metrics
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.distributions import score_distributions
 from uneven.scoring.habits import Habits
+from uneven.scoring.links import LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import HeadKind, Loss, Task
 
@@ -59,7 +58,7 @@ class Classify(Task):
     has_distribution = True
     head: ClassVar[HeadKind] = "classes"
     can_freeze = True
-    output_type = Distribution
+    output_kind = "distribution"
     predicts = "one distribution"
     main_score = "kl"
     higher_is_better = False
@@ -72,10 +71,7 @@ class Classify(Task):
             return prompt_for_several_texts(data)
         return "{text} It is {mask}."
 
-    def new_output(self, *, is_pretrained: bool) -> Output:
-        return Distribution()
-
-    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
+    def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return CrossEntropy(label_smoothing)
 
     def evaluate(

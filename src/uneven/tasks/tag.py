@@ -11,10 +11,10 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Level
-from uneven.predictor.outputs import LabelSet, Output
 from uneven.scoring import tagging
 from uneven.scoring.habits import Habits
 from uneven.scoring.label_sets import score_label_sets
+from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import CrossEntropy
@@ -46,7 +46,7 @@ class BinaryCrossEntropyByLevel(Loss):
         return counts
 
     def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
-        probabilities = LabelSet("sigmoid").probabilities(logits)
+        probabilities = SIGMOID.shares(logits)
         if soft:
             return probabilities
         labels = (probabilities > 0.5).astype(float)
@@ -70,7 +70,7 @@ class Tag(Task):
     takes_sets = True
     has_distribution = False
     head = "names"
-    output_type = LabelSet
+    output_kind = "label-set"
     predicts = "sets of labels"
     main_score = "f1"
     higher_is_better = True
@@ -79,12 +79,12 @@ class Tag(Task):
     def default_prompt(self, data: Annotations) -> str | None:
         return "{text} {mention} is a {mask}." if data.has_mentions else "{text} This is about {mask}."
 
-    def new_output(self, *, is_pretrained: bool) -> Output:
+    def link_of_new_model(self, *, is_pretrained: bool) -> LinkName:
         """An encoder that starts from nothing is the model of Choi et al., which has a sigmoid per label."""
-        return LabelSet("softmax" if is_pretrained else "sigmoid")
+        return "softmax" if is_pretrained else "sigmoid"
 
-    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
-        if isinstance(output, LabelSet) and output.link == "sigmoid":
+    def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
+        if link == "sigmoid":
             return BinaryCrossEntropyByLevel(data.levels or [Level("all", 0, len(data.classes))])
         return SetCrossEntropy(label_smoothing)
 

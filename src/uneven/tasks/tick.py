@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
-from uneven.predictor.outputs import BoxShares, Output
 from uneven.scoring.boxes import score_boxes
 from uneven.scoring.habits import Habits
-from uneven.scoring.links import SIGMOID
+from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import prompt_for_several_texts
@@ -47,7 +46,8 @@ class Tick(Task):
     head = "classes"
     can_freeze = True
     usual_epochs, rate_factor = 3, 5 / 3  # most boxes are empty on most items, so a step teaches little
-    output_type = BoxShares
+    output_kind = "box-shares"
+    link = "sigmoid"
     predicts = "shares of boxes"
     main_score = "cross_entropy"
     higher_is_better = False
@@ -56,10 +56,7 @@ class Tick(Task):
     def default_prompt(self, data: Annotations) -> str | None:
         return prompt_for_several_texts(data) if data.texts_per_item > 1 else "{text} This is about {mask}."
 
-    def new_output(self, *, is_pretrained: bool) -> Output:
-        return BoxShares()
-
-    def loss(self, data: Annotations, output: Output, *, label_smoothing: float) -> Loss:
+    def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return BinaryCrossEntropy(label_smoothing)
 
     def evaluate(

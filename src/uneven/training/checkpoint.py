@@ -90,7 +90,7 @@ class Checkpoint:
             checksum = _checksum(load_file(self._file))
         except (OSError, SafetensorError, ValueError, LookupError, TypeError) as error:
             raise UnevenError(damaged) from error
-        if header.get("checksum", checksum) != checksum:  # the first release stored none
+        if header.get("checksum") != checksum:
             raise UnevenError(damaged)
         return header
 

@@ -23,7 +23,7 @@ class Objective:
     def __init__(self, model: Model[Network], data: Annotations, settings: Settings) -> None:
         task = TASKS[data.task]
         self.network, self.data, self.settings = model.scorer, data, settings
-        self._loss = task.loss(data, model.output, label_smoothing=float(settings.label_smoothing))
+        self._loss = task.loss(data, model.output.link_name, label_smoothing=float(settings.label_smoothing))
         self._majorities = _majorities(data) if settings.targets == "majority" and not data.joins_votes else None
 
     def loss(self, phase: Phase, step: int, drawn: Mapping[Pool, Ints], rows: int, rng: np.random.Generator) -> Tensor:

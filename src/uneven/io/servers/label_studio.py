@@ -6,9 +6,12 @@ An imported task is served to one person, whatever the file says. Only the API s
 import json
 import os
 import re
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import httpx
 
 from uneven.io.formats.text_files import check_readable
 from uneven.io.servers.label_studio_client import Client
@@ -71,10 +74,14 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
             f"Expected an address such as http://localhost:8080 or http://localhost:8080/projects/1, not {quoted(url)}."
         )
 
-    client = Client(address["server"])
-    project = int(address["project"]) if address["project"] else _new_project(client, path)
+    with httpx.Client(verify=ssl.create_default_context()) as http:  # the system's certificates, a company's included
+        return _send(Client(address["server"], http), address["project"], work, path)
+
+
+def _send(client: Client, given_project: str | None, work: list[Task], path: Path) -> Sent:
+    project = int(given_project) if given_project else _new_project(client, path)
     project_url = f"{client.server}/projects/{project}"
-    if not address["project"]:
+    if not given_project:
         log.info("Made the project %s. Send later work lists to that address.", project_url)
     elif not client.call("GET", f"/api/projects/{project}/").get("config_has_control_tags", True):
         client.call("PATCH", f"/api/projects/{project}/", {"label_config": _read_config(path)})

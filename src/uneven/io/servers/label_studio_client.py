@@ -1,15 +1,12 @@
 """The few calls of Label Studio's HTTP API that `send` needs."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
-from http import HTTPStatus
-from http.client import HTTPException
 from itertools import count
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+import httpx
 
 from uneven.support.errors import UnevenError, quoted
 
@@ -19,32 +16,27 @@ _TIMEOUT_SECONDS = 120
 _TASKS_PER_PAGE = 100
 
 
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would take the token to another address, and turn a POST into a GET."""
-
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
-
-
 class Client:
     """Takes either kind of token: a personal access token, or a legacy one."""
 
-    def __init__(self, server: str) -> None:
-        self.server = server
+    def __init__(self, server: str, http: httpx.Client) -> None:
+        self.server, self._http = server, http
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not re.fullmatch(r"[\w.=-]+", self._token, re.ASCII):
             raise UnevenError(f"Set {TOKEN_VARIABLE} to the access token from Label Studio's Account & Settings page.")
-        self._opener = build_opener(_NoRedirects)
-        self._authorization: str | None = None
+        self._signed_in: dict[str, str] = {}
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         try:
-            return self._call_signed_in(method, path, body)
-        except HTTPError as error:
-            raise UnevenError(self._refusal(error, path)) from error
-        except (OSError, HTTPException) as error:
-            reason = getattr(error, "reason", error)
-            raise UnevenError(f"Cannot reach {self.server}: {reason}. Check that Label Studio runs there.") from error
+            response = self._request(method, path, body) if self._signed_in else None
+            if response is None or response.status_code == httpx.codes.UNAUTHORIZED:
+                self._sign_in()
+                response = self._request(method, path, body)
+            return response.raise_for_status().json()
+        except httpx.HTTPStatusError as error:
+            raise UnevenError(self._refusal(error.response, path)) from error
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            raise UnevenError(f"Cannot reach {self.server}: {error}. Check that Label Studio runs there.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise UnevenError(f"{self.server} does not answer as Label Studio does. Check the address.") from error
 
@@ -59,38 +51,29 @@ class Client:
             if not found["tasks"] or seen >= found["total"]:
                 return
 
-    def _call_signed_in(self, method: str, path: str, body: Any) -> Any:
-        if self._authorization is not None:
-            try:
-                return self._request(method, path, body, self._authorization)
-            except HTTPError as error:
-                if error.code != HTTPStatus.UNAUTHORIZED:
-                    raise
-        self._authorization = self._sign_in()
-        return self._request(method, path, body, self._authorization)
-
-    def _sign_in(self) -> str:
+    def _sign_in(self) -> None:
         """A personal access token is a JWT, which is traded for one that lasts a few minutes."""
-        if "." not in self._token:
-            return f"Token {self._token}"
-        return "Bearer " + str(self._request("POST", "/api/token/refresh/", {"refresh": self._token}, None)["access"])
+        self._signed_in = {}
+        if "." in self._token:
+            traded = self._request("POST", "/api/token/refresh/", {"refresh": self._token}).raise_for_status()
+            self._signed_in = {"Authorization": f"Bearer {traded.json()['access']}"}
+        else:
+            self._signed_in = {"Authorization": f"Token {self._token}"}
 
-    def _request(self, method: str, path: str, body: Any, authorization: str | None) -> Any:
-        content = None if body is None else json.dumps(body).encode()
-        request = Request(self.server + path, content, {"Content-Type": "application/json"}, method=method)
-        if authorization:
-            request.add_header("Authorization", authorization)
-        with self._opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
-            return json.load(response)
+    def _request(self, method: str, path: str, body: Any) -> httpx.Response:
+        """No redirect is followed: it would turn a POST into a GET."""
+        return self._http.request(
+            method, self.server + path, json=body, headers=self._signed_in, timeout=_TIMEOUT_SECONDS
+        )
 
-    def _refusal(self, error: HTTPError, path: str) -> str:
-        if error.code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    def _refusal(self, response: httpx.Response, path: str) -> str:
+        status = response.status_code
+        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             return f"{self.server} refused the token in {TOKEN_VARIABLE}. Make a new one under Account & Settings."
-        if error.code == HTTPStatus.NOT_FOUND:
+        if status == httpx.codes.NOT_FOUND:
             return f"{self.server} has no {path}. Copy the address of Label Studio, or of the project, from a browser."
-        if error.code < HTTPStatus.BAD_REQUEST:
-            location = quoted(error.headers.get("Location"), width=200)
+        if response.is_redirect:
+            location = quoted(response.headers.get("Location"), width=200)
             return f"{self.server} redirects to {location}. Give the address that it leads to."
-        text = error.read(10_000).decode(errors="replace")
-        reason = text.partition('"validation_errors":')[2] or text
-        return f"{self.server} refused {path} with status {error.code}: {quoted(reason, width=400)}."
+        reason = response.text.partition('"validation_errors":')[2] or response.text
+        return f"{self.server} refused {path} with status {status}: {quoted(reason, width=400)}."

@@ -1,4 +1,4 @@
-"""From a request's items to a model's records."""
+"""What the server asks of a model: records for a request's items, and its card."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 from uneven.data import items as item_table
 from uneven.data.types import Item
+from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
-from uneven.serving.batcher import Record
 from uneven.support.errors import UnevenError
+
+Served = Model[Any]
+Record = dict[str, Any]
 
 _MOST_OPTIONS = 100
 _HUB_SHAPES = ("texts", "text pairs")
@@ -20,7 +23,7 @@ class Asked(NamedTuple):
     item: Item
 
 
-def checked(values: Sequence[Any], model: Model[Any]) -> list[Asked]:
+def checked(values: Sequence[Any], model: Served) -> list[Asked]:
     """Each mistake is found here, so that it cannot fail the other requests in a batch."""
     asked = [_asked(value, position) for position, value in enumerate(values)]
     items = [each.item for each in asked]
@@ -34,7 +37,7 @@ def checked(values: Sequence[Any], model: Model[Any]) -> list[Asked]:
     return asked
 
 
-def records_by_request(model: Model[Any], requests: Sequence[Sequence[Asked]]) -> list[list[Record]]:
+def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> list[list[Record]]:
     """Requests go through the model together if they have as many texts and options."""
     together: dict[tuple[int, int], list[int]] = {}
     for number, request in enumerate(requests):
@@ -51,6 +54,12 @@ def records_by_request(model: Model[Any], requests: Sequence[Sequence[Asked]]) -
     return answers
 
 
+def card_of(model: Served) -> dict[str, Any]:
+    described = {"task": model.task, "takes": model.shape, "classes": model.classes}
+    bound = model.output.stored().get("error_bound")
+    return model.card | described | {"error_bound": bound, "text": card_text(model)}
+
+
 def _asked(value: Any, position: int) -> Asked:
     item_id = position + 1
     if isinstance(value, dict):
@@ -59,7 +68,7 @@ def _asked(value: Any, position: int) -> Asked:
     return Asked(str(item_id), item_table.from_value(value, position))
 
 
-def _described(model: Model[Any]) -> str:
+def _described(model: Served) -> str:
     if model.scores_options:
         return f'{model.shape} with options, as {{"text", "options"}}'
     return f"{model.shape or 'texts or text pairs'}, as {_FORMS.get(model.shape or 'texts', 'a list of texts')}"

@@ -1,0 +1,54 @@
+"""`plan`: how to spend the next votes, and on which items."""
+
+import os
+
+from uneven.api.classifier import Classifier, model_from
+from uneven.api.results import Plan
+from uneven.data.annotations import Annotations
+from uneven.planning.planner import Prior, Problem, measured_plan
+from uneven.predictor.hub import find_model
+from uneven.predictor.model import check_has_texts
+from uneven.support.errors import UnevenError
+from uneven.training.efforts import EFFORTS, USUAL_EFFORT
+
+
+def plan(
+    data: Annotations,
+    *,
+    budget: int,
+    goal: str = "distribution",
+    item_cost: float = 0,
+    strategy: str = "gain",
+    max_votes: int = 20,
+    model: Classifier | str | os.PathLike[str] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Plan:
+    """Recommend how to spend `budget` votes on the items of `data`, labelled or not.
+
+    Args:
+        goal: The best model of the `distribution`, the best majority `accuracy`, or the best estimates of the `items`.
+        item_cost: What a new item costs beyond its votes, in votes.
+        strategy: Which items come first: `gain`, `random` or `uncertainty`; or `easy`, `hard` or `ambiguous`,
+            which give labelled items ten votes each.
+        max_votes: No item is taken beyond so many.
+        model: A trained model, whose predictions choose the items.
+        encoder: For the frozen learner that measures what votes are worth.
+
+    With too few votes to measure what more are worth, the plan is a pilot:
+
+    >>> texts = uneven.Annotations.from_votes([f"text {number}" for number in range(1000)])
+    >>> found = uneven.plan(texts, budget=600)
+    >>> found.is_pilot, sum(request.votes for request in found.work)
+    (True, 600)
+    """
+    problem = Problem(data, budget, goal, item_cost, strategy, max_votes, seed)
+    if problem.needs_pilot:
+        return Plan.of(problem.pilot(), data)
+    check_has_texts(data)
+    name = EFFORTS[USUAL_EFFORT].frozen_encoder if encoder is None else os.fspath(encoder)
+    if find_model(name):
+        raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
+    trained = None if model is None else Prior.of(model_from(model, device), data)
+    return Plan.of(measured_plan(problem, name, trained, device), data)

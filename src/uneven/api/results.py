@@ -1,0 +1,113 @@
+"""The results of `inspect`, `evaluate` and `plan` as users get them: with plots, a report and a view for notebooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from uneven.analysis import inspection
+from uneven.io import review_list
+from uneven.io.writers import work_list
+from uneven.planning import results as plans
+from uneven.report import box_tables, page, plan_tables, summaries, tables
+from uneven.scoring import results as scores
+from uneven.scoring.baselines import PRIOR
+from uneven.support.display import Shown, plain_fields
+from uneven.support.errors import counted, naming_missing_packages
+from uneven.tasks import TASKS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Reported(Shown):
+    """For its plots and page it keeps what it was worked out from, outside its fields."""
+
+    _source: Any = None
+
+    @classmethod
+    def of(cls, result: object, source: object) -> Self:
+        reported = cls(**vars(result))
+        object.__setattr__(reported, "_source", source)
+        return reported
+
+    @naming_missing_packages()
+    def plots(self: Any) -> dict[str, Figure]:
+        """The report's pictures by name, as matplotlib figures."""
+        from uneven.report import pictures, plots
+
+        return {name: plots.as_figure(draw) for name, draw in pictures.drawings(self, self._source).items()}
+
+    def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the page that `--report` writes. Without `force` it replaces only an earlier report."""
+        page.check_target(Path(path), force=force)
+        self.write_page(Path(path), ())
+
+    @naming_missing_packages()
+    def write_page(self: Any, path: Path, files: Sequence[Path]) -> None:
+        """For a command, which has checked the path. The page names the files that were read."""
+        page.write(self, self._source, [str(file) for file in files], path)
+
+
+class Inspection(Reported, inspection.Inspection):
+    def summary(self) -> str:
+        alpha = "" if self.krippendorff_alpha is None else f", alpha {self.krippendorff_alpha:.3f}"
+        return f"{counted(self.items, 'item')}, {counted(self.votes, 'vote')}{alpha}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per annotator, or where none is named, per class."""
+        if self.annotator_records:
+            return pl.DataFrame([asdict(person) for person in self.annotator_records], infer_schema_length=None)
+        votes = pl.Series(list(self.votes_per_class.values()), dtype=pl.Float64)
+        return pl.DataFrame({"class": list(self.votes_per_class), "votes": votes})
+
+    def write_doubtful(self, path: Path) -> None:
+        review_list.write_review_list(self.doubtful_votes, self._source, path)
+
+    def _repr_html_(self) -> str:
+        return _for_notebook(summaries.of_inspection(self) + tables.overview(self), box_tables.class_grids(self))
+
+
+class Evaluation(Reported, scores.Evaluation):
+    def summary(self) -> str:
+        score = TASKS[self.task].main_score
+        values = (f"{name} {getattr(self.results[name], score):.3f}" for name in (*self.models, PRIOR))
+        cautions = f", {counted(len(self.cautions), 'caution')}" if self.cautions else ""
+        return f"{counted(self.items, 'item')}{cautions}; {tables.SCORE_NAMES[score]}: {', '.join(values)}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per model and baseline, with each score's interval."""
+        rows = []
+        for name, own in self.results.items():
+            rows.append({"model": name} | plain_fields(own))
+            for score, (low, high) in own.intervals.items():
+                rows[-1] |= {f"{score}_low": low, f"{score}_high": high}
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+    def _repr_html_(self) -> str:
+        return _for_notebook(summaries.of_evaluation(self), [tables.score_grid(self, intervals=True)], self.cautions)
+
+
+class Plan(Reported, plans.Plan):
+    def summary(self) -> str:
+        return plan_tables.advice(self)
+
+    def to_frame(self) -> pl.DataFrame:
+        """The work list."""
+        schema = {"position": pl.Int64, "id": pl.String, "votes": pl.Int64}
+        return pl.DataFrame([asdict(request) for request in self.work], schema)
+
+    def write_work_list(self, path: Path) -> None:
+        work_list.write(self._source, {request.position: request.votes for request in self.work}, path)
+
+    def _repr_html_(self) -> str:
+        return _for_notebook(summaries.of_plan(self) + plan_tables.remarks(self), [plan_tables.option_grid(self)])
+
+
+def _for_notebook(sentences: Sequence[str], grids: Sequence[tables.Grid], cautions: Sequence[str] = ()) -> str:
+    return page.rendered("notebook.html", cautions=cautions, sentences=sentences, grids=grids)

@@ -1,0 +1,57 @@
+"""What each command shows of its result: sentences and tables, in order."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from uneven.api.results import Evaluation, Inspection, Plan
+from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, tables
+from uneven.tasks import TASKS
+
+Parts = Iterator[str | tables.Grid]
+
+_ANNOTATORS_SHOWN, _VOTES_SHOWN = 15, 5
+
+
+def of_inspection(found: Inspection) -> Parts:
+    yield from (*summaries.of_inspection(found), "", *tables.overview(found))
+    yield from (tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
+    yield people_tables.annotator_grid(found.annotator_records, _ANNOTATORS_SHOWN)
+    if any(person.flag for person in found.annotator_records):
+        yield "A flag is a reason to look. Nobody is left out unless you add --drop-annotator or --min-gold-accuracy."
+    yield people_tables.doubtful_grid(found.doubtful_votes, _VOTES_SHOWN)
+    for column, comparison in found.groups.items():
+        yield people_tables.group_grid(column, comparison)
+        yield people_tables.dividing_grid(column, comparison)
+    if found.machines:
+        yield from machine_tables.grids(found)
+        yield from machine_tables.share_remarks(found)
+
+
+def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:
+    yield from (f"Caution: {line}" for line in evaluation.cautions)
+    yield from summaries.of_evaluation(evaluation)
+    yield tables.score_grid(evaluation, intervals=details)
+    if evaluation.human_entropy is not None:
+        yield f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better."
+    if evaluation.changed_majorities is not None:
+        yield tables.changed_majorities(evaluation.changed_majorities)
+    yield tables.vote_grid(evaluation)
+    yield tables.difference_grid(evaluation)
+    if details or TASKS[evaluation.task].takes_sets:
+        yield from tables.breakdown_grids(evaluation)
+    yield from tables.column_grids(evaluation)
+
+
+def of_plan(plan: Plan) -> Parts:
+    yield from summaries.of_plan(plan)
+    yield plan_tables.option_grid(plan)
+    yield from ("", *plan_tables.remarks(plan))
+
+
+def of_training(card: Mapping[str, Any]) -> Parts:
+    yield from summaries.of_training(card)
+
+
+def of_distillation(card: Mapping[str, Any]) -> Parts:
+    yield from summaries.of_distillation(card["distillation"])
+    yield summaries.distillation_grid(card["distillation"])
