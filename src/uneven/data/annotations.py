@@ -15,11 +15,11 @@ from uneven.data import items as item_table
 from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
-from uneven.data.matrices import check_are_labels, check_are_sets
 from uneven.data.question import Question
-from uneven.data.scales import could_be_a_scale, shows_a_scale
+from uneven.data.scales import shows_a_scale
 from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
+from uneven.data.voting import VOTING, Voting
 from uneven.support.display import ShownWithRows
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted, require_choice
 
@@ -73,12 +73,9 @@ class Annotations(ShownWithRows):
         if len(entries) != len(items):
             raise UnevenError(f"There are {counted(len(items), 'item')}, but votes for {len(entries):,}.")
         declared = () if classes is None else distinct_classes(classes)
-        if classes is None and _task_of(items, task) == "classify":
-            check_are_labels(entries)
-        elif VOTE_RULES[_task_of(items, task)].is_set:
-            check_are_sets(entries)
         task = _task_of(items, task)
-        table, found = vote_table.from_labels(entries, declared, VOTE_RULES[task])
+        VOTING[task].check_entries(entries, has_classes=classes is not None)
+        table, found = vote_table.from_labels(map(VOTING[task].votes_in, entries), declared)
         data = cls(items, table, (Question(task=task, classes=found),))
         if data.most_options:
             return data.with_classes(option_classes(data.most_options))
@@ -249,6 +246,10 @@ class Annotations(ShownWithRows):
     # The votes
 
     @property
+    def voting(self) -> Voting:
+        return VOTING[self.task]
+
+    @property
     def joins_votes(self) -> bool:
         """Whether an item's votes are joined into one set, in which each label counts as a vote."""
         return VOTE_RULES[self.task].is_joined
@@ -261,13 +262,7 @@ class Annotations(ShownWithRows):
     @cached_property
     def chosen_labels(self) -> pl.DataFrame:
         """A row for each label that counts: its `vote`, `item`, `annotator`, `label` and `weight`."""
-        votes = self.votes.select(tables.VOTES.names()).with_row_index("vote")
-        if not VOTE_RULES[self.task].is_set:  # the labels of a double pick share its weight
-            votes = votes.with_columns(pl.col("weight") / pl.col("labels").list.len())
-        chosen = votes.rename({"labels": "label"}).explode("label").drop_nulls("label")
-        if self.joins_votes:
-            return chosen.unique(["item", "label"], keep="first", maintain_order=True)
-        return chosen
+        return self.voting.chosen_labels(self.votes)
 
     @cached_property
     def counts(self) -> csr_array:
@@ -288,7 +283,7 @@ class Annotations(ShownWithRows):
     @cached_property
     def totals(self) -> Floats:
         """The sum of each item's weights."""
-        votes = self.chosen_labels if self.joins_votes else self.votes
+        votes = self.voting.counted(self.votes)
         return np.bincount(votes["item"].to_numpy(), votes["weight"].to_numpy(), len(self)).astype(float)
 
     @property
@@ -330,10 +325,7 @@ class Annotations(ShownWithRows):
         """Of each item's distribution, in nats, and without a dense matrix of items by classes."""
         counts = self.counts.tocoo()
         shares = counts.data / self.totals[counts.row]
-        terms = -shares * np.log(shares)
-        if self.has_boxes:  # each box is a question of its own
-            terms -= (1 - shares) * np.log(np.maximum(1 - shares, 1e-300))
-        return np.bincount(counts.row, terms, len(self)).astype(float)
+        return np.bincount(counts.row, self.voting.entropy_terms(shares), len(self)).astype(float)
 
     def class_totals(self) -> Floats:
         label, weight = (self.chosen_labels[name].to_numpy() for name in ("label", "weight"))
@@ -413,7 +405,7 @@ class Annotations(ShownWithRows):
     def as_ordinal(self, stated: bool | None) -> Annotations:
         """Where nothing is stated, classes that are numbers count as a scale if the votes show one."""
         if stated is None:
-            stated = self.task == "classify" and could_be_a_scale(self.classes) and shows_a_scale(self.counts)
+            stated = self.voting.could_be_a_scale(self.classes) and shows_a_scale(self.counts)
         return self if stated == self.ordinal else self.with_question(ordinal=stated)
 
     def with_votes_kept(self, is_kept: pl.Series) -> Annotations:
@@ -425,7 +417,7 @@ class Annotations(ShownWithRows):
 
     def with_distributions(self, shares: Floats) -> Annotations:
         """The same items, with these shares in place of their votes."""
-        votes = vote_table.from_box_shares(shares) if self.has_boxes else vote_table.from_matrix(shares, *shares.shape)
+        votes = self.voting.with_shares(shares)
         return replace(self, items=self.items.with_columns(soft=True, majority=pl.lit(None, pl.String)), votes=votes)
 
     def of_box(self, box: int) -> Annotations:
@@ -485,10 +477,7 @@ class Annotations(ShownWithRows):
             columns["options"] = self.items["options"]
         if self.has_mentions:
             columns["mention"] = [item.mention_text for item in self.to_items()]
-        if self.joins_votes:
-            columns["labels"] = [[self.classes[label] for label in labels] for labels in self.counts.tolil().rows]
-        else:
-            columns |= {f"n_{name}": counts for name, counts in zip(self.classes, self.counts.toarray().T, strict=True)}
+        columns |= self.voting.frame_columns(self.classes, self.counts)
         own = tables.user_columns(self.items).items()
         return pl.DataFrame(
             columns | {f"input_{name}" if name in columns else name: self.items[key] for name, key in own}

@@ -1,6 +1,5 @@
 """What machines answered, in terms of the data's classes."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,6 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
 from uneven.data.types import Bools, Floats, Ints
-from uneven.support.errors import UnevenError, quoted
 
 
 @dataclass(frozen=True)
@@ -58,8 +56,7 @@ def answers_of(data: Annotations, machine: str) -> Answers:
 
     one_each = pl.col("labels").list.eval(pl.element().is_not_null().cast(pl.Float64))
     labels = rows.with_columns(pl.col("weights").fill_null(one_each)).explode("labels", "weights").drop_nulls("labels")
-    if data.has_boxes:
-        labels = with_boxes_apart(labels, data.classes)
+    labels = data.voting.machine_labels(labels, data.classes)
     names = labels["labels"].unique().to_list()
     position = dict(zip(names, positions_in(data.classes, names), strict=True))
     labels = labels.with_columns(column=pl.col("labels").replace_strict(position, default=None).cast(pl.Int64))
@@ -67,24 +64,7 @@ def answers_of(data: Annotations, machine: str) -> Answers:
 
     weights = np.zeros((len(data), len(data.classes)))
     np.add.at(weights, (labels["item"].to_numpy(), labels["column"].to_numpy()), labels["weights"].to_numpy())
-    totals = weights.sum(axis=1)
-    if not data.has_boxes:
-        return Answers(weights / np.where(totals > 0, totals, 1)[:, None], totals > 0, confidence)
-    if weights.max(initial=0) > 1:
-        raise UnevenError(
-            f"The machine {quoted(machine)} gives a box {weights.max():g}. For the task 'tick', give each box at most "
-            "once, or its probability from 0 to 1."
-        )
     says_none = rows.filter(pl.col("labels").list.len() == 0)["item"]
-    return Answers(weights, np.isin(np.arange(len(data)), pl.concat([labels["item"], says_none])), confidence)
-
-
-def with_boxes_apart(labels: pl.DataFrame, classes: Sequence[str]) -> pl.DataFrame:
-    """A row per box, where a row's `labels` has several in one string."""
-    names = labels["labels"].drop_nulls().unique().to_list()
-    pieces = {
-        name: [name] if position is not None else [piece.strip() for piece in re.split("[;|,#]", name) if piece.strip()]
-        for name, position in zip(names, positions_in(classes, names), strict=True)
-    }
-    as_lists = pl.col("labels").replace_strict(pieces, default=None, return_dtype=pl.List(pl.String))
-    return labels.with_columns(as_lists).explode("labels").drop_nulls("labels") if pieces else labels
+    has_answer = np.zeros(len(data), dtype=bool)
+    has_answer[pl.concat([labels["item"], says_none]).to_numpy()] = True
+    return Answers(*data.voting.machine_shares(machine, weights, has_answer), confidence)

@@ -11,8 +11,6 @@ from uneven.data.types import Bools, Floats, Ints
 from uneven.support.display import Shown
 from uneven.support.errors import UnevenError, counted, require_whole
 
-_VOTES_PER_ITEM = 10
-_LABELS_PER_SET = 2
 _MOST_VOTES_TO_SHUFFLE = 1000  # on one item; more are drawn from their counts, without a row for each
 
 
@@ -63,7 +61,7 @@ def split(
     train = data[~is_test]
     if (budget, single, multi) != (None, None, None):
         if votes_per_item is None:
-            votes_per_item = _LABELS_PER_SET if data.joins_votes else _VOTES_PER_ITEM
+            votes_per_item = data.voting.usual_votes
         single, multi = _allocation(budget, single, multi, votes_per_item)
         train = cut_to_budget(train, single, multi, votes_per_item, rng)
     elif votes_per_item is not None:
@@ -127,14 +125,11 @@ def cut_to_budget(
 
 def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Annotations:
     """Keep `keep[i]` of item i's votes, drawn without replacement."""
-    if data.joins_votes:
-        votes = _sampled_labels(data, keep, rng)
-    else:
-        is_huge = data.votes_per_item > _MOST_VOTES_TO_SHUFFLE
-        parts = [_shuffled_and_cut(data.votes, np.where(is_huge, 0, keep), rng)]
-        for item in np.flatnonzero(is_huge & (keep > 0)):
-            parts.append(_drawn_from_counts(data.votes.filter(pl.col("item") == item), keep[item], rng))
-        votes = pl.concat(parts).sort("item", maintain_order=True)
+    rows, is_huge = data.voting.counted(data.votes), data.votes_per_item > _MOST_VOTES_TO_SHUFFLE
+    parts = [_shuffled_and_cut(rows, np.where(is_huge, 0, keep), rng)]
+    for item in np.flatnonzero(is_huge & (keep > 0)):
+        parts.append(_drawn_from_counts(rows.filter(pl.col("item") == item), keep[item], rng))
+    votes = data.voting.kept(data.votes, pl.concat(parts))
     # A stored majority would give away the votes that were cut.
     items = data.items.with_columns(majority=pl.lit(None, pl.String), soft=False)
     return replace(data, items=items, votes=votes)
@@ -173,13 +168,6 @@ def _drawn_from_counts(votes: pl.DataFrame, size: int, rng: np.random.Generator)
     drawn = rng.choice(counts.sum(), size, replace=False)
     weights = np.bincount(counts.cumsum().searchsorted(drawn, side="right"), minlength=len(counts))
     return votes.with_columns(weight=weights.astype(float)).filter(pl.col("weight") > 0)
-
-
-def _sampled_labels(data: Annotations, keep: Ints, rng: np.random.Generator) -> pl.DataFrame:
-    """The budget counts labels, so a vote may keep a part of its set."""
-    kept = _shuffled_and_cut(data.chosen_labels, keep, rng)
-    sets = kept.group_by("vote", maintain_order=True).agg(labels="label")
-    return data.votes[sets["vote"]].with_columns(sets["labels"])
 
 
 def _test_size(test: float, labelled: int) -> int:

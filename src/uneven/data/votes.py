@@ -9,16 +9,13 @@ from numpy.typing import ArrayLike
 
 from uneven.data.classes import class_key, class_name, has_signs, is_missing
 from uneven.data.tables import VOTES
-from uneven.data.task_names import VoteRules
 from uneven.data.types import Floats
 from uneven.support.errors import UnevenError, quoted
 
 
-def from_labels(
-    entries: Sequence[Any], declared: Sequence[str], rules: VoteRules
-) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """The votes in an entry per item, and the classes that they name, each in its first spelling."""
-    answers = [(item, names) for item, entry in enumerate(entries) for names in _answers_in(entry, rules)]
+def from_labels(votes: Iterable[list[list[str]]], declared: Sequence[str]) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """Takes the names in each vote of each item. Also gives the classes named, each in its first spelling."""
+    answers = [(item, names) for item, of_item in enumerate(votes) for names in of_item]
     dash_is_class = "-" in declared or has_signs({name for _, names in answers for name in names})
     classes: list[str] = []
     positions: dict[str, int] = {}
@@ -33,8 +30,7 @@ def from_labels(
                 positions[key] = len(classes)
                 classes.append(name)
             labels.append(positions[key])
-        is_empty_vote = rules.may_be_empty and not names
-        if labels or is_empty_vote:
+        if labels or not names:  # an empty set is a vote, unlike a mark for a missing one
             rows.append((item, None, list(dict.fromkeys(labels)), 1.0))
     return pl.DataFrame(rows, schema=VOTES, orient="row"), tuple(classes)
 
@@ -54,17 +50,15 @@ def from_matrix(values: ArrayLike, items: int, classes: int) -> pl.DataFrame:
     return votes.select("item", pl.lit(None).alias("annotator"), labels, "weight").cast(VOTES)
 
 
-def _answers_in(entry: Any, rules: VoteRules) -> list[list[str]]:
-    """The names in each of an item's votes."""
-    if not rules.is_set:
-        return [[name] for name in _names_in(entry)]
+def sets_in(entry: Any) -> list[list[str]]:
+    """A list of lists is several sets, and a plain list is one."""
     values = _values_in(entry)
     if any(map(_is_several, values)):
-        return [_names_in(answer) for answer in values]
-    return [_names_in(values)] if values else []
+        return [names_in(answer) for answer in values]
+    return [names_in(values)] if values else []
 
 
-def _names_in(entry: Any) -> list[str]:
+def names_in(entry: Any) -> list[str]:
     return [class_name(value) for value in _values_in(entry)]
 
 

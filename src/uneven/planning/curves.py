@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uneven.data.predictions import MAJORITY
 from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
 from uneven.planning.learner import LOG_CONCENTRATION_STD, Learner
@@ -89,7 +88,7 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
     """Each replay's held-out loss on each multi item, and its histogram of votes per training item."""
     data = learner.data
     voted, have = np.flatnonzero(data.labelled), data.votes_per_item
-    human, majorities = data.distributions(), data.majorities()
+    human, majorities = data.distributions(), learner.link.majorities(data).toarray()
     rounds = int(np.clip(_ITEMS_IN_ALL_ROUNDS // len(voted), 1, _MOST_ROUNDS))
     losses = np.zeros((len(_REPLAYS), len(data)))
     histograms = np.zeros((len(_REPLAYS), have.max() + 1))
@@ -107,10 +106,8 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
                 predicted = learner.replayed(kept, counts / votes[:, None], tested)
                 if score_name == "kl":
                     losses[replay, tested] += learner.link.kl(human[tested], predicted)
-                elif data.has_boxes:
-                    losses[replay, tested] += ((predicted > MAJORITY) != (human[tested] > MAJORITY)).mean(axis=1)
                 else:
-                    losses[replay, tested] += predicted.argmax(axis=1) != majorities[tested]
+                    losses[replay, tested] += learner.link.errors(majorities[tested], predicted)
                 histograms[replay] += np.bincount(votes, minlength=have.max() + 1) * len(tested)
     return losses[:, data.multi] / rounds, histograms / tests
 

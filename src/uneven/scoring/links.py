@@ -1,14 +1,20 @@
 """From logits to shares of people and back: a softmax over classes, or a sigmoid for each box."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.predictions import MAJORITY
 from uneven.data.splits import draw_votes, whole_counts
-from uneven.data.types import Floats, Ints
+from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring.metrics import SMALLEST_PROBABILITY
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _SMALLEST_SHARE = 1e-6  # keeps a logit finite
 
@@ -48,6 +54,26 @@ class Link(ABC):
     @abstractmethod
     def per_class(self, outcomes: Floats, classes: int) -> Floats:
         """Undoes `outcomes`. Any further axes stay."""
+
+    @abstractmethod
+    def normalised(self, weights: Floats, floor: float = 0.0) -> Floats:
+        """As shares. Where they must sum to 1, each first gets `floor` added."""
+
+    @abstractmethod
+    def labels(self, shares: Floats) -> Bools:
+        """Which classes these shares choose."""
+
+    @abstractmethod
+    def majorities(self, data: Annotations) -> csr_array:
+        """By item and class, 1 for what the majority chose."""
+
+    @abstractmethod
+    def errors(self, votes: Floats, predicted: Floats) -> Floats:
+        """How much of each vote, from 0 to 1, the predicted `labels` get wrong."""
+
+    @abstractmethod
+    def in_favour(self, shares: Floats) -> Floats:
+        """How strongly an answer speaks for each class."""
 
     def drawn(self, counts: Floats, totals: Ints, sizes: Ints, rng: np.random.Generator) -> Floats:
         """The counts of so many of each item's votes, drawn without replacement."""
@@ -94,6 +120,25 @@ class Softmax(Link):
     def per_class(self, outcomes: Floats, classes: int) -> Floats:
         return outcomes
 
+    def normalised(self, weights: Floats, floor: float = 0.0) -> Floats:
+        shares: Floats = (weights + floor) / (weights + floor).sum(axis=1, keepdims=True)
+        return shares
+
+    def labels(self, shares: Floats) -> Bools:
+        is_top: Bools = shares.argmax(axis=1)[:, None] == np.arange(shares.shape[1])
+        return is_top
+
+    def majorities(self, data: Annotations) -> csr_array:
+        from scipy.sparse import csr_array
+
+        return csr_array((np.ones(len(data)), (np.arange(len(data)), data.majorities())), shape=data.counts.shape)
+
+    def errors(self, votes: Floats, predicted: Floats) -> Floats:
+        return 1 - votes[self.labels(predicted)]
+
+    def in_favour(self, shares: Floats) -> Floats:
+        return shares
+
 
 class Sigmoid(Link):
     name = "sigmoid"
@@ -127,13 +172,32 @@ class Sigmoid(Link):
     def per_class(self, outcomes: Floats, classes: int) -> Floats:
         return outcomes[:, 1].reshape(-1, classes, *outcomes.shape[2:])
 
+    def normalised(self, weights: Floats, floor: float = 0.0) -> Floats:
+        return weights
+
+    def labels(self, shares: Floats) -> Bools:
+        return shares > MAJORITY
+
+    def majorities(self, data: Annotations) -> csr_array:
+        from scipy.sparse import csr_array
+
+        return csr_array(self.labels(data.distributions()), dtype=float)
+
+    def errors(self, votes: Floats, predicted: Floats) -> Floats:
+        errors: Floats = np.abs(votes - self.labels(predicted)).mean(axis=1)
+        return errors
+
+    def in_favour(self, shares: Floats) -> Floats:
+        """An empty box speaks against itself."""
+        return 2 * shares - 1
+
 
 SOFTMAX, SIGMOID = Softmax(), Sigmoid()
 LINKS: dict[LinkName, Link] = {link.name: link for link in (SOFTMAX, SIGMOID)}
 
 
 def link_of(data: Annotations) -> Link:
-    return SIGMOID if data.has_boxes else SOFTMAX
+    return LINKS[data.voting.link]
 
 
 def _log(shares: Floats) -> Floats:

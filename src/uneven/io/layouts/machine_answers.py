@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from uneven.data.classes import class_key, positions_in
-from uneven.data.machines import with_boxes_apart
 from uneven.data.tables import MACHINE_ANSWERS, no_machine_answers
+from uneven.data.voting import with_boxes_apart
 from uneven.io.formats.table import Table, header_key
 from uneven.io.layouts.layout import Layout
 from uneven.io.layouts.machine_columns import confidences
