@@ -1,0 +1,116 @@
+"""KL from a few hundred items with three votes each, on 400 other items with all their votes.
+
+    python benchmarks/small_sets.py DATA [NAME...] [--items 150 600] [--seeds 0 1 2] [--ways default frozen]
+
+Choose designs on seeds 10 and up, and report seeds 0 to 2. Each result is added to `-o` as it comes, and a run that
+is there already is not repeated. Only the public API is used, so that an earlier release can run on the same draws.
+"""
+
+import argparse
+import gzip
+import itertools
+import json
+import multiprocessing
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import protocol
+
+import uneven
+
+SETS = ("tweets", "dynasent", "politeness", "MD-Agreement", "MP-Arabic", "MP")
+WAYS = {"default": {}, "frozen": {"method": "frozen"}, "quick": {"effort": "quick"}, "best": {"effort": "best"}}
+SCORED_ITEMS, VOTES_PER_ITEM = 400, 3
+
+
+def pool(name, folder):
+    """The items to draw from, with all their votes."""
+    if name in ("tweets", "dynasent"):
+        return protocol.parts(name, folder).pool
+    if name == "politeness":
+        votes = pl.read_csv(folder / "politeness/votes.csv.gz").group_by("id").agg("label")
+        items = pl.read_csv(folder / "politeness/items.csv.gz")[500:-1000].join(votes, on="id", maintain_order="left")
+        return uneven.Annotations.from_votes(items["text"].to_list(), items["label"].to_list())
+    if name == "MD-Agreement":
+        records = _lewidi(folder, "MD-Agreement_train")
+        votes = [record["annotations"].split(",") for record in records]
+        return uneven.Annotations.from_votes([record["text"] for record in records], votes)
+    records = _lewidi(folder, "MP_dev") + _lewidi(folder, "MP_test")
+    records = [record for record in records if name == "MP" or record["lang"] == "ar"]
+    pairs = [(record["text"]["post"], record["text"]["reply"]) for record in records]
+    return uneven.Annotations.from_votes(pairs, [list(record["annotations"].values()) for record in records])
+
+
+def drawn(data, items, seed):
+    """The items to train on, and those to score on. A small pool gives fewer training items than were asked for."""
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(len(data))
+    scored, train = data[order[:SCORED_ITEMS]], data[order[SCORED_ITEMS:][:items]]
+    counts = protocol.counts_of(train, train.classes)
+    counts = [rng.multivariate_hypergeometric(row, min(VOTES_PER_ITEM, row.sum())) for row in counts]
+    return protocol.with_counts(train, counts), scored
+
+
+def measured(folder, name, items, seed, way):
+    train, scored = drawn(pool(name, folder), items, seed)
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["UNEVEN_CACHE"] = empty
+        start = time.process_time()
+        model = uneven.Classifier(seed=seed, **WAYS[way]).fit(train)
+        fitted = time.process_time()
+        kl = uneven.evaluate(model, scored).results["model"].kl
+    shares = train.distributions().mean(axis=0)
+    prior = uneven.Predictions(scored.ids, train.classes, np.tile(shares, (len(scored), 1)))
+    return {
+        "kl": kl,
+        "prior's kl": uneven.evaluate(prior, scored).results["model"].kl,
+        "CPU seconds": fitted - start,
+        "CPU seconds to score": time.process_time() - fitted,
+        "GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
+        "trained on": len(train),
+        "held out": model.card_["held_out"],
+        "members": model.card_.get("members"),
+    }
+
+
+def results_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def main(options):
+    options.output.parent.mkdir(parents=True, exist_ok=True)
+    for seed, name, items, way in itertools.product(options.seeds, options.names, options.items, options.ways):
+        run = {"set": name, "items": items, "seed": seed, "way": way}
+        if any(run.items() <= result.items() for result in results_in(options.output)):
+            continue
+        with multiprocessing.get_context("spawn").Pool(1) as process:  # its own, so that the peak memory is this run's
+            result = run | process.apply(measured, (options.data, name, items, seed, way))
+        with options.output.open("a") as file:
+            print(json.dumps(result), file=file)
+
+    keys, figures = ("set", "items", "way"), ("kl", "prior's kl", "CPU seconds", "GB")
+    rows = [{key: result[key] for key in keys + figures} for result in results_in(options.output)]
+    spread = (pl.col("kl").max() - pl.col("kl").min()).alias("range")
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3):
+        print(pl.DataFrame(rows).group_by(keys).agg(pl.len().alias("seeds"), pl.mean(*figures), spread).sort(keys))
+
+
+def _lewidi(folder, name):
+    return list(json.loads(gzip.decompress((folder / f"lewidi/{name}.json.gz").read_bytes())).values())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=SETS)
+    parser.add_argument("--items", type=int, nargs="+", default=[150, 600])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=["default", "frozen"])
+    parser.add_argument("-o", "--output", type=Path, default=Path("studies/small-sets.jsonl"))
+    main(parser.parse_args())
