@@ -9,6 +9,7 @@ import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.types import Item
 from uneven.training import ridge
+from uneven.training.head_fit import fit_head
 from uneven.training.ridge import Features
 
 NEW = ["this day was great", "this day was awful"]
@@ -112,3 +113,12 @@ def test_on_noise_a_weaker_penalty_seldom_wins():
         features, targets = ridge.Features(components, np.zeros((40, 3))), np.eye(3)[rng.integers(3, size=40)]
         penalties.append(ridge.cross_validated(features, targets, np.arange(40) % 5, ridge.Classes()).penalty)
     assert np.mean(np.equal(penalties, ridge.PENALTIES[0])) > 0.75
+
+
+def test_a_head_is_fitted_on_arrays_and_tested_on_items_that_it_did_not_see():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(200, 60)).astype(np.float32)
+    labels = (vectors[:, 0] > 0).astype(int)
+    folds = np.arange(200) % 5
+    head, out_of_fold = fit_head(vectors, np.eye(2)[labels], folds)
+    assert 0.8 < np.mean(out_of_fold.argmax(axis=1) == labels) < np.mean(head.logits(vectors).argmax(axis=1) == labels)

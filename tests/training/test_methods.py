@@ -6,7 +6,8 @@ import torch
 
 import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
-from uneven.training import held_out, mixup, run
+from uneven.training import held_out, mixup
+from uneven.training.loop import Loop
 from uneven.training.methods import METHODS
 from uneven.training.objective import Objective
 from uneven.training.sampler import Sampler, pools_of
@@ -172,7 +173,7 @@ def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, quick
     data = uneven.read([{"text": f"t{n}", "votes": ["a", "b"], "story": n // 3} for n in range(90)], group="story")
     met = {}
     calibrate = held_out.fit_calibration
-    monkeypatch.setattr(run.Loop, "run", lambda loop: met.update(trained=loop.objective.data))
+    monkeypatch.setattr(Loop, "run", lambda loop: met.update(trained=loop.objective.data))
     monkeypatch.setattr(
         held_out, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
     )

@@ -17,8 +17,9 @@ from uneven.data.types import ABSENT, Floats, Item, Vectors
 from uneven.networks import processes
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.encoder import Encoder
-from uneven.networks.heads import head_from_weights
+from uneven.networks.heads import LinearHead, head_from_weights
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
+from uneven.predictor.head import Head
 from uneven.support.markers import MODEL_FOLDER
 
 _ITEMS_PER_PROCESS = 256
@@ -61,6 +62,17 @@ class Network(nn.Module):
     def fixed_vectors(self, items: Sequence[Item]) -> Vectors:
         """The encoder's vectors, to fit a head on."""
         return self._inferred(items, self.encoder)
+
+    def linear_head(self) -> Head:
+        head = self.head
+        assert isinstance(head, LinearHead), "a task that can freeze has such a head"
+        bias = torch.zeros(len(head.weight)) if head.bias is None else head.bias
+        return Head(head.weight.detach().cpu().double().numpy(), bias.detach().cpu().double().numpy())
+
+    def with_head(self, head: Head) -> Network:
+        """A network that shares this one's encoder."""
+        weight, bias = (torch.from_numpy(array).float().contiguous() for array in head)
+        return Network(self.encoder, LinearHead(weight, bias).to(self.device)).eval()
 
     # As a `Scorer`
 

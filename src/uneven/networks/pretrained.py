@@ -31,7 +31,11 @@ def read_config(name: str) -> Any:
     if not Path(name).is_dir() and not is_hub_name(name):
         raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
     with _opening(name):
-        return transformers.AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
+    # Some sentence embedding models still name the architecture that they were made from, without its weights.
+    if fills_masks(config) and (name.startswith("sentence-transformers/") or Path(name, "1_Pooling").is_dir()):
+        config.architectures = ["AutoModel"]
+    return config
 
 
 def head_classes(config: Any) -> list[str]:

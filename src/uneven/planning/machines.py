@@ -10,7 +10,7 @@ from uneven.planning.learner import Learner
 from uneven.scoring.calibration import items_to_calibrate_on
 from uneven.scoring.combination import with_answers
 from uneven.scoring.posterior import concentration_for
-from uneven.training import head_fit, machine_choice, teaching
+from uneven.training import machine_choice, teaching
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.ridge import Features
 
@@ -39,13 +39,12 @@ def with_machines(learner: Learner, seed: int) -> Learners:
 
 def _taught(learner: Learner, machines: machine_choice.Machines, seed: int) -> Learner:
     data, features = learner.data, learner.features
-    is_lesson = teaching.to_teach(data, machines.teams)
-    if is_lesson.sum() < machine_choice.FEWEST_TO_JUDGE:
+    answered = teaching.to_teach(data, machines.teams)
+    if answered.sum() < machine_choice.FEWEST_TO_JUDGE:
         return learner
     voted = items_to_calibrate_on(data)
     teachers = machines.refitted(HeldOutLogits(data[voted], features.logits[voted])).combinations
-    targets = teaching.taught_shares(teachers, features.logits[is_lesson], data[is_lesson])
-    correction = head_fit.correction_for(features[is_lesson], targets, data[is_lesson], seed)
+    correction = teaching.taught_correction(teachers, features[answered], data[answered], seed)
     return Learner.fitted(
         data, Features(features.components, features.corrected(correction)), np.random.default_rng(seed)
     )

@@ -24,7 +24,7 @@ from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
 from uneven.support.errors import UnevenError, counted, require_choice, require_whole
 from uneven.tasks import TASKS
-from uneven.training import head_fit, run
+from uneven.training import fine_tuning, head_fit, members
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -53,8 +53,9 @@ class Prior(NamedTuple):
 def measured_plan(problem: Problem, encoder: str, trained: Prior | None, device: str) -> Plan:
     """For data with enough votes to measure what more are worth, with a frozen learner on this encoder."""
     data, goal, seed = problem.data, problem.goal, problem.seed
-    start = run.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
-    learner = Learner.fitted(data, head_fit.features_of(start.scorer, data)[0], np.random.default_rng(seed))
+    start = fine_tuning.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
+    features, _ = head_fit.features_of(members.Encoded(start.scorer, data), start.scorer.linear_head())
+    learner = Learner.fitted(data, features, np.random.default_rng(seed))
     for_ranking = learner
     if len(data.machine_answers):
         learner, for_ranking = with_machines(learner, seed)

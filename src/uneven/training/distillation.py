@@ -20,10 +20,8 @@ from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, as_flag, counted
-from uneven.training import notices, run
-from uneven.training.loop import Loop
+from uneven.training import fine_tuning, notices, run
 from uneven.training.methods import METHODS
-from uneven.training.objective import Objective
 from uneven.training.settings import Settings
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
@@ -32,7 +30,7 @@ _FEWEST_TEXTS = 20
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 500
 _SCORED_SHARE = 0.2  # of the items with new votes; the others are worth more in training
 _EPOCHS = 3
-_TEMPERATURE = 2  # softened lessons also teach how unlikely the unlikely classes are (Hinton et al. 2015)
+_TEMPERATURE = 2  # softened targets also teach how unlikely the unlikely classes are (Hinton et al. 2015)
 _ITEMS_TO_START_FROM, _ITEMS_TO_TIME = 128, 128
 _FOR_TRAIN_ALONE = (
     *("holdout", "threshold", "labels_per_item", "checkpoint_seconds", "finetune_steps"),
@@ -83,7 +81,7 @@ def distilled(
     notices.announce_choice(None, encoder, frozen=False)
     # Made first, so that a wrong encoder is named before the long wait.
     a_few = training[:_ITEMS_TO_START_FROM]
-    student = run.new_model(
+    student = fine_tuning.new_model(
         encoder,
         a_few.with_distributions(teacher.predict(a_few).probabilities),
         METHODS["plain"],
@@ -93,11 +91,9 @@ def distilled(
     )
     report_cut(student.count_cut(data))
 
-    lessons = _lessons(teacher, output, training)
     settings = replace(settings, epochs=settings.epochs or _EPOCHS)
-    loop = Loop(Objective(student, lessons, settings), METHODS["plain"], seed, None)
-    notices.announce_time(student.scorer, lessons, to_train=loop.batches_left * settings.batch_size)
-    loop.run()
+    tuning = fine_tuning.Tuning(METHODS["plain"], settings, seed)
+    fine_tuning.train(student, _pseudo_labelled(teacher, output, training), tuning)
 
     taught = held.with_distributions(teacher.predict(held).probabilities)
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
@@ -156,7 +152,7 @@ def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) 
     return is_held_out
 
 
-def _lessons(teacher: Model[Any], output: Distribution, training: Annotations) -> Annotations:
+def _pseudo_labelled(teacher: Model[Any], output: Distribution, training: Annotations) -> Annotations:
     """The teacher's prediction counts as so many votes, beside those of the item's own that it has not learned."""
     log.info("Asking the large model about %s.", counted(len(training), "item"))
     weight = output.concentration or posterior.USUAL_CONCENTRATION

@@ -43,7 +43,7 @@ class HeldOutScores:
 
 def divided(
     data: Annotations, seen: Bools, share: float | None, seed: int, *, for_head: bool = False
-) -> tuple[Annotations, Annotations | None]:
+) -> tuple[Annotations, Annotations]:
     """The items to train on, and those held out, which are never `seen` ones.
 
     That is a share of the multi items, but enough to calibrate on: where they are few, single items make up the number.
@@ -66,7 +66,7 @@ def divided(
     if held.sum() < FEWEST_HELD_OUT:
         if share:
             log.warning("There are too few labelled items or groups to hold any out, so nothing is calibrated.")
-        return data, None
+        return data, data[:0]
     return data[~held], data[held]
 
 

@@ -25,6 +25,7 @@ class Recipe:
         effort: None if it had no say.
         freezes: Whether the votes fit only the head.
         settings: Those for fine-tuning, with the effort's choices filled in.
+        start: The model to go on from.
     """
 
     encoder: str
@@ -33,6 +34,11 @@ class Recipe:
     method: Method
     freezes: bool
     settings: Settings
+    start: Model[Network] | None
+
+    @property
+    def tunes_smoothing(self) -> bool:
+        return self.settings.label_smoothing == "entropy"
 
 
 def default_encoder(data: Annotations, method_name: str, effort_name: str, settings: Settings) -> str:
@@ -55,7 +61,7 @@ def recipe_for(
     effort = _effort_in_force(effort_name, encoder, start)
     if effort and method_name != "frozen":
         settings = _with_efforts_settings(settings, EFFORTS[effort], encoder, start)
-    return Recipe(encoder, effort, method_name, method, freezes, settings)
+    return Recipe(encoder, effort, method_name, method, freezes, settings, start)
 
 
 def _starts_from_names(data: Annotations, method_name: str, settings: Settings) -> bool:

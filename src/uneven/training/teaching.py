@@ -1,6 +1,7 @@
 """Learning from machines: how their answers relate to people's votes, and through that, the items that have none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,10 +17,12 @@ from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.links import link_of
 from uneven.support.console import log
 from uneven.support.errors import counted
-from uneven.training import head_fit, machine_choice
+from uneven.training import fine_tuning, head_fit, machine_choice, members, ridge
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.machine_choice import FEWEST_TO_JUDGE, Machines
+from uneven.training.members import Member
 from uneven.training.recipe import FEWEST_TO_FINE_TUNE
+from uneven.training.ridge import Correction, Features
 
 Teams = Sequence[tuple[str, ...]]
 
@@ -33,6 +36,7 @@ class Learned:
         fine_tuned: Whether those trained the encoder.
     """
 
+    model: Model[Network]
     tested: HeldOutLogits | None
     machines: Machines = field(default_factory=Machines)
     taught: int = 0
@@ -42,78 +46,73 @@ class Learned:
         return {"machines": self.machines.for_card(), "taught_items": self.taught}
 
 
-@dataclass(frozen=True)
-class Teaching:
-    """Fits the head on the votes, with the machines' help unless that proves worse.
+def with_machines(member: Member, data: Annotations, seed: int) -> Learned:
+    """Fits the head on the votes, after the items that only machines answered, unless that proves worse."""
+    if data.labelled.sum() < FEWEST_TO_JUDGE:
+        return _taken_on_trust(member, data, seed)
+    model, tested = members.fitted_on_votes(member, seed)
+    if tested is None:
+        log.warning("The machine answers go unused, because no items are held out to judge them on.")
+        return Learned(model, None)
+    machines = machine_choice.learned_from(tested, seed, names=machine_names(data))
+    answered = data[to_teach(data, machines.teams)]
+    if len(answered) < FEWEST_TO_JUDGE:
+        return Learned(model, tested, machines)
 
-    Attributes:
-        data: All the items.
-        fit_head: Fits the head on the votes that the encoder has not seen, and returns their held-out logits.
-        fine_tune: Trains the encoder further on items with distributions; None if it must stay frozen.
-    """
+    # The teacher takes the logits from before the head saw the held-out votes, or it would hand those on.
+    teachers = machines.refitted(tested._replace(logits=member.model.logits(tested.data))).combinations
+    taught = _taught(member, answered, teachers, seed)
+    assert taught.tested is not None, "the same items were enough before"
+    before, after = calibrated_kls(tested), calibrated_kls(taught.tested)
+    change = f"the held-out KL from {before.mean():.3f} to {after.mean():.3f}"
+    if is_clearly_worse(after, before):
+        log.info("That raised %s, so it is undone.", change)
+        return Learned(model, tested, machines)
+    log.info("That took %s, with no machine at prediction.", change)
+    return replace(taught, machines=machines.refitted(taught.tested))
 
-    model: Model[Network]
-    data: Annotations
-    fit_head: Callable[[], HeldOutLogits | None]
-    fine_tune: Callable[[Annotations], None] | None
-    seed: int
 
-    def run(self) -> Learned:
-        if not len(self.data.machine_answers):
-            return Learned(self.fit_head())
-        if self.data.labelled.sum() < FEWEST_TO_JUDGE:
-            return self._taken_on_trust()
+def _taken_on_trust(member: Member, data: Annotations, seed: int) -> Learned:
+    machines = machine_choice.taken_on_trust(data)
+    answered = data[to_teach(data, machines.teams)]
+    if not len(answered):
+        return Learned(*members.fitted_on_votes(member, seed), machines)
+    teachers = [each.without_the_model() for each in machines.combinations]
+    return replace(_taught(member, answered, teachers, seed), machines=machines)
 
-        before_votes = _Snapshot(self.model.scorer)
-        tested = self.fit_head()
-        if tested is None:
-            log.warning("The machine answers go unused, because no items are held out to judge them on.")
-            return Learned(None)
-        machines = machine_choice.learned_from(tested, self.seed, names=machine_names(self.data))
-        untaught = Learned(tested, machines)
-        lessons = self.data[to_teach(self.data, machines.teams)]
-        if len(lessons) < FEWEST_TO_JUDGE:
-            return untaught
 
-        from_votes_alone = _Snapshot(self.model.scorer, with_encoder=self._would_fine_tune(lessons))
-        # The teacher takes the logits from before the head saw the held-out votes, or it would hand those on.
-        before_votes.restore()
-        unseen = tested._replace(logits=self.model.logits(tested.data))
-        self._teach(lessons, machines.refitted(unseen).combinations)
-        retested = self.fit_head()
-        assert retested is not None, "the same items were enough before"
-        before, after = calibrated_kls(tested), calibrated_kls(retested)
-        change = f"the held-out KL from {before.mean():.3f} to {after.mean():.3f}"
-        if is_clearly_worse(after, before):
-            log.info("That raised %s, so it is undone.", change)
-            from_votes_alone.restore()
-            return untaught
-        log.info("That took %s, with no machine at prediction.", change)
-        return self._kept(lessons, Learned(retested, machines.refitted(retested)))
+def _taught(member: Member, answered: Annotations, teachers: Sequence[Combination], seed: int) -> Learned:
+    """Learns the pseudo-labelled items, and then the votes."""
+    log.info("Teaching the model %s that only machines answered.", counted(len(answered), "item"))
+    model = member.model
+    tuning = member.tuning if len(answered) >= FEWEST_TO_FINE_TUNE else None
+    if tuning:
+        model = deepcopy(model)
+        pseudo_labelled = answered.with_distributions(taught_shares(teachers, model.logits(answered), answered))
+        fine_tuning.train(model, pseudo_labelled, tuning, then_encodes=len(member.votes))
+    else:
+        model = _with_taught_head(model, answered, teachers, seed)
+    model.remember(answered, by_encoder=tuning is not None)
+    fitted = members.fitted_on_votes(replace(member, model=model), seed)
+    return Learned(*fitted, taught=len(answered), fine_tuned=tuning is not None)
 
-    def _taken_on_trust(self) -> Learned:
-        machines = machine_choice.taken_on_trust(self.data)
-        lessons = self.data[to_teach(self.data, machines.teams)]
-        if len(lessons):
-            self._teach(lessons, [each.without_the_model() for each in machines.combinations])
-        return self._kept(lessons, Learned(self.fit_head(), machines))
 
-    def _teach(self, lessons: Annotations, teachers: Sequence[Combination]) -> None:
-        log.info("Teaching the model %s that only machines answered.", counted(len(lessons), "item"))
-        if self.fine_tune is not None and self._would_fine_tune(lessons):
-            self.fine_tune(lessons.with_distributions(taught_shares(teachers, self.model.logits(lessons), lessons)))
-            return
-        features, pca = head_fit.features_of(self.model.scorer, lessons)
-        targets = taught_shares(teachers, features.logits, lessons)
-        head_fit.add_to_head(self.model.scorer, pca, head_fit.correction_for(features, targets, lessons, self.seed))
+def _with_taught_head(
+    model: Model[Network], answered: Annotations, teachers: Sequence[Combination], seed: int
+) -> Model[Network]:
+    head = model.scorer.linear_head()
+    features, pca = head_fit.features_of(members.Encoded(model.scorer, answered), head)
+    correction = taught_correction(teachers, features, answered, seed)
+    return replace(model, scorer=model.scorer.with_head(head_fit.corrected(head, pca, correction)))
 
-    def _would_fine_tune(self, lessons: Annotations) -> bool:
-        return self.fine_tune is not None and len(lessons) >= FEWEST_TO_FINE_TUNE
 
-    def _kept(self, lessons: Annotations, learned: Learned) -> Learned:
-        fine_tuned = self._would_fine_tune(lessons)
-        self.model.remember(lessons, by_encoder=fine_tuned)
-        return replace(learned, taught=len(lessons), fine_tuned=fine_tuned)
+def taught_correction(
+    teachers: Sequence[Combination], features: Features, answered: Annotations, seed: int
+) -> Correction:
+    """What brings these items' logits to their pseudo-labels."""
+    targets = taught_shares(teachers, features.logits, answered)
+    folds = head_fit.folds_for(answered, seed)
+    return ridge.cross_validated(features, targets, folds, ridge.Classes.of(answered)).correction
 
 
 def to_teach(data: Annotations, teams: Teams) -> Bools:
@@ -124,23 +123,9 @@ def to_teach(data: Annotations, teams: Teams) -> Bools:
     return answered & ~data.labelled
 
 
-def taught_shares(teachers: Sequence[Combination], logits: Floats, lessons: Annotations) -> Floats:
+def taught_shares(teachers: Sequence[Combination], logits: Floats, answered: Annotations) -> Floats:
     """How people are expected to split on items that `to_teach` chose."""
-    return with_answers(teachers, np.zeros_like(logits), logits, lessons)
-
-
-class _Snapshot:
-    """The weights to go back to. Fitting replaces the head and leaves the old one whole, so that needs no copy."""
-
-    def __init__(self, network: Network, *, with_encoder: bool = False) -> None:
-        self.network, self.head = network, network.head
-        weights = network.state_dict() if with_encoder else {}
-        self.weights = {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
-
-    def restore(self) -> None:
-        self.network.head = self.head
-        if self.weights:
-            self.network.load_state_dict(self.weights)
+    return with_answers(teachers, np.zeros_like(logits), logits, answered)
 
 
 def calibrated_kls(tested: HeldOutLogits) -> Floats:

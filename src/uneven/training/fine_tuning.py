@@ -1,0 +1,79 @@
+"""Training an encoder: the model to start from, and the run itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uneven.data.annotations import Annotations
+from uneven.networks import new_models
+from uneven.networks.bilstm import LONGEST_TRAINING_MENTION, BiLstmEncoder
+from uneven.networks.hardware import choose_device, seeded
+from uneven.networks.network import Network
+from uneven.predictor.model import Model
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted
+from uneven.training import notices
+from uneven.training.checkpoint import Checkpoint
+from uneven.training.loop import Loop
+from uneven.training.methods import Method
+from uneven.training.objective import Objective
+from uneven.training.settings import Settings
+
+_USUAL_MAX_LENGTH = 256
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How to train an encoder. The items of `rehearsed` are trained on again, or they would be partly forgotten."""
+
+    method: Method
+    settings: Settings
+    seed: int
+    checkpoint: Checkpoint | None = None
+    rehearsed: Annotations | None = None
+
+
+def new_model(
+    encoder: str, data: Annotations, method: Method, settings: Settings, seed: int, *, stock: bool = False
+) -> Model[Network]:
+    device = choose_device(settings.device)
+    with seeded(seed, device):
+        if encoder == new_models.BILSTM:
+            model = new_models.bilstm_model(data, settings.vectors)
+            model.scorer.to(device)
+            return model
+        if settings.vectors is not None:
+            raise UnevenError("--vectors is for --encoder bilstm. Add that, or leave the vectors out.")
+        options = new_models.ModelOptions(
+            max_length=settings.max_length or _USUAL_MAX_LENGTH,
+            precision=settings.precision,
+            prompt=settings.prompt,
+            class_words=settings.class_words,
+            prompts_by_default=method.prompts,
+            frozen=not method.phases,
+            device=device,
+            stock=stock,
+        )
+        return new_models.transformer_model(encoder, data, options)
+
+
+def train(model: Model[Network], data: Annotations, tuning: Tuning, *, then_encodes: int = 0) -> None:
+    """Changes the model's weights. `then_encodes` is the number of items to add to the time that is announced."""
+    data = _without_long_mentions(model.scorer, data)
+    if tuning.rehearsed is not None:
+        data = tuning.rehearsed.followed_by(data)
+    loop = Loop(Objective(model, data, tuning.settings), tuning.method, tuning.seed, tuning.checkpoint)
+    to_train = loop.batches_left * tuning.settings.batch_size
+    notices.announce_time(model.scorer, data, to_train=to_train, to_encode=then_encodes)
+    loop.run()
+
+
+def _without_long_mentions(network: Network, data: Annotations) -> Annotations:
+    if not isinstance(network.encoder, BiLstmEncoder):
+        return data
+    words = np.array([len(item.mention_text.split()) for item in data.to_items()])
+    long = words > LONGEST_TRAINING_MENTION
+    if not long.any() or not data.labelled[~long].any():
+        return data
+    log.info("Not training on %s of over %d words.", counted(long.sum(), "mention"), LONGEST_TRAINING_MENTION)
+    return data[~long]

@@ -1,0 +1,124 @@
+"""A member that is ready for its head: its encoder is frozen, or was fine-tuned on items that are not held out."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from uneven.data.annotations import Annotations
+from uneven.networks import processes
+from uneven.networks.hardware import choose_device
+from uneven.networks.network import Network
+from uneven.predictor.model import Model, report_cut
+from uneven.predictor.outputs import Distribution
+from uneven.predictor.seen import SeenItems
+from uneven.scoring.calibration import fit_label_smoothing
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, as_flag, counted
+from uneven.tasks import TASKS
+from uneven.training import fine_tuning, head_fit, held_out, notices, warm_start
+from uneven.training.checkpoint import Checkpoint, fingerprint
+from uneven.training.fine_tuning import Tuning
+from uneven.training.members import Member
+from uneven.training.methods import METHODS
+from uneven.training.recipe import Recipe
+from uneven.training.settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user gave."""
+
+    data: Annotations
+    dev: Annotations | None
+    seed: int
+    checkpoints_in: Path | None
+
+
+def frozen_member(job: Job, recipe: Recipe) -> Member:
+    votes = job.data[job.data.labelled]
+    model = _starting_model(job, recipe, votes)
+    if len(votes):
+        log.info("Fitting the head on %s.", counted(len(votes), "item"))
+        notices.announce_time(model.scorer, votes, to_encode=len(votes))
+    tuning = None
+    if recipe.method_name == "auto" and len(job.data.machine_answers):
+        tuning = Tuning(METHODS["plain"], recipe.settings, job.seed, _checkpoint(job, recipe))
+    return Member(model, votes, model.seen.has(votes), tuning=tuning)
+
+
+def fine_tuned_member(job: Job, recipe: Recipe) -> tuple[Member, Settings]:
+    """Also gives the settings, in which a label smoothing that was tuned is a number."""
+    tuning = Tuning(recipe.method, recipe.settings, job.seed, _checkpoint(job, recipe))
+    ends_with_head = recipe.method.calibrates and TASKS[job.data.task].can_freeze
+    if len(job.data.machine_answers) and not ends_with_head:
+        log.warning("The machine answers go unused: they serve `auto` and `frozen`, on fixed classes or boxes.")
+    training, held = _training_and_held_out(job, recipe, ends_with_head)
+    if recipe.tunes_smoothing:
+        smoothing = _tuned_smoothing(job, recipe, tuning, training, held if job.dev is None else job.dev)
+        tuning = _with_smoothing(tuning, smoothing)
+    model = _trained(job, recipe, tuning, training)
+    model.remember(training if recipe.method.uses_unlabelled else training[training.labelled], by_encoder=True)
+
+    fits_head = ends_with_head and len(held) > 0 and head_fit.can_cross_validate(held)
+    if fits_head:
+        log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held), "item"))
+    one_more_pass = Tuning(
+        recipe.method, replace(tuning.settings, epochs=1), job.seed, rehearsed=training[training.labelled]
+    )
+    member = Member(model, held, warm_start.unfit_to_test(model, held), fits_head, one_more_pass)
+    return member, tuning.settings
+
+
+def _starting_model(job: Job, recipe: Recipe, training: Annotations) -> Model[Network]:
+    model = recipe.start or fine_tuning.new_model(recipe.encoder, job.data, recipe.method, recipe.settings, job.seed)
+    model.scorer.to(choose_device(recipe.settings.device))
+    if isinstance(model.output, Distribution):
+        model = replace(model, output=type(model.output)())  # an earlier calibration will not fit the new weights
+    if job.dev is not None:
+        model.check_fits(job.dev)
+    report_cut(model.count_cut(training[training.labelled]))
+    return model
+
+
+def _trained(job: Job, recipe: Recipe, tuning: Tuning, training: Annotations) -> Model[Network]:
+    model = _starting_model(job, recipe, training)
+    held = len(job.data) - len(training) + len(job.dev or ())
+    fine_tuning.train(model, training, tuning, then_encodes=held)
+    return model
+
+
+def _training_and_held_out(job: Job, recipe: Recipe, ends_with_head: bool) -> tuple[Annotations, Annotations]:
+    needs_own_dev = job.dev is None and (recipe.method.calibrates or recipe.tunes_smoothing)
+    if not (ends_with_head or needs_own_dev):
+        return job.data, job.data[:0]
+    learned = recipe.start.seen_by_encoder if recipe.start else SeenItems()
+    for_head = ends_with_head and not recipe.tunes_smoothing
+    return held_out.divided(job.data, learned.has(job.data), recipe.settings.holdout, job.seed, for_head=for_head)
+
+
+def _tuned_smoothing(job: Job, recipe: Recipe, tuning: Tuning, training: Annotations, held: Annotations) -> float:
+    if not len(held):
+        raise UnevenError("Tuning label smoothing needs held-out items. Give --dev, or set --label-smoothing.")
+    stopped_at = tuning.checkpoint.stopped_at if tuning.checkpoint else None
+    if stopped_at and stopped_at.label_smoothing:
+        return stopped_at.label_smoothing
+    log.info("Training once without label smoothing, to measure how much is needed.")
+    unsmoothed = _trained(job, recipe, _with_smoothing(tuning, 0.0), training)
+    smoothing = fit_label_smoothing(unsmoothed.predict(held).probabilities, held)
+    log.info("Label smoothing of %.3f matches the entropy of the held-out votes.", smoothing)
+    return smoothing
+
+
+def _with_smoothing(tuning: Tuning, smoothing: float) -> Tuning:
+    return replace(tuning, settings=replace(tuning.settings, label_smoothing=smoothing))
+
+
+def _checkpoint(job: Job, recipe: Recipe) -> Checkpoint | None:
+    """It records all that the model depends on, by the names that a user knows."""
+    if job.checkpoints_in is None:
+        return None
+    settings = recipe.settings
+    facts: dict[str, object] = {"the data": fingerprint(job.data), "the dev data": fingerprint(job.dev)}
+    facts |= {"--encoder": recipe.encoder, "--method": recipe.method_name, "--seed": str(job.seed)}
+    values = asdict(settings) | {"micro_batch_size": settings.items_at_once(processes.count())}
+    facts |= {as_flag(name): values[name] for name in values if name not in ("device", "checkpoint_seconds")}
+    return Checkpoint(job.checkpoints_in, facts, settings.checkpoint_seconds)
