@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import cross_val_predict, cross_validate
+from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from uneven import Annotations, Classifier, Settings, UnevenError
+from uneven import Annotations, Classifier, Settings, UnevenError, calibrate, load
 
 RNG = np.random.default_rng(0)
 SHARES = RNG.dirichlet([1, 1, 1], 40)
@@ -62,9 +63,9 @@ def test_minus_one_gets_a_notice(caplog):
 
 
 @pytest.mark.parametrize("values", [(10, 2), (True, False), ("b9", "b10"), (2.0, 1.5)])
-def test_native_labels_work_with_scikit_learns_tools(encoder, reviews, values):
+def test_labels_work_with_scikit_learns_tools(encoder, reviews, values):
     y = np.array(values * 50)
-    model = Classifier(encoder=encoder, method="frozen", native_labels=True)
+    model = Classifier(encoder=encoder, method="frozen")
     pipeline = make_pipeline(FunctionTransformer(list), model).fit(reviews.texts, y)
     assert pipeline.classes_.tolist() == sorted(values)
     assert (pipeline.predict(reviews.texts) == y).mean() > 0.9
@@ -77,9 +78,26 @@ def test_native_labels_work_with_scikit_learns_tools(encoder, reviews, values):
         assert ((shares[:, 1] > 0.5) == (y == 10)).mean() > 0.8
 
 
-def test_without_native_labels_numbers_come_back_as_strings_with_a_pointer(encoder, caplog):
-    assert Classifier(encoder=encoder, method="frozen").fit(["good", "bad"], [1, 0]).predict(["good"]).tolist() == ["1"]
-    assert "native_labels=True" in caplog.text
+@pytest.mark.parametrize("values", [(10, 2, 3), ("neutral", "entailment", "contradiction"), ("e", "n", "c")])
+def test_labels_keep_their_type_and_order_when_saved_or_calibrated(encoder, values, tmp_path):
+    texts, y = ["good", "bad", "day"] * 10, list(values) * 10
+    model = Classifier(encoder=encoder, method="frozen").fit(texts, y)
+    model.save(tmp_path / "model")
+    for each in (model, load(tmp_path / "model"), calibrate(tmp_path / "model", Annotations.from_votes(texts, y))):
+        assert each.classes_.tolist() == sorted(values)
+        assert each.predict(texts).tolist() == y
+        assert log_loss(y, each.predict_proba(texts)) < 0.7
+
+
+def test_lists_of_votes_can_be_cross_validated(encoder, reviews):
+    votes = [[number % 2] * (1 + number % 3) for number in range(100)]
+    assert (cross_val_score(Classifier(encoder=encoder, method="frozen"), reviews.texts, votes, cv=2) > -0.5).all()
+
+
+def test_options_come_back_as_numbers_even_if_nobody_chose_them(make_checkpoint):
+    items = [{"text": "the film", "options": ["good", "bad", "day"]}] * 4
+    model = Classifier(encoder=make_checkpoint(), settings=Settings(steps=1)).fit(items, [1, 2, 1, 2])
+    assert (model.classes_.tolist(), model.predict(items).dtype.kind) == ([1, 2, 3], "i")
 
 
 @pytest.mark.parametrize("prompt", ["none", None])

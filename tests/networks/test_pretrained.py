@@ -24,8 +24,8 @@ def test_a_classifier_keeps_its_head_by_name_through_training_and_saving(make_ch
     assert uneven.load(folder).predict_proba(PAIRS) == pytest.approx(expected, abs=1e-5)
     uneven.Classifier(encoder=folder, method="plain", settings=FROZEN).fit(PAIRS, NLI).save(tmp_path / "model")
     model = uneven.load(tmp_path / "model")
-    assert model.classes_.tolist() == NLI
-    assert model.predict_proba(PAIRS) == pytest.approx(expected[:, [1, 2, 0]], abs=1e-5)
+    assert model.classes_.tolist() == sorted(NLI)
+    assert model.predict_proba(PAIRS) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("architecture", ["modernbert", "deberta-v2", "bart"])

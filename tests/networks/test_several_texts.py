@@ -32,4 +32,4 @@ def test_a_long_text_does_not_push_a_later_one_out(make_checkpoint, prompt):
     words = tokeniser.tokenizer.convert_ids_to_tokens(tokeniser([item])[0].ids)
     assert words.count("day") == 3
     assert words.count("good") == words.count("bad") >= 8
-    assert tokeniser.count_cut([item, Item("day", "good", more_texts=("bad",))]) == 1
+    assert tokeniser.are_cut([item, Item("day", "good", more_texts=("bad",))]).tolist() == [True, False]

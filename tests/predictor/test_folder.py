@@ -7,6 +7,7 @@ import pytest
 
 import uneven
 from uneven import UnevenError
+from uneven.predictor.manifest import checksum
 
 TEXTS = ["a good day", "the film was poor"]
 
@@ -58,7 +59,7 @@ def test_a_model_loads_by_its_hub_name(saved, tmp_path, monkeypatch):
 
 
 def test_a_newer_format_asks_for_an_upgrade(model_copy):
-    (model_copy / "uneven.json").write_text(json.dumps({"format_version": 3}))
+    (model_copy / "uneven.json").write_text(json.dumps({"format_version": 4}))
     with pytest.raises(UnevenError, match="Upgrade"):
         uneven.load(model_copy)
 
@@ -128,7 +129,8 @@ def test_loading_runs_no_code_from_the_folder(model_copy, tmp_path):
     config, manifest = (json.loads((model_copy / name).read_text()) for name in ("encoder/config.json", "uneven.json"))
     config |= {"model_type": "custom", "auto_map": {"AutoConfig": "custom.Config", "AutoModel": "custom.Model"}}
     (model_copy / "encoder/config.json").write_text(json.dumps(config))
-    (model_copy / "uneven.json").write_text(json.dumps(manifest | {"files": {}}))
+    manifest["files"] = {}
+    (model_copy / "uneven.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
     with pytest.raises(UnevenError, match="custom code"):
         uneven.load(model_copy)
     assert not (tmp_path / "ran").exists()

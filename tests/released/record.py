@@ -27,7 +27,7 @@ from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio
 from uneven.planning import results as plans
-from uneven.predictor.folder import FORMAT_VERSION
+from uneven.predictor.manifest import FORMAT_VERSION
 from uneven.scoring import error_bound
 from uneven.scoring import results as scores
 from uneven.studies import outcomes
@@ -38,7 +38,7 @@ HERE = Path(__file__).parent.resolve()
 MEMBERS = {
     "Annotations": "from_votes from_counts from_probabilities ids texts classes task ordinal counts distributions "
     "votes_per_item labelled single multi column to_frame",
-    "Predictions": "ids classes probabilities labels intervals records decided to_frame",
+    "Predictions": "ids classes probabilities labels intervals records decided seen to_frame",
     "Classifier": "fit predict predict_proba predictions score save classes_ card_",
     "Settings": "preset",
 }
@@ -142,7 +142,7 @@ def record_files():
     for name in ("work.csv", "work.json"):
         app(["plan", *reading, "--budget", "30", "-o", name], standalone_mode=False)
 
-    with zipfile.ZipFile(archive_path(), "x", zipfile.ZIP_LZMA) as archive:
+    with zipfile.ZipFile(archive_path(), "w", zipfile.ZIP_LZMA) as archive:
         for file in sorted(Path().rglob("*")):
             if file.is_file() and file.parts[0] != "checkpoints":
                 archive.write(file)

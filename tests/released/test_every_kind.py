@@ -18,6 +18,7 @@ def test_a_model_predicts_as_it_did(stored, name):
     expected = EXPECTED["models"][name]
     found = uneven.load(stored / "models" / name).predictions(expected["items"]).records()
     for record, earlier in zip(found, expected["records"], strict=True):
+        record.pop("seen", None)
         assert record == earlier | {"probabilities": pytest.approx(earlier["probabilities"], abs=1e-5)}
 
 

@@ -21,6 +21,7 @@ def test_a_model_predicts_as_it_did(stored, name):
         items = uneven.read([{"text": text, machine: "pos"} for text in items], machine=machine)
     found = uneven.load(stored / "models" / name).predictions(items, **options).records()
     for record, earlier in zip(found, expected["records"], strict=True):
+        record.pop("seen", None)
         assert record == earlier | {"probabilities": pytest.approx(earlier["probabilities"], abs=1e-5)}
 
 

@@ -46,7 +46,7 @@ def test_a_stored_model_predicts_as_it_did(stored, name, tmp_path):
     uneven.load(stored / "models" / name).save(tmp_path / "again")
     for model in (uneven.load(stored / "models" / name), uneven.load(tmp_path / "again")):
         for found, record in zip(model.predictions(expected["items"]).records(), expected["records"], strict=True):
-            assert found == record | {"probabilities": pytest.approx(record["probabilities"], abs=1e-5)}
+            assert found == record | {"seen": True, "probabilities": pytest.approx(record["probabilities"], abs=1e-5)}
         assert model.card_.items() >= expected["card"].items()
 
 

@@ -50,7 +50,7 @@ def test_the_commands(cli, saved, reviews, votes, write, tmp_path):
     assert [each["decided"] for each in after] == [
         max(each["probabilities"].values()) >= bound["threshold"] for each in after
     ]
-    assert (before[0]["decided"], after[0]["input_decided"]) == ("x", "x")
+    assert (before[0]["input_decided"], after[0]["input_decided"]) == ("x", "x")
     scores = cli("evaluate", new, "--model", bounded, "--json").json["results"][str(bounded)]
     assert (scores["decided_share"], scores["decided_error"]) == (bound["decided_share"], bound["error"])
 

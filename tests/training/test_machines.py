@@ -153,7 +153,7 @@ def test_a_combination_recovers_the_crowd_behind_each_answer_and_confidence():
     data = Annotations.from_probabilities(["x"] * len(cases), [each for *_, each in cases], classes=["neg", "pos"])
     rows = [(at, "llm", [label], None, confidence) for at, (label, confidence, _) in enumerate(cases)]
     data, logits = replace(data, machine_answers=pl.DataFrame(rows, MACHINE_ANSWERS, orient="row")), np.zeros((1500, 2))
-    fitted = Combination.from_stored(Combination.fitted(["llm"], logits, data).stored())
+    fitted = Combination.fitted(["llm"], logits, data)
     assert fitted.apply(logits, data)[:3] == pytest.approx(data.distributions()[:3], abs=0.01)
 
 

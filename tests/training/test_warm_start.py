@@ -48,10 +48,9 @@ def test_a_model_that_was_frozen_for_want_of_items_is_fine_tuned_on_more(encoder
     assert [model.fit(data).card_["frozen"] for data in (reviews[:20], reviews)] == [True, False]
 
 
-def test_a_setting_of_a_later_release_does_not_stop_a_model_from_loading(model_copy, trained):
+def test_the_card_does_not_steer_further_training(model_copy, trained):
     manifest = json.loads((model_copy / "uneven.json").read_text())
-    manifest["card"]["settings"]["later"] = 1
-    (model_copy / "uneven.json").write_text(json.dumps(manifest))
+    (model_copy / "uneven.json").write_text(json.dumps(manifest | {"card": {}}))
     assert uneven.load(model_copy).settings == trained.settings
 
 

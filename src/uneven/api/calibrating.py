@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, holding, labelled_for, model_from
+from uneven.api.classifier import Classifier, from_model, labelled_for, model_from
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.splits import folds_of
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import BoxShares, Distribution
+from uneven.predictor.provenance import Card
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
@@ -74,14 +75,15 @@ def calibrate(
         found = _corrected(found, data, correction, goal)
     if max_error is not None:
         found = _with_error_bound(found, data, max_error)
-    return holding(found, like=model if isinstance(model, Classifier) else None)
+    return from_model(found)
 
 
 def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
     assert isinstance(original.output, Distribution), "the caller checked"
     if isinstance(original.scorer, OnnxScorer):
         raise UnevenError("An export's calibration is part of its graph. Calibrate the original, and export it again.")
-    if seen := original.seen.count(data):
+    is_seen = original.seen.has(data)
+    if seen := is_seen.sum():
         log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
     if original.output.error_bound:
         log.warning("The model's error bound does not hold for the new probabilities. Set it again with --max-error.")
@@ -94,9 +96,10 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
     machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
-    output = replace(output, combinations=machines.combinations)
-    changes = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
+    output = replace(output, combinations=machines.combinations, idle_machines=machines.idle)
+    changes: Card = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
     corrected = replace(original, output=output, card=original.card | changes)
+    corrected.held_out = original.held_out.with_added(data[~is_seen], logits[~is_seen])
     corrected.remember(data)
     before = link_of(data).kl(human, original.output.calibration.apply(logits)).mean()
     after = link_of(data).kl(human, calibration.apply(logits)).mean()
@@ -108,6 +111,7 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
 def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) -> Model[Any]:
     """The items are not remembered as seen: they change no probability, and may set another bound later."""
     assert isinstance(model.output, Distribution), "the caller checked"
+    model.check_knows_its_texts("An error bound")
     if (is_seen := model.seen.has(data)).any():
         log.warning(
             "Leaving out %s that the model has seen, on which it errs too rarely.", counted(is_seen.sum(), "item")

@@ -15,8 +15,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags
 
+from uneven.api import labels
 from uneven.api.loading import open_model
-from uneven.api.native_labels import NativeLabels, labels_in
 from uneven.data.annotations import Annotations
 from uneven.data.items import from_value
 from uneven.data.predictions import Predictions
@@ -25,9 +25,7 @@ from uneven.data.types import Floats, Item
 from uneven.predictor import folder
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
-from uneven.predictor.outputs import Distribution
-from uneven.scoring import posterior
-from uneven.support.console import log
+from uneven.predictor.own_votes import with_own_votes
 from uneven.support.errors import UnevenError, naming_missing_packages, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training.efforts import USUAL_EFFORT
@@ -42,7 +40,6 @@ class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
     pass
 
 
-# Not a ClassifierMixin: scikit-learn would then stratify its folds, which it cannot do on lists of votes.
 class Classifier(BaseEstimator):  # type: ignore[misc]
     """Predicts how people would split on a text. Follows scikit-learn's conventions.
 
@@ -58,8 +55,6 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
         warm_start: Whether fitting again goes on from the current weights.
-        native_labels: Give classes in `y`'s own type and sorted order, as scikit-learn's scorers need. Otherwise, and
-            after `save` and `load`, they are strings.
 
     >>> texts = ["a great film", "an awful day", "the film was fine", "a poor film"]
     >>> votes = ["pos", "neg", ["pos", "neg", "pos"], []]
@@ -69,7 +64,6 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     """
 
     _model: Model[Any]
-    _native: NativeLabels | None = None
 
     def __init__(
         self,
@@ -81,7 +75,6 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         settings: Settings | None = None,
         warm_start: bool = False,
-        native_labels: bool = False,
     ) -> None:
         self.encoder = encoder
         self.method = method
@@ -90,25 +83,25 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.settings = settings
         self.warm_start = warm_start
-        self.native_labels = native_labels
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The classes, in the order of the columns of `predict_proba`."""
-        classes = np.array(fitted_model(self).classes)
-        return classes if self._native is None else self._native.values[self._native.order]
+        """The columns of `predict_proba`: the labels of `y` in sorted order, or else the data's classes in theirs."""
+        return labels.sorted_classes(fitted_model(self))
 
     @property
     def card_(self) -> dict[str, Any]:
         """How the model was made and how it did on held-out items, with the keys of `uneven train --json`."""
-        return deepcopy(fitted_model(self).card)
+        return deepcopy(fitted_model(self).description)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if self.native_labels:
+        tags.input_tags.string, tags.input_tags.one_d_array = True, True
+        # Before that, scikit-learn would stratify the folds of a classifier, which fails on lists of votes.
+        if self.__sklearn_is_fitted__():
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
 
@@ -146,8 +139,6 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         require_whole("seed", self.seed)
         y = None if y is None else list(y.to_numpy() if hasattr(y, "columns") else y)  # type: ignore[attr-defined]
         data = _annotations(X, y, self.task)
-        if y and not self.native_labels and not all(isinstance(label, str) for label in labels_in(y)):
-            log.warning("The classes will be strings. To keep the labels' own type, pass native_labels=True.")
         self._model = run.fit(
             data,
             dev,
@@ -160,8 +151,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             start=deepcopy(getattr(self, "_model", None)) if self.warm_start else None,
             checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
-        earlier = self._native if self.warm_start else None
-        self._native = NativeLabels.of(self._model.classes, y, earlier) if self.native_labels else None
+        if y is not None:
+            self._model.labels = labels.labels_of(self._model, y)
         return self
 
     def predictions(
@@ -182,18 +173,18 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         model = fitted_model(self)
         if not (with_votes or machine) and as_ is None and (items := _few_items(X)):
             predictions = model.predict_items(items)
-            report_cut(model.scorer.count_cut(items))
+            report_cut(int(model.scorer.are_cut(items).sum()))
             return predictions
         data = _annotations(X)
         if with_votes and as_ is not None:
             raise UnevenError("--with-votes estimates the crowd from its votes, so it cannot go with --as. Choose one.")
-        habit = model.habit_of(as_)
+        effect = model.effect_of(as_)
         check_has_texts(data)
         report_cut(model.count_cut(data))
         machines = usable_machines(model, [machine] if isinstance(machine, str) else machine)
         check_has_answers(data, machines)
         report_gaps(model, data, machines)
-        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, habit)
+        return with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, effect)
 
     def predict(
         self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None
@@ -204,10 +195,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predict(["awful"]).tolist()
         ['neg']
         """
-        predictions = self.predictions(X, machine=machine, as_=as_)
-        if self._native is not None:
-            return self._native.of_labels(predictions)
-        return predictions.labels if predictions.has_label_lists else np.array(predictions.labels, dtype=str)
+        return labels.predicted_labels(fitted_model(self), self.predictions(X, machine=machine, as_=as_))
 
     def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Floats:
         """A row per item, with columns in the order of `classes_`.
@@ -224,7 +212,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         if predictions.tags:
             shares = np.zeros((len(predictions), len(predictions.classes)))
             np.put_along_axis(shares, predictions.tags.candidates, predictions.probabilities, axis=1)
-        return shares if self._native is None else self._native.in_order(shares)
+        return shares[:, labels.sorted_order(fitted_model(self), shares.shape[1])]
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
         """Minus the mean KL on the labelled items, for `tick` minus cross entropy, and for `tag` F1. Higher is better.
@@ -259,52 +247,24 @@ def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
     >>> uneven.load("my-model").predict(["great"]).tolist()
     ['pos']
     """
-    return holding(open_model(os.fspath(name), device))
+    return from_model(open_model(os.fspath(name), device))
 
 
 def model_from(source: Classifier | str | os.PathLike[str], device: str) -> Model[Any]:
     return fitted_model(source) if isinstance(source, Classifier) else open_model(os.fspath(source), device)
 
 
-def _with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
-    if not isinstance(model.output, Distribution):
-        raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
-    if data.soft.any():
-        raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
-    model.check_fits(data)
-    model.check_task(data)
-    data = model.in_own_classes(model.as_own_task(data))
-    predictions = model.predict(data, machines)
-    seen = model.seen.has(data) & data.labelled
-    concentration = model.output.concentration
-    if concentration is None:
-        concentration = posterior.concentration_for(predictions.probabilities[~seen], data[~seen])
-    if concentration is None:
-        concentration = posterior.USUAL_CONCENTRATION
-        log.warning("The model has been tried on no multi items, so its weight against votes is a guess.")
-    log.info("The model counts as %.1f votes on each item.", concentration)
-    if seen.any():
-        log.warning(
-            "The model was trained on %s of these items. It echoes their votes, so their intervals are too narrow.",
-            f"{seen.sum():,}",
-        )
-    return posterior.with_votes(predictions, data, concentration)
-
-
-def holding(model: Model[Any], like: Classifier | None = None) -> Classifier:
-    """A fitted `Classifier`, which gives labels in the same type as `like` does."""
-    card = model.card
+def from_model(model: Model[Any]) -> Classifier:
+    training = model.training
     classifier = Classifier(
-        encoder=card.get("encoder"),
-        method=card.get("method", "auto"),
-        effort=card.get("effort") or USUAL_EFFORT,
+        encoder=training.get("encoder"),
+        method=training.get("method", "auto"),
+        effort=training.get("effort") or USUAL_EFFORT,
         task=model.task if TASKS[model.task].takes_sets else None,
-        seed=card.get("seed", 0),
-        settings=settings_in(card),
+        seed=training.get("seed", 0),
+        settings=settings_in(training),
     )
     classifier._model = model
-    if like is not None:
-        classifier.native_labels, classifier._native = like.native_labels, like._native
     return classifier
 
 

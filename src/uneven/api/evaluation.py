@@ -14,9 +14,9 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import PredictionKind, Predictions
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.cautions import cautions_for
-from uneven.scoring.habits import Habits
 from uneven.scoring.results import Scored, TagScores
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, require_whole
@@ -70,7 +70,7 @@ class Comparison:
     machine: str | Sequence[str] = ()
     _predictions: dict[str, Predictions] = field(default_factory=dict)
     _seen: dict[str, int] = field(default_factory=dict)
-    _habits: dict[str, Habits] = field(default_factory=dict)
+    _effects: dict[str, AnnotatorEffects] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, Annotations):
@@ -112,8 +112,8 @@ class Comparison:
         if model.levels and not self.data.levels:
             self.data = self.data.with_classes(model.classes).with_question(levels=model.levels)
         name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
-        if model.habits and self.data.votes["annotator"].count():
-            self._habits[name] = model.habits
+        if model.effects and self.data.votes["annotator"].count():
+            self._effects[name] = model.effects
         if len(model.seen):
             self._seen[name] = model.seen.count(self.data)
         if seen := self._seen.get(name):
@@ -139,12 +139,12 @@ class Comparison:
     def score(self, seed: int = 0) -> Evaluation:
         require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
-        evaluation = TASKS[data.task].evaluate(data, predictions, self._habits, by=self.by, seed=seed)
+        evaluation = TASKS[data.task].evaluate(data, predictions, self._effects, by=self.by, seed=seed)
         results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
         voters = data.annotators["name"].gather(data.votes["annotator"].drop_nulls().unique())
-        for name, habits in self._habits.items():
+        for name, effects in self._effects.items():
             if not isinstance(scores := results[name], TagScores):
-                results[name] = replace(scores, known_annotators=sum(map(habits.knows, voters)))
+                results[name] = replace(scores, known_annotators=sum(map(effects.knows, voters)))
         evaluation = replace(evaluation, results=results)
         cautions = cautions_for(evaluation, data, predictions)
         return Evaluation.of(replace(evaluation, cautions=cautions), Scored(data, predictions))

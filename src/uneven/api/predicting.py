@@ -68,13 +68,13 @@ class _Run:
 
     def per_row(self, chunks: Iterator[tuple[Annotations, Table]]) -> Iterator[tuple[Predictions, Table]]:
         model = fitted_model(self.classifier)
-        machines, habit = usable_machines(model, self.machines), model.habit_of(self.who)
+        machines, effect = usable_machines(model, self.machines), model.effect_of(self.who)
         cut = 0
         for data, table in chunks:
             if self.items_done:
                 log.info("%s done.", counted(self.items_done, "item"))
             report_gaps(model, data, machines)
-            yield model.predict(data, machines, habit), table
+            yield model.predict(data, machines, effect), table
             self.items_done += len(data)
             cut += model.count_cut(data)
         report_cut(cut)

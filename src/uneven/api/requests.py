@@ -1,6 +1,7 @@
 """What the server asks of a model: records for a request's items, and its card."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -8,14 +9,14 @@ from uneven.data import items as item_table
 from uneven.data.types import Item
 from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
+from uneven.predictor.shape import PAIRS, TEXTS, Shape
 from uneven.support.errors import UnevenError
 
 Served = Model[Any]
 Record = dict[str, Any]
 
 _MOST_OPTIONS = 100
-_HUB_SHAPES = ("texts", "text pairs")
-_FORMS = {"texts": '"TEXT"', "mentions": '{"text", "mention"}'}
+_FORMS = {TEXTS: '"TEXT"', Shape(has_mention=True): '{"text", "mention"}'}
 
 
 class Asked(NamedTuple):
@@ -29,8 +30,11 @@ def checked(values: Sequence[Any], model: Served) -> list[Asked]:
     items = [each.item for each in asked]
     item_table.check_one_shape(items)
     for item in items:
-        shape = item_table.shape_name(len(item.texts), has_mentions=bool(item.mention))
-        if shape not in ([model.shape] if model.shape else _HUB_SHAPES) or bool(item.options) != model.scores_options:
+        shape = Shape.of_item(item)
+        if (
+            shape not in ([model.shape] if model.shape else [TEXTS, PAIRS])
+            or bool(item.options) != model.scores_options
+        ):
             raise UnevenError(f"The model takes {_described(model)}, and each item must have that form.")
     if any(len(item.options) > _MOST_OPTIONS for item in items):
         raise UnevenError(f"An item may have at most {_MOST_OPTIONS} options.")
@@ -46,7 +50,8 @@ def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> li
     answers: list[list[Record]] = [[] for _ in requests]
     for numbers in together.values():
         asked = [each for number in numbers for each in requests[number]]
-        predictions = model.predict_items([each.item for each in asked])
+        # A client is not told which texts the model was trained on.
+        predictions = replace(model.predict_items([each.item for each in asked]), seen=None)
         records = [record | {"id": each.id} for record, each in zip(predictions.records(), asked, strict=True)]
         bounds = pairwise(accumulate((len(requests[number]) for number in numbers), initial=0))
         for number, (start, stop) in zip(numbers, bounds, strict=True):
@@ -55,9 +60,9 @@ def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> li
 
 
 def card_of(model: Served) -> dict[str, Any]:
-    described = {"task": model.task, "takes": model.shape, "classes": model.classes}
-    bound = model.output.stored().get("error_bound")
-    return model.card | described | {"error_bound": bound, "text": card_text(model)}
+    described = {"task": model.task, "takes": model.shape and str(model.shape), "classes": model.classes}
+    bound = asdict(model.error_bound) if model.error_bound else None
+    return model.description | described | {"error_bound": bound, "text": card_text(model)}
 
 
 def _asked(value: Any, position: int) -> Asked:
@@ -71,4 +76,4 @@ def _asked(value: Any, position: int) -> Asked:
 def _described(model: Served) -> str:
     if model.scores_options:
         return f'{model.shape} with options, as {{"text", "options"}}'
-    return f"{model.shape or 'texts or text pairs'}, as {_FORMS.get(model.shape or 'texts', 'a list of texts')}"
+    return f"{model.shape or 'texts or text pairs'}, as {_FORMS.get(model.shape or TEXTS, 'a list of texts')}"

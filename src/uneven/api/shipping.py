@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, holding, model_from
+from uneven.api.classifier import Classifier, from_model, model_from
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.predictor.folder import save_model
@@ -63,7 +63,7 @@ def distil(
     require_whole("seed", seed)
     settings = settings or Settings()
     teacher = model_from(model, settings.device)
-    return holding(distilled(teacher, data, None if encoder is None else os.fspath(encoder), settings, int(seed)))
+    return from_model(distilled(teacher, data, None if encoder is None else os.fspath(encoder), settings, int(seed)))
 
 
 def export(

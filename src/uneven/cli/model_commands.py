@@ -1,7 +1,7 @@
 """`train` and `calibrate`."""
 
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -102,10 +102,10 @@ def calibrate(
 
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
     calibrated.save(output)
-    stored = fitted_model(calibrated).output.stored()
+    stored = asdict(fitted_model(calibrated).output)
     calibration, bound = stored["calibration"], stored["error_bound"]
     if as_json:
-        bias = dict(zip(calibrated.classes_.tolist(), calibration["bias"], strict=False))
+        bias = dict(zip(fitted_model(calibrated).classes, calibration["bias"], strict=False))
         return print_json({"model": str(output)} | calibration | {"bias": bias, "error_bound": bound})
     if bound:
         say(

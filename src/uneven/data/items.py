@@ -71,14 +71,10 @@ def check_one_shape(items: Sequence[Item]) -> None:
 
 
 def shape_name(texts: int, *, has_mentions: bool) -> str:
-    """What items of this kind are called, in messages and in a model's folder."""
+    """What items of this kind are called in messages."""
     if has_mentions:
         return "mentions"
     return {1: "texts", 2: "text pairs"}.get(texts, f"sets of {texts} texts")
-
-
-def texts_in_shape(shape: str | None) -> int | None:
-    return next((texts for texts in range(1, 100) if shape_name(texts, has_mentions=False) == shape), None)
 
 
 def text_column_name(position: int) -> str:

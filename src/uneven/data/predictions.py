@@ -65,6 +65,7 @@ class Predictions(ShownWithRows):
     no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
     Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
     For a model with an error bound, `decided` says which items it can decide alone.
+    For a model that knows its training texts, `seen` says which items are among them.
     """
 
     ids: tuple[str, ...]
@@ -77,6 +78,7 @@ class Predictions(ShownWithRows):
     boxes: bool = False
     ticked: Bools | None = None
     decided: Bools | None = None
+    seen: Bools | None = None
 
     def __post_init__(self) -> None:
         """Users make these for their own models, from any sequences."""
@@ -100,8 +102,13 @@ class Predictions(ShownWithRows):
             tags=None if self.tags is None else self.tags.of_items(chosen),
             intervals=None if self.intervals is None else self.intervals[chosen],
             ticked=None if self.ticked is None else self.ticked[chosen],
-            decided=None if self.decided is None else self.decided[chosen],
+            **{name: values[chosen] for name, values in self.marks.items()},
         )
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """Those of the fields with a note on each item that are set."""
+        return {name: values for name in ("decided", "seen") if (values := getattr(self, name)) is not None}
 
     @property
     def kind(self) -> PredictionKind:
@@ -146,9 +153,13 @@ class Predictions(ShownWithRows):
             record = {"id": item_id, label_key: label, "probabilities": probabilities}
             if self.intervals is not None:
                 record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
-            if self.decided is not None:
-                record["decided"] = bool(self.decided[row])
-            yield record
+            yield record | self.marks_of(row)
+
+    def marks_of(self, row: int) -> dict[str, Any]:
+        marks: dict[str, Any] = {} if self.decided is None else {"decided": bool(self.decided[row])}
+        if self.seen is not None and self.seen[row]:
+            marks["seen"] = True
+        return marks
 
     def summary(self) -> str:
         return f"{len(self):,} items, {len(self.classes):,} classes"
@@ -164,15 +175,13 @@ class Predictions(ShownWithRows):
         if self.tags:
             shares = [record["probabilities"] for record in self.records()]
             columns["probabilities"] = [json.dumps(each, ensure_ascii=False) for each in shares]
-            return pl.DataFrame(columns)
+            return pl.DataFrame(columns | self.marks)
         matrices = {"p_": self.probabilities}
         if self.intervals is not None:
             matrices |= {"low_": self.intervals[..., 0], "high_": self.intervals[..., 1]}
         for prefix, matrix in matrices.items():
             columns |= {prefix + name: column for name, column in zip(self.classes, matrix.T, strict=True)}
-        if self.decided is not None:
-            columns["decided"] = self.decided
-        return pl.DataFrame(columns)
+        return pl.DataFrame(columns | self.marks)
 
     def threshold_for(self, labels_per_item: float) -> float:
         """For the task `tag`: the threshold at which items get so many labels on average."""

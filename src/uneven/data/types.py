@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Vectors = NDArray[np.float32]
+Label = bool | int | float | str  # a class, in the type that a user gave it
 
 ABSENT = -1e4  # the logit of an option that an item does not have
 SUM_TOLERANCE = 0.02  # how far from 1 rounded probabilities may sum

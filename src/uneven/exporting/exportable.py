@@ -8,11 +8,11 @@ from itertools import product
 from typing import Any
 
 from uneven.data.annotations import Annotations
-from uneven.data.items import shape_name
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Distribution
+from uneven.predictor.shape import PAIRS, TEXTS
 from uneven.support.errors import UnevenError
 from uneven.tasks import TASKS
 
@@ -42,9 +42,8 @@ class Exportable:
     def of(cls, model: Model[Any], form: str, sample: Annotations | None) -> Exportable:
         if not isinstance(model.scorer, Network):
             raise UnevenError("This model is an export already. Export the model that it was made from.")
-        plain_shapes = {None, *(shape_name(texts, has_mentions=False) for texts in (1, 2))}
         has_classes = TASKS[model.task].head == "classes" and isinstance(model.output, Distribution)
-        if not (has_classes and model.shape in plain_shapes):
+        if not (has_classes and model.shape in (None, TEXTS, PAIRS)):
             raise UnevenError(
                 f"Exports take texts and text pairs with fixed classes or boxes, not the task '{model.task}' on "
                 f"{model.shape}, and uneven distil does not change that. Ship this model with uneven serve."
@@ -74,6 +73,6 @@ def _built_in_sample(model: Model[Any]) -> Annotations:
     texts = [" ".join(parts) for parts in product(_SUBJECTS, _REMARKS)]
     texts += [f"I would call it {name}." for name in model.classes[:10]]
     texts += _AWKWARD
-    if model.shape == shape_name(2, has_mentions=False):
+    if model.shape == PAIRS:
         return Annotations.from_votes(zip(texts, texts[1:] + texts[:1], strict=True))
     return Annotations.from_votes(texts)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from uneven.data.items import shape_name
 from uneven.exporting.exportable import Exportable, refusal
 from uneven.exporting.graph import Graph
 from uneven.exporting.quantisation import with_int8_weights
@@ -21,6 +20,7 @@ from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
 from uneven.predictor.outputs import Distribution
 from uneven.predictor.scorer import as_input
+from uneven.predictor.shape import TEXTS
 from uneven.scoring.calibration import Calibration
 from uneven.support.console import log
 
@@ -34,10 +34,17 @@ def onnx_model(source: Exportable, *, int8: bool) -> Model[OnnxScorer]:
     if 4 * sum(each.numel() for each in source.model.scorer.parameters()) >= _LARGEST_GRAPH:
         raise refusal("ONNX", "it is larger than the 2 GB that one file holds")
     tokenizer = _tokenizer(encoder)
-    graph = _traced(Graph(encoder, source.model.scorer.head, calibration), tokenizer, source)
+    function = Graph(encoder, source.model.scorer.head, calibration)
+    graph = _traced(function, tokenizer, source)
     if int8:
         graph = with_int8_weights(graph)
-    scorer = OnnxScorer(graph.SerializeToString(), tokenizer.to_str(), calibration.link, encoder.config.max_length)
+    scorer = OnnxScorer(
+        graph.SerializeToString(),
+        tokenizer.to_str(),
+        link=calibration.link,
+        max_length=encoder.config.max_length,
+        reserved=max((len(ids) for ids, _ in function.hypotheses), default=0),
+    )
     card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
     output = _after_the_graph(source.output)
     if int8 and output.error_bound:
@@ -67,7 +74,7 @@ def _tokenizer(encoder: TransformerEncoder) -> Any:
 
 def _traced(graph: Graph, tokenizer: Any, source: Exportable) -> Any:
     config = source.encoder.config
-    has_pairs = source.model.shape != shape_name(1, has_mentions=False)
+    has_pairs = source.model.shape != TEXTS
     reads_types = "token_type_ids" in source.encoder.tokeniser.tokenizer.model_input_names and not config.templated
     names = list(INPUTS)[: 3 if has_pairs and (config.bi_encoder or reads_types) else 2]
     encodings = tokenizer.encode_batch([as_input(item, config.max_length) for item in source.sample.to_items()[:3]])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
 
 PROBABILITY_PREFIX = "p_"
+_MARKS = ("decided", "seen")
 _PROBABILITY_COLUMN = re.compile(r"[pP][_ -].")
 
 
@@ -42,18 +44,29 @@ def read_predictions(path: Path, data: Annotations, encoding: str | None = None)
     id_column = table.find("id")
     ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
     _check_texts(table, ids, data)
+    marks = _marks({name: table[name].to_list() for name in _MARKS if name in table.columns})
+    return {None: replace(_from_table(table, ids, data), **marks)}
+
+
+def _marks(columns: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """A gap is a no. A column that holds anything but yes and no is the user's own."""
+    cells = {name: [class_key(cell or False) for cell in column] for name, column in columns.items()}
+    return {name: np.equal(words, "true") for name, words in cells.items() if set(words) <= {"true", "false"}}
+
+
+def _from_table(table: Table, ids: tuple[str, ...], data: Annotations) -> Predictions:
     rows = _probability_maps(table)
     if data.has_boxes:
-        return {None: _box_shares(ids, rows, table)}
+        return _box_shares(ids, rows, table)
     if TASKS[data.task].takes_sets and (sets_column := table.find("labels")):
         label_sets = table.mapped(sets_column, lambda cell: [class_name(label) for label in as_list(cell)])
-        return {None: _label_sets(ids, rows, label_sets)}
+        return _label_sets(ids, rows, label_sets)
     classes = list(dict.fromkeys(name for row in rows for name in row))
     places = [table.place(position) for position in range(len(table))]
     probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)
     known = distinct_classes(classes)
     choices = _choices(table[table.find("label") or "label"].to_list(), known, probabilities, places)
-    return {None: Predictions(ids, known, probabilities, choices=choices)}
+    return Predictions(ids, known, probabilities, choices=choices)
 
 
 def _row_ids(table: Table, data: Annotations) -> tuple[str, ...]:
@@ -179,7 +192,10 @@ def _from_chaosnli(records: Mapping[str, Mapping[str, Any]], source: str, data: 
                 )
     probabilities = _checked(np.array([np.pad(row, (0, width - len(row))) for row in rows]), places)
     labels = [record.get("predicted_label") for record in records.values()]
-    return Predictions(tuple(records), classes, probabilities, choices=_choices(labels, classes, probabilities, places))
+    choices = _choices(labels, classes, probabilities, places)
+    present = [name for name in _MARKS if any(name in record for record in records.values())]
+    marks = _marks({name: [record.get(name) for record in records.values()] for name in present})
+    return Predictions(tuple(records), classes, probabilities, choices=choices, **marks)
 
 
 def _chaosnli_row(record: Mapping[str, Any], place: str) -> Floats:

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from safetensors.torch import load, save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from uneven.data.types import Item
+from uneven.data.types import Bools, Item
 from uneven.networks.encoder import Encoder
 from uneven.networks.hardware import dropout
 from uneven.networks.word_vectors import split_words
@@ -92,8 +93,8 @@ class BiLstmEncoder(Encoder):
         )
         return torch.cat([context, self._dropout(mention, _MENTION_DROPOUT)], -1)
 
-    def count_cut(self, items: Sequence[Item]) -> int:
-        return sum(self._read(item).was_cut for item in items)
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        return np.array([self._read(item).was_cut for item in items], dtype=bool)
 
     def _dropout(self, values: Tensor, share: float) -> Tensor:
         return dropout(values, share) if self.training else values

@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from uneven.data.types import Item
+from uneven.data.types import Bools, Item
 
 
 class Encoder(nn.Module, ABC):
@@ -21,8 +21,8 @@ class Encoder(nn.Module, ABC):
         """A float32 vector per item."""
 
     @abstractmethod
-    def count_cut(self, items: Sequence[Item]) -> int:
-        """How many of the items are too long to be read whole."""
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        """Which of the items are too long to be read whole."""
 
     @abstractmethod
     def save(self, folder: Path) -> dict[str, Any]:

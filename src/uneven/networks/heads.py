@@ -15,7 +15,6 @@ from uneven.networks.transformer import TransformerEncoder
 _COSINE_SCALE = 20.0  # what sentence embedding models are trained with
 _ITEMS_FOR_BIAS, _ITEMS_FOR_BOXES = 32, 128
 _LONGEST_BOX_WEIGHTS = 3.0  # logits start with a spread of 1, unless that takes weights that make training unstable
-_NAMES_OF_FORMAT_1 = {"lean": "log_prior"}
 # With more labels than this, training learns their frequencies by itself, and the prior is given less weight.
 _PRIOR_WEIGHT, _LABELS_FOR_FULL_PRIOR = 0.7, 500
 
@@ -122,7 +121,7 @@ def head_from_weights(weights: dict[str, Tensor]) -> nn.Module:
         head = NameHead(weights["names"], weights["lengths"])
     else:
         head = LinearHead(weights["weight"], weights.get("bias"))
-    head.load_state_dict({_NAMES_OF_FORMAT_1.get(name, name): value for name, value in weights.items()})
+    head.load_state_dict(weights)
     return head
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from uneven.data.types import ABSENT, Floats, Item, Vectors
+from uneven.data.types import ABSENT, Bools, Floats, Item, Vectors
 from uneven.networks import processes
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.encoder import Encoder
@@ -21,6 +21,7 @@ from uneven.networks.heads import LinearHead, head_from_weights
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.predictor.head import Head
 from uneven.support.markers import MODEL_FOLDER
+from uneven.support.stored import parsed
 
 _ITEMS_PER_PROCESS = 256
 _ENCODER_FOLDER, _HEAD_FILE = "encoder", "head.safetensors"
@@ -85,8 +86,9 @@ class Network(nn.Module):
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
         return self._inferred(items, lambda own: self.logits_of_vectors(self.vectors(own, classes))).astype(float)
 
-    def count_cut(self, items: Sequence[Item]) -> int:
-        return self.encoder.count_cut(_encoder_inputs(items))
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        owners = np.repeat(np.arange(len(items)), [len(item.options) or 1 for item in items])
+        return np.isin(np.arange(len(items)), owners[self.encoder.are_cut(_encoder_inputs(items))])
 
     def save(self, folder: Path) -> dict[str, Any]:
         encoder = self.encoder.save(folder / _ENCODER_FOLDER)
@@ -101,8 +103,10 @@ class Network(nn.Module):
             if config.pop("kind") == "bilstm":
                 encoder = BiLstmEncoder.load(folder / _ENCODER_FOLDER)
             else:
-                encoder = TransformerEncoder(str(folder / _ENCODER_FOLDER), EncoderConfig(**config))
-        return cls(encoder, head_from_weights(load((folder / _HEAD_FILE).read_bytes()))).eval()
+                encoder = TransformerEncoder(str(folder / _ENCODER_FOLDER), parsed(EncoderConfig, config))
+        names = description.get("renamed_weights", {})
+        weights = {names.get(name, name): value for name, value in load((folder / _HEAD_FILE).read_bytes()).items()}
+        return cls(encoder, head_from_weights(weights)).eval()
 
     @torch.no_grad()
     def _inferred(self, items: Sequence[Item], compute: Callable[[Sequence[Item]], Tensor]) -> Vectors:

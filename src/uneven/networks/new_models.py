@@ -16,8 +16,9 @@ from uneven.networks.network import Network
 from uneven.networks.pretrained import Readout
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.networks.word_vectors import read_vectors, split_words
-from uneven.predictor.model import Model, shape_of
+from uneven.predictor.model import Model
 from uneven.predictor.outputs import OUTPUTS, BoxShares, Distribution
+from uneven.predictor.shape import Shape
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
@@ -105,8 +106,8 @@ def hub_classifier(name: str, device: torch.device) -> Model[Network]:
     standard = nli_names(own)
     classes = tuple(standard.get(label, class_name(label)) for label in own)
     if config.problem_type == "multi_label_classification":
-        return Model(network, BoxShares(), "tick", classes, card={"encoder": name})
-    return Model(network, Distribution(), "classify", classes, card={"encoder": name})
+        return Model(network, BoxShares(), "tick", classes, training={"encoder": name})
+    return Model(network, Distribution(), "classify", classes, training={"encoder": name})
 
 
 def _zero_shot_model(
@@ -194,4 +195,4 @@ def _head_size(data: Annotations) -> int:
 def _model(network: Network, data: Annotations, *, is_pretrained: bool) -> Model[Network]:
     task = TASKS[data.task]
     output = OUTPUTS[task.output_kind].untrained(task.link_of_new_model(is_pretrained=is_pretrained))
-    return Model(network, output, data.task, data.classes, shape_of(data), ordinal=data.ordinal, levels=data.levels)
+    return Model(network, output, data.task, data.classes, Shape.of(data), ordinal=data.ordinal, levels=data.levels)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from uneven.data.types import Item
+from uneven.data.types import Bools, Item
 from uneven.networks import templates
 from uneven.networks.batching import Tokens
-from uneven.predictor.scorer import CHARACTERS_PER_TOKEN, as_input
+from uneven.predictor.scorer import CHARACTERS_PER_TOKEN, are_too_many_characters, as_input
 from uneven.support.errors import UnevenError, quoted
 
 _FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
@@ -51,9 +51,14 @@ class Tokeniser:
         with _LOCK:
             return self._tokens(items)
 
-    def count_cut(self, items: Sequence[Item]) -> int:
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        is_cut = are_too_many_characters(items, self.max_length)
         with _LOCK:
-            return self._count_cut(items)
+            for at, item in enumerate(items):
+                # A token takes at least a byte, so most texts need no tokenising to be cleared.
+                if len("".join([*item.texts, item.mention_text]).encode()) > self._room(item):
+                    is_cut[at] |= self._has_too_many_tokens(item)
+        return is_cut
 
     def _tokens(self, items: Sequence[Item]) -> list[Tokens]:
         items = [self._as_pair(item)[0] for item in items]
@@ -67,18 +72,15 @@ class Tokeniser:
         blank = [self.tokenizer.pad_token_id or 0]  # some tokenizers give an empty text no token at all
         return [Tokens(ids or blank, kinds or [0]) for ids, kinds in zip(encoded["input_ids"], types, strict=True)]
 
-    def _count_cut(self, items: Sequence[Item]) -> int:
-        # A token takes at least a byte, so most texts need no tokenising to be cleared.
-        long = [item for item in items if len("".join([*item.texts, item.mention_text]).encode()) > self._room(item)]
-        paired = [self._as_pair(item) for item in long]
-        whole = [item for item, was_cut in paired if not was_cut]
-        already_cut = len(long) - len(whole)
+    def _has_too_many_tokens(self, item: Item) -> bool:
+        item, was_cut = self._as_pair(item)
+        if was_cut:
+            return True
         if self.templated:
-            return already_cut + sum(len(each.ids) == self.max_length for each in self._in_template(whole))
-        if self.prompt is not None or not whole:
-            return already_cut + sum(self._prompted(item)[1] for item in whole)
-        encoded = self._encode(whole, self.max_length + 1)["input_ids"]
-        return already_cut + sum(len(ids) > self.max_length for ids in encoded)
+            return len(self._in_template([item])[0].ids) == self.max_length
+        if self.prompt is not None:
+            return self._prompted(item)[1]
+        return len(self._encode([item], self.max_length + 1)["input_ids"][0]) > self.max_length
 
     def _in_template(self, items: Sequence[Item]) -> Any:
         return self.template.encode_batch_fast([as_input(item, self.max_length) for item in items])

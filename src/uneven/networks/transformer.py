@@ -6,10 +6,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from uneven.data.types import Item
+from uneven.data.types import Bools, Item
 from uneven.networks import batching, packed, pretrained
 from uneven.networks.batching import Rows
 from uneven.networks.encoder import Encoder
@@ -89,10 +90,12 @@ class TransformerEncoder(Encoder):
     def vectors_of(self, rows: Rows, dtype: torch.dtype) -> Tensor:
         return self._run_packed(rows, dtype) if self.packs else self._run_padded(rows, dtype)
 
-    def count_cut(self, items: Sequence[Item]) -> int:
+    def are_cut(self, items: Sequence[Item]) -> Bools:
         if self.config.hypotheses:
             items = [Item(item.text, max(self.config.hypotheses, key=len)) for item in items]
-        return self.tokeniser.count_cut(_one_by_one(items) if self.config.bi_encoder else items)
+        if not (self.config.bi_encoder and items):
+            return self.tokeniser.are_cut(items)
+        return np.logical_or.reduce(self.tokeniser.are_cut(_one_by_one(items)).reshape(-1, len(items)))  # type: ignore[no-any-return]
 
     def save(self, folder: Path) -> dict[str, Any]:
         with pretrained.quietly():

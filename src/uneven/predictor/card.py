@@ -16,7 +16,7 @@ def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
         usage = (
             'Open it with `pipeline("text-classification", FOLDER, top_k=None, truncation=True, '
             'model_kwargs={"use_kernels": False})`. '
-            "That gives the crowd's probabilities. Habits and machines' answers need the original."
+            "That gives the crowd's probabilities. Annotator effects and machines' answers need the original."
         )
     library = "transformers" if for_transformers else "uneven"
     parts = [
@@ -31,7 +31,7 @@ def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
 
 
 def _facts(model: Model[Any]) -> dict[str, str]:
-    card = model.card
+    card = model.description
     facts = {
         "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
         "Encoder": _literal(card.get("encoder", "unknown")),
@@ -67,9 +67,13 @@ def _class_lines(model: Model[Any]) -> Iterator[str]:
     shares = model.card.get("class_shares", {})
     for name in model.classes[:_MOST_CLASSES]:
         share = f": {shares[name]:.1%} of the training votes" if name in shares else ""
-        yield f"- {_literal(name)}{share}"
+        yield class_line(name) + share
     if len(model.classes) > _MOST_CLASSES:
         yield f"- and {len(model.classes) - _MOST_CLASSES:,} more"
+
+
+def class_line(name: str) -> str:
+    return f"- {_literal(name)}"
 
 
 def _literal(text: str) -> str:

@@ -3,49 +3,53 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from uneven.data.task_names import TASK_NAMES
-from uneven.data.types import Level
 from uneven.predictor.card import card_text
-from uneven.predictor.migrations import in_current_format
+from uneven.predictor.manifest import FORMAT_VERSION, Manifest, checksum
+from uneven.predictor.migrations import migrated, migrated_arrays
 from uneven.predictor.model import Model, S
 from uneven.predictor.outputs import OUTPUTS
-from uneven.predictor.seen import SeenItems
+from uneven.predictor.seen import HeldOutItems, SeenItems
 from uneven.support.atomic import new_folder
 from uneven.support.errors import UnevenError, quoted
 from uneven.support.markers import MODEL as MANIFEST
-
-FORMAT_VERSION = 2
+from uneven.support.markers import ONNX_FOLDER
+from uneven.support.stored import parsed
 
 _HASHES, _CARD = "text-hashes.safetensors", "README.md"
+_IN_MANIFEST = [field.name for field in fields(Model) if field.name in Manifest.model_fields.keys() - {"scorer"}]
+_IN_HASHES = {"seen": SeenItems, "seen_by_encoder": SeenItems, "held_out": HeldOutItems}
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError)
 
 # From a model's folder and what the scorer's `save` returned.
 ScorerLoader = Callable[[Path, dict[str, Any]], S]
 
 
 def save_model(model: Model[Any], path: Path) -> None:
+    model = model.without_small_groups()
     with new_folder(path, model.scorer.folder_kind) as folder:
         scorer = model.scorer.save(folder)
-        save_file({"hashes": model.seen.hashes, "encoder": model.seen_by_encoder.hashes}, folder / _HASHES)
+        if model.scorer.folder_kind == ONNX_FOLDER:
+            model = model.without_texts()
+        else:
+            _save_hashes(model, folder / _HASHES)
         files = sorted(file for file in folder.rglob("*") if file.is_file())
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "task": model.task,
-            "shape": model.shape,
-            "scorer": scorer,
-            "output": model.output.stored(),
-            "card": model.card,
-            "files": {file.relative_to(folder).as_posix(): _digest(file) for file in files},
-            "ordinal": model.ordinal,
-            "levels": model.levels,
-            "classes": model.classes,
-        }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+        manifest = Manifest.model_construct(
+            **{name: getattr(model, name) for name in _IN_MANIFEST},
+            scorer=scorer,
+            files={file.relative_to(folder).as_posix(): _digest(file) for file in files},
+        )
+        stored = {"format_version": FORMAT_VERSION} | manifest.model_dump(mode="json")
+        (folder / MANIFEST).write_text(json.dumps(stored | {"checksum": checksum(stored)}, indent=1) + "\n")
         (folder / _CARD).write_text(card_text(model), encoding="utf-8")
 
 
@@ -55,38 +59,67 @@ def load_model(folder: Path, loaders: Mapping[str, ScorerLoader[S]]) -> Model[S]
         return _read(folder, loaders)
     except UnevenError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
-        raise UnevenError(f"The model {folder} is damaged, or its {MANIFEST} is: {error!r}. Copy it again.") from error
+    except _DAMAGE as error:
+        raise UnevenError(
+            f"The model {folder} is damaged, or its {MANIFEST} was edited: {_fault(error)}. Copy it again."
+        ) from error
 
 
 def _read(folder: Path, loaders: Mapping[str, ScorerLoader[S]]) -> Model[S]:
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    if manifest["format_version"] > FORMAT_VERSION:
+    original = json.loads((folder / MANIFEST).read_bytes())
+    if original["format_version"] > FORMAT_VERSION:
         raise UnevenError(f"{folder} was saved by a newer release of uneven. Upgrade to open it.")
-    manifest = in_current_format(manifest)
-    scorer, output = manifest["scorer"], dict(manifest["output"])
-    output_kind = output.pop("kind")
+    stored = migrated(original, folder)
     for what, kind, known in (
-        ("task", manifest["task"], TASK_NAMES),
-        ("scorer", scorer["kind"], loaders),
-        ("output", output_kind, OUTPUTS),
+        ("task", stored["task"], TASK_NAMES),
+        ("scorer", stored["scorer"]["kind"], loaders),
+        ("output", stored["output"]["kind"], OUTPUTS),
     ):
         if kind not in known:
             raise UnevenError(f"{folder} has the {what} {quoted(kind)}, which this release lacks. Upgrade to open it.")
-    _check_files(folder, manifest["files"])
-    hashes = load_file(folder / _HASHES)
-    return Model(
-        loaders[scorer["kind"]](folder, scorer),
-        OUTPUTS[output_kind].from_stored(output),
-        manifest["task"],
-        tuple(manifest["classes"]),
-        shape=manifest["shape"],
-        ordinal=manifest["ordinal"],
-        levels=tuple(Level(*level) for level in manifest["levels"]),
-        seen=SeenItems(hashes["hashes"]),
-        seen_by_encoder=SeenItems(hashes["encoder"]),
-        card=manifest["card"],
-    )
+    manifest = parsed(Manifest, {key: stored[key] for key in stored.keys() - {"format_version", "checksum"}})
+    if stored["checksum"] != checksum(stored):
+        raise ValueError("it does not match its checksum")
+    _check_files(folder, manifest.files)
+
+    parts = {name: getattr(manifest, name) for name in _IN_MANIFEST}
+    if _HASHES in manifest.files:
+        parts |= _read_hashes(folder / _HASHES)
+    elif manifest.withheld_texts:
+        parts["seen"] = _seen_by_original(folder, manifest.withheld_texts)
+    return Model(loaders[manifest.scorer["kind"]](folder, manifest.scorer), **parts)
+
+
+def _save_hashes(model: Model[Any], file: Path) -> None:
+    parts = {owner: vars(getattr(model, owner)) for owner in _IN_HASHES}
+    save_file({f"{owner}.{name}": array for owner, arrays in parts.items() for name, array in arrays.items()}, file)
+
+
+def _read_hashes(file: Path) -> dict[str, Any]:
+    arrays = migrated_arrays(load_file(file))
+    parts: dict[str, dict[str, Any]] = {owner: {} for owner in _IN_HASHES}
+    for key, array in arrays.items():
+        owner, name = key.split(".")
+        parts[owner][name] = array
+    return {owner: kind(**parts[owner]) for owner, kind in _IN_HASHES.items()}
+
+
+def _seen_by_original(export: Path, digest: str) -> SeenItems:
+    """An export holds no hash of a text. The model that it was made from does, and may lie beside it."""
+    for file in (file for place in (export.resolve().parent, Path()) for file in place.glob(f"*/{_HASHES}")):
+        with suppress(*_DAMAGE):
+            seen: SeenItems = _read_hashes(file)["seen"]
+            if seen.digest() == digest:
+                return seen
+    return SeenItems()
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        return f"at {quoted(place)}, {first['msg']}" if place else first["msg"].removeprefix("Value error, ")
+    return str(error) if type(error) is ValueError else repr(error)
 
 
 def _digest(file: Path) -> str:

@@ -12,10 +12,10 @@ from uneven.support.errors import UnevenError, counted, did_you_mean, listing, q
 
 
 def usable_machines(model: Model[Any], named: Sequence[str]) -> list[str]:
-    usable = model.output.machines if isinstance(model.output, Distribution) else []
-    ignored = [name for name, gain in model.card.get("machines", {}).items() if not gain["used"]]
+    output = model.output if isinstance(model.output, Distribution) else Distribution()
+    usable = output.machines
     for name in named:
-        if name in ignored:
+        if name in output.idle_machines:
             log.warning("Not using the answers of %s, which added nothing in training.", quoted(name))
         elif name not in usable:
             known = f"It knows {listing(usable)}.{did_you_mean(name, usable)}" if usable else "It knows no machine."

@@ -8,15 +8,17 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import option_classes, positions_in
-from uneven.data.items import shape_name
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.data.types import Floats, Ints, Item, Level
+from uneven.data.types import Bools, Floats, Ints, Item, Label, Level
 from uneven.predictor.outputs import Distribution, LogitChunks, Output
+from uneven.predictor.provenance import Card, Training
 from uneven.predictor.scorer import Scorer
-from uneven.predictor.seen import SeenItems
-from uneven.scoring.habits import Habits, with_habits
+from uneven.predictor.seen import HeldOutItems, SeenItems
+from uneven.predictor.shape import Shape
+from uneven.scoring.annotator_effects import AnnotatorEffects, with_effects
+from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.links import LINKS
 from uneven.support.console import log, progress
 from uneven.support.errors import UnevenError, counted
@@ -31,47 +33,66 @@ _TINY = 1e-9
 class Model(Generic[S]):
     """
     Attributes:
-        shape: The kind of items that it takes, as `shape_of` names it; unknown for a classifier from the hub.
+        shape: The kind of items that it takes; unknown for a classifier from the hub.
+        labels: Each class as it stood in the `y` that the model was fitted to.
         seen: The items that it was trained or calibrated on.
         seen_by_encoder: Those of them that the encoder was trained on.
-        card: How it was made.
+        held_out: Those of them for which it has logits that owe nothing to their votes.
+        withheld_texts: In an export, the digest of the seen items, which it does not hold.
     """
 
     scorer: S
     output: Output
     task: TaskName
     classes: tuple[str, ...]
-    shape: str | None = None
+    shape: Shape | None = None
     ordinal: bool = False
     levels: tuple[Level, ...] = ()
+    labels: tuple[Label, ...] | None = None
     seen: SeenItems = field(default_factory=SeenItems)
     seen_by_encoder: SeenItems = field(default_factory=SeenItems)
-    card: dict[str, Any] = field(default_factory=dict)
+    held_out: HeldOutItems = field(default_factory=HeldOutItems)
+    withheld_texts: str | None = None
+    training: Training = field(default_factory=lambda: Training())
+    card: Card = field(default_factory=lambda: Card())
 
     @property
-    def habits(self) -> Habits | None:
-        return self.output.habits if isinstance(self.output, Distribution) else None
+    def description(self) -> dict[str, Any]:
+        return {**self.training, **self.card}
 
-    def habit_of(self, who: str | None) -> Floats | None:
+    @property
+    def knows_its_texts(self) -> bool:
+        """An export does only while the model that it was made from lies beside it."""
+        return self.withheld_texts is None or len(self.seen) > 0
+
+    @property
+    def effects(self) -> AnnotatorEffects | None:
+        return self.output.effects if isinstance(self.output, Distribution) else None
+
+    @property
+    def error_bound(self) -> ErrorBound | None:
+        return self.output.error_bound if isinstance(self.output, Distribution) else None
+
+    def effect_of(self, who: str | None) -> Floats | None:
         if who is None:
             return None
-        if self.habits is None:
+        if self.effects is None:
             raise UnevenError(
                 "The model knows no annotators. Leave --as out, or train one with fixed classes on votes that say "
-                "who cast them (--annotator)."
+                "who cast them (--annotator). An export has them only with --keep-annotators."
             )
-        return self.habits.of(str(who))
+        return self.effects.of(str(who))
 
-    def predict(self, data: Annotations, machines: Sequence[str] = (), habit: Floats | None = None) -> Predictions:
+    def predict(self, data: Annotations, machines: Sequence[str] = (), effect: Floats | None = None) -> Predictions:
         """Of the answers that the items come with, only those of `machines` are used."""
         answered = with_only(self.as_own_task(data), machines)
         crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
-        if machines or habit is not None:  # an error bound holds only for the crowd, predicted from the text
+        if machines or effect is not None:  # an error bound holds only for the crowd, predicted from the text
             crowd = replace(crowd, decided=None)
-        if habit is None or not habit.any() or not isinstance(self.output, Distribution):
-            return crowd
-        shares = with_habits(crowd.probabilities, habit, LINKS[self.output.calibration.link])
-        return self.output.with_shares(crowd.ids, crowd.classes, shares)
+        if effect is not None and isinstance(self.output, Distribution):
+            shares = with_effects(crowd.probabilities, effect, LINKS[self.output.link])
+            crowd = self.output.with_shares(crowd.ids, crowd.classes, shares)
+        return replace(crowd, seen=self.seen.has(data)) if len(self.seen) else crowd
 
     def predict_items(self, items: Sequence[Item]) -> Predictions:
         """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
@@ -80,12 +101,13 @@ class Model(Generic[S]):
         order = np.argsort([len("".join(item.texts[:2]).encode()) for item in items], kind="stable")
         logits = self.scorer.logits([items[position] for position in order], len(self.classes))[order.argsort()]
         ids = tuple(str(number + 1) for number in range(len(items)))
-        return self.output.of_the_crowd(ids, self.classes, self.output.calibration.apply(logits))
+        crowd = self.output.of_the_crowd(ids, self.classes, self.output.calibration.apply(logits))
+        return replace(crowd, seen=self.seen.has_items(items)) if len(self.seen) else crowd
 
     def _are_few_and_plain(self, items: Sequence[Item]) -> bool:
         if self.scores_options or not 0 < len(items) <= self.scorer.items_at_once:
             return False
-        shapes = {shape_name(len(item.texts), has_mentions=bool(item.mention)) for item in items}
+        shapes = set(map(Shape.of_item, items))
         return shapes == {self.shape} and not any(item.options for item in items)
 
     def as_own_task(self, data: Annotations) -> Annotations:
@@ -129,20 +151,43 @@ class Model(Generic[S]):
     def in_own_classes(self, data: Annotations) -> Annotations:
         return data.with_classes(self.classes_for(data), owner="the model's classes")
 
+    def are_cut(self, data: Annotations) -> Bools:
+        is_cut = np.zeros(len(data), dtype=bool)
+        for start in range(0, len(data), _ITEMS_MEASURED_AT_ONCE):
+            positions = np.arange(start, min(start + _ITEMS_MEASURED_AT_ONCE, len(data)))
+            is_cut[positions] = self.scorer.are_cut(data.to_items(positions))
+        return is_cut
+
     def count_cut(self, data: Annotations) -> int:
-        starts = range(0, len(data), _ITEMS_MEASURED_AT_ONCE)
-        chunks = (np.arange(start, min(start + _ITEMS_MEASURED_AT_ONCE, len(data))) for start in starts)
-        return sum(self.scorer.count_cut(data.to_items(chunk)) for chunk in chunks)
+        return int(self.are_cut(data).sum())
 
     def remember(self, data: Annotations, *, by_encoder: bool = False) -> None:
         self.seen = self.seen.with_added(data)
         if by_encoder:
             self.seen_by_encoder = self.seen_by_encoder.with_added(data)
 
+    def without_texts(self) -> "Model[S]":
+        """With no hash of any text, since a guess can be checked against one."""
+        digest = self.seen.digest() if len(self.seen) else self.withheld_texts
+        nothing = SeenItems()
+        return replace(self, seen=nothing, seen_by_encoder=nothing, held_out=HeldOutItems(), withheld_texts=digest)
+
+    def without_small_groups(self) -> "Model[S]":
+        if not (isinstance(self.output, Distribution) and self.output.effects):
+            return self
+        return replace(self, output=replace(self.output, effects=self.output.effects.without_small_groups()))
+
+    def check_knows_its_texts(self, doing: str) -> None:
+        if not self.knows_its_texts:
+            raise UnevenError(
+                f"{doing} must know which items the model was trained on, and an export holds nothing about them. "
+                "Put the saved model that it was made from in the same folder as the export, or use that model."
+            )
+
     def check_fits(self, data: Annotations) -> None:
         if not len(data):
             return
-        shape, has_options = shape_of(data), bool(data.most_options)
+        shape, has_options = Shape.of(data), bool(data.most_options)
         if self.scores_options and not has_options:
             raise UnevenError(
                 "The model chooses among options, but the items have none. Name their columns with --option."
@@ -177,10 +222,6 @@ def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple
             positions = order[start : start + size]
             yield positions, data.to_items(positions)
             advance(len(positions))
-
-
-def shape_of(data: Annotations) -> str:
-    return shape_name(data.texts_per_item, has_mentions=data.has_mentions)
 
 
 def check_has_texts(data: Annotations) -> None:

@@ -11,15 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from annotated_types import Gt
 
-from uneven.data.types import Floats, Item
-from uneven.predictor.scorer import as_input
+from uneven.data.types import Bools, Floats, Item
+from uneven.predictor.scorer import are_too_many_characters, as_input
 from uneven.scoring.links import LinkName
 from uneven.support.errors import UnevenError
 from uneven.support.markers import GRAPH, ONNX_FOLDER
+from uneven.support.stored import parsed
 
 TOKENIZER = "tokenizer.json"
 # The graph's possible inputs, and the attribute of a tokenizer's encoding that fills each.
@@ -30,14 +32,21 @@ _LENGTH_STEP = 8  # a little padding lets the few items of a server's batch shar
 _SMALLEST = float(np.finfo(np.float32).tiny)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Description:
+    """`reserved` of the `max_length` tokens go to what the graph puts after the text."""
+
+    link: LinkName
+    max_length: Annotated[int, Gt(0)]
+    reserved: int = 0
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class OnnxScorer:
+class OnnxScorer(_Description):
     """The graph ends in calibrated probabilities, so these logits need no further calibration."""
 
     graph: bytes
     tokenizer_json: str
-    link: LinkName
-    max_length: int
 
     folder_kind = ONNX_FOLDER
     items_at_once = 4096
@@ -45,12 +54,12 @@ class OnnxScorer:
     @classmethod
     def load(cls, folder: Path, description: dict[str, Any]) -> OnnxScorer:
         tokenizer_json = (folder / TOKENIZER).read_text(encoding="utf-8")
-        return cls((folder / GRAPH).read_bytes(), tokenizer_json, description["link"], description["max_length"])
+        return cls((folder / GRAPH).read_bytes(), tokenizer_json, **vars(parsed(_Description, description)))
 
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / GRAPH).write_bytes(self.graph)
         (folder / TOKENIZER).write_text(self.tokenizer_json, encoding="utf-8")
-        return {"kind": "onnx", "link": self.link, "max_length": self.max_length}
+        return {"kind": "onnx", "link": self.link, "max_length": self.max_length, "reserved": self.reserved}
 
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
         encodings = self._encoded(items)
@@ -69,10 +78,15 @@ class OnnxScorer:
         logits: Floats = np.log(np.maximum(shares, _SMALLEST))
         return logits - np.log(np.maximum(1 - shares, _SMALLEST)) if self.link == "sigmoid" else logits
 
-    def count_cut(self, items: Sequence[Item]) -> int:
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        room, is_cut = self.max_length - self.reserved, are_too_many_characters(items, self.max_length)
         # A token takes at least a byte, and a prompt less than half the room.
-        long = [item for item in items if 2 * len("".join(item.texts).encode()) > self.max_length]
-        return sum(len(each) >= self.max_length for each in self._encoded(long))
+        long = [at for at, item in enumerate(items) if 2 * len("".join(item.texts).encode()) > room]
+        for at, encoding in zip(long, self._encoded([items[at] for at in long]), strict=True):
+            # A tokenizer that cuts nothing leaves that to the graph, which reads the texts of a pair one by one.
+            lengths = [len(encoding)] if self._tokenizer.truncation else np.bincount(encoding.type_ids)
+            is_cut[at] |= max(lengths) >= room
+        return is_cut
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the sessions, so that it can be sent to another process."""

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
+from annotated_types import Gt, Interval
 
 from uneven.data.annotations import Annotations
 from uneven.data.machines import without_votes
 from uneven.data.predictions import MAJORITY, Predictions, TagSets
 from uneven.data.types import Floats, Ints
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.error_bound import ErrorBound
-from uneven.scoring.habits import Habits
 from uneven.scoring.links import LINKS, LinkName
 
 if TYPE_CHECKING:
@@ -25,14 +26,19 @@ if TYPE_CHECKING:
 # The positions of some items, and their logits. Together the chunks cover the data once, in any order.
 LogitChunks = Iterable[tuple[Ints, Floats]]
 
+Share = Annotated[float, Interval(ge=0, le=1)]
+
 _LIKELIEST_TAGS = 50
 
 
 @dataclass(frozen=True)
 class Output(ABC):
-    """Its fields are what a model folder stores of it, beside its `kind`."""
+    """Its fields are what a model folder stores of it."""
 
-    kind: ClassVar[str]
+    tasks: ClassVar[tuple[str, ...]]
+
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Floats: ...
 
     @classmethod
     @abstractmethod
@@ -49,12 +55,9 @@ class Output(ABC):
     def facts(self) -> dict[str, str]:
         """For the model's card."""
 
-    def stored(self) -> dict[str, Any]:
-        return {"kind": self.kind} | asdict(self)
-
-    @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Output:
-        return cls(**fields)
+    def fits(self, classes: tuple[str, ...]) -> bool:
+        """Whether its parts suit these classes, and each other."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -64,16 +67,20 @@ class Distribution(Output):
     Attributes:
         concentration: How many of an item's own votes a prediction is worth.
         combinations: What takes the calibration's place for items that come with machines' answers, best first.
-        habits: How single annotators and their groups depart from the crowd.
+        idle_machines: Those whose answers were tried, and added nothing.
+        effects: How single annotators and their groups depart from the crowd.
         error_bound: Which of the crowd's predictions count as decided.
     """
 
-    kind = "distribution"
+    tasks: ClassVar[tuple[str, ...]] = ("classify", "choose")
+    link: ClassVar[LinkName] = "softmax"
 
+    kind: Literal["distribution"] = field(default="distribution", kw_only=True)
     calibration: Calibration = field(default_factory=Calibration)
-    concentration: float | None = None
+    concentration: Annotated[float, Gt(0)] | None = None
     combinations: tuple[Combination, ...] = ()
-    habits: Habits | None = None
+    idle_machines: tuple[str, ...] = ()
+    effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
 
     @classmethod
@@ -87,6 +94,9 @@ class Distribution(Output):
     @property
     def machines(self) -> list[str]:
         return list(dict.fromkeys(name for combination in self.combinations for name in combination.machines))
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return self.calibration.apply(logits)
 
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions:
         logits = np.empty((len(data), len(classes)))
@@ -110,41 +120,35 @@ class Distribution(Output):
         if self.error_bound:
             facts["Error bound"] = self.error_bound.describe()
             facts["Top probability from which an item is decided"] = repr(self.error_bound.threshold)
-        if self.habits:
-            groups = ", and of groups of two or more by their attributes" if self.habits.attributes else ""
+        if self.effects:
+            groups = ", and of groups of five or more by their attributes" if self.effects.attributes else ""
             facts["Annotators"] = (
-                f"it holds the voting habits of {len(self.habits.people):,} people{groups}. Their names are stored "
-                "only as hashes, but whoever knows or guesses a name can look that person's habits up"
+                f"it holds the effects of {len(self.effects.people):,} people{groups}. Their names are stored "
+                "only as hashes, but whoever knows or guesses a name can look that person's effect up"
             )
         return facts
 
-    def stored(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "calibration": asdict(self.calibration),
-            "concentration": self.concentration,
-            "combinations": [combination.stored() for combination in self.combinations],
-            "habits": None if self.habits is None else self.habits.stored(),
-            "error_bound": None if self.error_bound is None else asdict(self.error_bound),
-        }
-
-    @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Self:
-        calibration = fields["calibration"] | {"bias": tuple(fields["calibration"]["bias"])}
-        combinations = tuple(map(Combination.from_stored, fields.get("combinations", ())))
-        habits = Habits.from_stored(fields["habits"]) if fields.get("habits") else None
-        bound = ErrorBound(**fields["error_bound"]) if fields.get("error_bound") else None
-        return cls(Calibration(**calibration), fields["concentration"], combinations, habits, bound)
+    def fits(self, classes: tuple[str, ...]) -> bool:
+        bound = self.error_bound
+        return (
+            self.calibration.link == self.link
+            and len(self.calibration.bias) in (0, len(classes))
+            and all(each.link == self.link and each.fits(len(classes)) for each in self.combinations)
+            and (self.effects is None or self.effects.fits(classes))
+            and (bound is None or (0 <= bound.threshold <= 1 and 0 < bound.max_error < 1))
+        )
 
 
 @dataclass(frozen=True)
 class BoxShares(Distribution):
     """For each box, the share of people who tick it. The labels are the boxes above their `thresholds`."""
 
-    kind = "box-shares"
+    tasks = ("tick",)
+    link = "sigmoid"
 
+    kind: Literal["box-shares"] = field(default="box-shares", kw_only=True)  # type: ignore[assignment]
     calibration: Calibration = field(default_factory=lambda: Calibration(link="sigmoid"))
-    thresholds: tuple[float, ...] = (MAJORITY,)  # one for all boxes, or one for each
+    thresholds: tuple[Share, ...] = (MAJORITY,)  # one for all boxes, or one for each
 
     def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
         return Predictions(ids, classes, shares, boxes=True, ticked=shares > self.thresholds)
@@ -154,22 +158,19 @@ class BoxShares(Distribution):
         span = f"{lowest:.3f}" if lowest == highest else f"from {lowest:.3f} to {highest:.3f}, by box"
         return super().facts() | {"Threshold for a box to be a label": span}
 
-    def stored(self) -> dict[str, Any]:
-        return super().stored() | {"thresholds": self.thresholds}
-
-    @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Self:
-        return replace(super().from_stored(fields), thresholds=tuple(fields["thresholds"]))
+    def fits(self, classes: tuple[str, ...]) -> bool:
+        return super().fits(classes) and len(self.thresholds) in (1, len(classes))
 
 
 @dataclass(frozen=True)
 class LabelSet(Output):
     """The labels above `threshold`, as `Predictions.above` reads it. Only each item's likeliest classes are kept."""
 
-    kind = "label-set"
+    tasks = ("tag",)
 
+    kind: Literal["label-set"] = field(default="label-set", kw_only=True)
     link: LinkName = "softmax"
-    threshold: float = 0.5
+    threshold: Share = 0.5
 
     @classmethod
     def untrained(cls, link: LinkName) -> Self:
@@ -199,7 +200,7 @@ class LabelSet(Output):
         return {"Threshold": f"{self.threshold:.4f}"}
 
 
-OUTPUTS: dict[str, type[Output]] = {output.kind: output for output in (Distribution, BoxShares, LabelSet)}
+OUTPUTS: dict[str, type[Output]] = {"distribution": Distribution, "box-shares": BoxShares, "label-set": LabelSet}
 
 
 def _note_ranks(labels: csr_array, positions: Ints, logits: Floats) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from uneven.data.types import Floats, Item
+import numpy as np
+
+from uneven.data.types import Bools, Floats, Item
 from uneven.support.markers import FolderKind
 
 CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
@@ -24,11 +26,16 @@ class Scorer(Protocol):
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
         """A row per item and a column per class."""
 
-    def count_cut(self, items: Sequence[Item]) -> int:
-        """How many of the items are too long to be read whole."""
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        """Which of the items are too long to be read whole."""
 
     def save(self, folder: Path) -> dict[str, Any]:
         """Write its files into a model's folder. Returns its `kind`, with what else is needed to load it."""
+
+
+def are_too_many_characters(items: Sequence[Item], max_length: int) -> Bools:
+    """Such items are cut before they are tokenised, however few tokens they have."""
+    return np.array([max(map(len, item.texts)) > max_length * CHARACTERS_PER_TOKEN for item in items], dtype=bool)
 
 
 def as_input(item: Item, max_length: int) -> str | tuple[str, str]:

@@ -93,7 +93,7 @@ def difference_grid(evaluation: Evaluation) -> Grid:
 
 
 def vote_grid(evaluation: Evaluation) -> Grid:
-    """For the models that know people's habits."""
+    """For the models that know people's effects."""
     rows = [
         [name, *(figure(value, 4) for value in (scores.cross_entropy, scores.vote_log_loss, scores.vote_error))]
         for name, scores in evaluation.results.items()

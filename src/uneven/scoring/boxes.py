@@ -10,7 +10,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import MAJORITY, Predictions
 from uneven.data.types import Bools, Floats
 from uneven.scoring import baselines, slices
-from uneven.scoring.habits import Habits
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
 from uneven.scoring.links import SIGMOID
 from uneven.scoring.posterior import USUAL_CONCENTRATION, concentration_for
@@ -36,11 +36,16 @@ class _Answer(NamedTuple):
 
 
 def score_boxes(
-    data: Annotations, models: Mapping[str, Predictions], habits: Mapping[str, Habits], *, by: Sequence[str], seed: int
+    data: Annotations,
+    models: Mapping[str, Predictions],
+    effects: Mapping[str, AnnotatorEffects],
+    *,
+    by: Sequence[str],
+    seed: int,
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and boxes in its order."""
     answers = _answers(data, models)
-    values = with_vote_scores({name: _per_item(answer) for name, answer in answers.items()}, data, models, habits)
+    values = with_vote_scores({name: _per_item(answer) for name, answer in answers.items()}, data, models, effects)
     resampled = {name: _with_f1(own, data) for name, own in resampled_means(values, seed).items()}
     by_column = {column: _slices(data, models, column) for column in by}
     results: dict[str, AnyScores] = {

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from annotated_types import Gt, Interval
 
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Floats
@@ -24,9 +26,9 @@ _L2_PENALTY = 1.0  # keeps a handful of items from making a wild correction
 class Calibration:
     """link(logits / temperature + bias); then `smoothing` of the top class's probability goes to all classes."""
 
-    temperature: float = 1.0
+    temperature: Annotated[float, Gt(0)] = 1.0
     bias: tuple[float, ...] = ()
-    smoothing: float = 0.0
+    smoothing: Annotated[float, Interval(ge=0, le=1)] = 0.0
     link: LinkName = "softmax"
 
     def scaled(self, logits: Floats) -> Floats:
@@ -75,7 +77,7 @@ def fit_calibration(
 
 
 def items_to_calibrate_on(data: Annotations) -> Bools:
-    """The multi items, whose crowd's habits the output should have, if they can speak for all."""
+    """The multi items, whose crowd the output should follow, if they can speak for all."""
     return data.multi if multi_speak_for_all(data) else data.labelled
 
 

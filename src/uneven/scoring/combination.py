@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from uneven.data.machines import Answers, answers_of
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.links import LINKS, LinkName, link_of
+from uneven.support.stored import AsLists
 
 _MOST_CLASSES_FOR_CONFUSIONS = 30
 _SMOOTHING = 0.02  # added to a machine's shares before their logarithm is taken
@@ -34,9 +35,9 @@ class Combination:
     """
 
     machines: tuple[str, ...]
-    shared: Floats
-    by_class: Floats
-    usual_confidence: Floats
+    shared: Annotated[Floats, AsLists()]
+    by_class: Annotated[Floats, AsLists(2)]
+    usual_confidence: Annotated[Floats, AsLists()]
     ordinal: bool
     link: LinkName = "softmax"
 
@@ -71,22 +72,10 @@ class Combination:
         by_class[0] -= weight * np.array(calibration.bias or 0.0)
         return replace(self, shared=np.r_[weight, self.shared[1:]], by_class=by_class)
 
-    def stored(self) -> dict[str, Any]:
-        arrays = {name: getattr(self, name).tolist() for name in ("shared", "by_class", "usual_confidence")}
-        return {"machines": self.machines, "ordinal": self.ordinal, "link": self.link} | arrays
-
-    @classmethod
-    def from_stored(cls, fields: dict[str, Any]) -> Combination:
-        arrays = (np.array(fields[name], dtype=float) for name in ("shared", "by_class", "usual_confidence"))
-        shared, by_class, usual_confidence = arrays
-        return cls(
-            tuple(fields["machines"]),
-            shared,
-            by_class,
-            usual_confidence,
-            fields["ordinal"],
-            fields.get("link", "softmax"),
-        )
+    def fits(self, classes: int) -> bool:
+        machines, (rows, columns) = len(self.machines), self.by_class.shape
+        sizes = len(self.shared), len(self.usual_confidence), columns
+        return sizes == (1 + 4 * machines, machines, classes) and rows in (1, 1 + machines * classes)
 
     def _inputs(self, logits: Floats, data: Annotations) -> _Inputs:
         shared = [LINKS[self.link].centred(logits)]

@@ -11,8 +11,8 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 from uneven.scoring import baselines, metrics, slices
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.error_bound import are_wrong
-from uneven.scoring.habits import Habits
 from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
 from uneven.scoring.links import SOFTMAX
 from uneven.scoring.results import AnyScores, Evaluation, Scores, Slice
@@ -25,11 +25,16 @@ PerItem = dict[str, Floats]  # each score's value on each item
 
 
 def score_distributions(
-    data: Annotations, models: Mapping[str, Predictions], habits: Mapping[str, Habits], *, by: Sequence[str], seed: int
+    data: Annotations,
+    models: Mapping[str, Predictions],
+    effects: Mapping[str, AnnotatorEffects],
+    *,
+    by: Sequence[str],
+    seed: int,
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     values = _models_and_baselines(data, models)
-    resampled = resampled_means(with_vote_scores(values, data, models, habits), seed)
+    resampled = resampled_means(with_vote_scores(values, data, models, effects), seed)
     by_agreement = _slices(values, models, slices.by_agreement(data))
     by_class = _slices(values, models, slices.by_class(data))
     by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}

@@ -84,8 +84,10 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
     if predictions.boxes:
         ticked = np.zeros(probabilities.shape, dtype=bool)
         ticked[:, new_position[:-1]] = predictions.ticks
-        return Predictions(predictions.ids, classes, probabilities, boxes=True, ticked=ticked)
-    return Predictions(predictions.ids, classes, probabilities, choices=new_position[predictions.best])
+        return Predictions(predictions.ids, classes, probabilities, boxes=True, ticked=ticked, **predictions.marks)
+    return Predictions(
+        predictions.ids, classes, probabilities, choices=new_position[predictions.best], **predictions.marks
+    )
 
 
 def _renumbered(tags: TagSets, new_position: Ints, classes: int) -> TagSets:

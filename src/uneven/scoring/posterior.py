@@ -42,10 +42,11 @@ def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
     return float(np.exp(minimize_scalar(loss, bounds=_LOG_CONCENTRATIONS).x))
 
 
-def with_votes(predictions: Predictions, data: Annotations, concentration: float) -> Predictions:
-    """The posterior mean, and a 90% interval for each class's share."""
+def with_votes(predictions: Predictions, data: Annotations, concentration: float | Floats) -> Predictions:
+    """The posterior mean, and a 90% interval for each class's share. Each item may have its own concentration."""
     from scipy.special import betaincinv
 
+    concentration = np.reshape(concentration, (-1, 1))
     dirichlet = concentration * predictions.probabilities + data.counts.toarray()
     totals = concentration + data.totals[:, None]
     own, others = np.maximum(dirichlet, _TINY), np.maximum(totals - dirichlet, _TINY)

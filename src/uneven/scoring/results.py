@@ -49,8 +49,8 @@ class Scores(Shown):
         seen: How many of the items the model was trained or calibrated on, where that is known.
         votes_per_half: For the estimated human: the fewest and the most votes in a half.
         vote_log_loss, vote_error: Of the prediction for each named person against their vote, per item and then
-            averaged. A model without habits predicts everyone as the crowd.
-        known_annotators: For a model with habits, how many of these people it has met.
+            averaged. A model without effects predicts everyone as the crowd.
+        known_annotators: For a model with effects, how many of these people it has met.
         worth_votes: How many people's votes on an item predict one more person's as well as this does.
         worth_is_more: Whether it is worth more than that, the most that the items' votes can show.
         decided_share, decided_error: For a model with an error bound, the items that it decides, and their error.

@@ -8,7 +8,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
 from uneven.scoring import baselines
-from uneven.scoring.habits import Habits, with_habits
+from uneven.scoring.annotator_effects import AnnotatorEffects, with_effects
 from uneven.scoring.links import link_of
 
 _MOST_CELLS = 50_000_000  # votes times classes
@@ -18,24 +18,26 @@ def with_vote_scores(
     values: Mapping[str, dict[str, Floats]],
     data: Annotations,
     models: Mapping[str, Predictions],
-    habits: Mapping[str, Habits],
+    effects: Mapping[str, AnnotatorEffects],
 ) -> dict[str, dict[str, Floats]]:
     """The scores by item of each model and baseline, with these added."""
     shares = {name: model.probabilities for name, model in models.items()}
     shares |= {baselines.PRIOR: baselines.prior(data), baselines.UNIFORM: baselines.uniform(data)}
     shares[baselines.CHANCE] = shares[baselines.UNIFORM]
-    return {name: own | _vote_scores(data, shares[name], habits.get(name)) for name, own in values.items()}
+    return {name: own | _vote_scores(data, shares[name], effects.get(name)) for name, own in values.items()}
 
 
-def _vote_scores(data: Annotations, crowd: Floats, habits: Habits | None) -> dict[str, Floats]:
-    """Each item's mean over its named votes, or NaN. Without habits, everyone is predicted as the `crowd`."""
+def _vote_scores(data: Annotations, crowd: Floats, effects: AnnotatorEffects | None) -> dict[str, Floats]:
+    """Each item's mean over its named votes, or NaN. Without effects, everyone is predicted as the `crowd`."""
     named = np.flatnonzero(data.votes["annotator"].is_not_null())
     if not 0 < len(named) * len(data.classes) <= _MOST_CELLS:
         return {}
     item, person = (data.votes[name].gather(named).to_numpy() for name in ("item", "annotator"))
     choices, predicted, link = data.choices()[named].toarray(), crowd[item], link_of(data)
-    if habits is not None:
-        predicted = with_habits(predicted, habits.in_classes(data.classes).of_annotators(data.annotators)[person], link)
+    if effects is not None:
+        predicted = with_effects(
+            predicted, effects.in_classes(data.classes).of_annotators(data.annotators)[person], link
+        )
 
     def by_item(values: Floats) -> Floats:
         sizes = np.bincount(item, minlength=len(data))

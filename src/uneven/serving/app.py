@@ -13,7 +13,6 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from uneven.api.requests import Served, card_of, checked, records_by_request
-from uneven.data.items import texts_in_shape
 from uneven.serving import limits
 from uneven.serving.batcher import Batcher, QueueFullError, Record
 from uneven.serving.guards import Guards
@@ -98,7 +97,7 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
         return await batcher.records_for(checked(values, model)) if values else []
 
     def question_in(config: str) -> Question:
-        return Question.in_config(config, model.classes, texts_in_shape(model.shape))
+        return Question.in_config(config, model.classes, model.shape.texts if model.shape else None)
 
     async def suggestions_for(tasks: list[Task], config: str) -> list[Record]:
         question, records = question_in(config), []

@@ -10,7 +10,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import PredictionKind, Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
-from uneven.scoring.habits import Habits
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.links import LinkName
 from uneven.scoring.results import Evaluation
 
@@ -85,7 +85,7 @@ class Task(ABC):
         self,
         data: Annotations,
         models: Mapping[str, Predictions],
-        habits: Mapping[str, Habits],
+        effects: Mapping[str, AnnotatorEffects],
         *,
         by: Sequence[str],
         seed: int,

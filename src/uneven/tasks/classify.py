@@ -13,9 +13,9 @@ from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import ABSENT, Floats
 from uneven.scoring import metrics
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.distributions import score_distributions
-from uneven.scoring.habits import Habits
 from uneven.scoring.links import LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import HeadKind, Loss, Task
@@ -78,12 +78,12 @@ class Classify(Task):
         self,
         data: Annotations,
         models: Mapping[str, Predictions],
-        habits: Mapping[str, Habits],
+        effects: Mapping[str, AnnotatorEffects],
         *,
         by: Sequence[str],
         seed: int,
     ) -> Evaluation:
-        return score_distributions(data, models, habits, by=by, seed=seed)
+        return score_distributions(data, models, effects, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return metrics.kl(data.distributions(), predictions.probabilities)

@@ -12,7 +12,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Level
 from uneven.scoring import tagging
-from uneven.scoring.habits import Habits
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.label_sets import score_label_sets
 from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
@@ -92,7 +92,7 @@ class Tag(Task):
         self,
         data: Annotations,
         models: Mapping[str, Predictions],
-        habits: Mapping[str, Habits],
+        effects: Mapping[str, AnnotatorEffects],
         *,
         by: Sequence[str],
         seed: int,

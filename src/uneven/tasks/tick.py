@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
+from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import score_boxes
-from uneven.scoring.habits import Habits
 from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
@@ -63,12 +63,12 @@ class Tick(Task):
         self,
         data: Annotations,
         models: Mapping[str, Predictions],
-        habits: Mapping[str, Habits],
+        effects: Mapping[str, AnnotatorEffects],
         *,
         by: Sequence[str],
         seed: int,
     ) -> Evaluation:
-        return score_boxes(data, models, habits, by=by, seed=seed)
+        return score_boxes(data, models, effects, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return SIGMOID.cross_entropy(data.distributions(), predictions.probabilities)

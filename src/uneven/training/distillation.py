@@ -15,6 +15,7 @@ from uneven.networks.network import Network
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import Distribution
+from uneven.predictor.provenance import Training
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
@@ -98,7 +99,7 @@ def distilled(
     taught = held.with_distributions(teacher.predict(held).probabilities)
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
     calibration = replace(calibration, temperature=calibration.temperature / _TEMPERATURE)
-    # Habits and the boxes' thresholds apply to probabilities, so they carry over. The rest was fitted to the teacher.
+    # Annotator effects and the boxes' thresholds apply to probabilities, so only they carry over.
     student.output = replace(output, calibration=calibration, combinations=(), error_bound=None)
     if output.error_bound:
         log.warning("The error bound does not hold for another model. Set it again with uneven calibrate --max-error.")
@@ -107,15 +108,12 @@ def distilled(
     student.ordinal = teacher.ordinal
     student.seen = teacher.seen  # it has learned what the teacher knew of those votes
     student.remember(training[training.labelled], by_encoder=True)
+    student.labels = teacher.labels
+    student.training = Training(encoder=encoder, method="plain", effort=None, seed=seed, settings=asdict(settings))
     student.card = {
         "release": version("uneven"),
-        "encoder": encoder,
-        "method": "plain",
-        "effort": None,
         "frozen": False,
         "zero_shot": bool(teacher.card.get("zero_shot")) and not data.labelled.any(),
-        "seed": seed,
-        "settings": asdict(settings),
         "data": data.sizes(),
         "class_shares": run.class_shares(data),
         "held_out": None,
@@ -127,6 +125,7 @@ def distilled(
 def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
     if not isinstance(data, Annotations):
         raise UnevenError("Give the texts as uneven.read or Annotations.from_votes returns them.")
+    teacher.check_knows_its_texts("Distilling")
     check_has_texts(data)
     teacher.check_fits(data)
     teacher.check_task(data)
@@ -174,7 +173,7 @@ def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_te
 
     def side(model: Model[Any], shares: Floats) -> Side:
         kl = float(link.kl(held.distributions(), shares)[is_scored].mean()) if is_scored.any() else None
-        return Side(model.card.get("encoder", "unknown"), _megabytes(model), _items_per_second(model, held), kl)
+        return Side(model.training.get("encoder", "unknown"), _megabytes(model), _items_per_second(model, held), kl)
 
     if held.has_boxes:
         is_same = ((of_teacher > 0.5) == (of_student > 0.5)).all(axis=1)

@@ -55,9 +55,12 @@ class Machines:
         """The same machines beside another model's logits."""
         return Machines(self.gains, _combinations_for(self.teams, tested))
 
+    @property
+    def idle(self) -> tuple[str, ...]:
+        return tuple(name for name in self.gains if not any(name in team for team in self.teams))
+
     def for_card(self) -> dict[str, Any]:
-        used = {name for team in self.teams for name in team}
-        return {name: asdict(gain) | {"used": name in used} for name, gain in self.gains.items()}
+        return {name: asdict(gain) | {"used": name not in self.idle} for name, gain in self.gains.items()}
 
 
 def learned_from(tested: HeldOutLogits, seed: int, *, names: Sequence[str] = ()) -> Machines:

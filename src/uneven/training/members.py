@@ -9,6 +9,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Ints, Vectors
 from uneven.networks.network import Network
 from uneven.predictor.model import Model, chunks_by_length
+from uneven.predictor.seen import HeldOutItems
 from uneven.scoring.calibration import items_to_calibrate_on
 from uneven.support.console import log
 from uneven.training import head_fit, ridge
@@ -58,7 +59,7 @@ class Encoded:
 
 
 def fitted_on_votes(member: Member, seed: int) -> Fitted:
-    model, votes = member.model, member.votes
+    model, votes = replace(member.model, held_out=HeldOutItems()), member.votes
     if not len(votes):
         return Fitted(model, None)
     if not member.fits_head:
@@ -68,8 +69,9 @@ def fitted_on_votes(member: Member, seed: int) -> Fitted:
     head, logits = head_fit.fit_head(
         Encoded(model.scorer, votes), votes.distributions(), folds, model.scorer.linear_head(), ridge.Classes.of(votes)
     )
-    model = replace(model, scorer=model.scorer.with_head(head))
     left_out = np.flatnonzero(folds != ridge.NEVER_LEFT_OUT)
+    held_out = HeldOutItems().with_added(votes[left_out], logits[left_out])
+    model = replace(model, scorer=model.scorer.with_head(head), held_out=held_out)
     chosen = left_out[items_to_calibrate_on(votes[left_out])]
     if len(chosen) < FEWEST_HELD_OUT:
         log.warning("There are too few labelled items or groups to cross-validate, so nothing is calibrated.")

@@ -1,6 +1,7 @@
 """What a run will do, settled from the user's options and the size of the data before any weights are loaded."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from uneven.data.annotations import Annotations
 from uneven.networks import hypotheses, new_models, pretrained
@@ -94,8 +95,8 @@ def _should_freeze(data: Annotations, encoder: str, start: Model[Network] | None
 def _effort_in_force(name: str, encoder: str, start: Model[Network] | None) -> str | None:
     """A model to go on from keeps the effort that it was made with."""
     in_force: str | None = None
-    if start is not None and start.card.get("effort") in EFFORTS:
-        in_force = start.card["effort"]
+    if start is not None and start.training.get("effort") in EFFORTS:
+        in_force = start.training["effort"]
     elif start is None and encoder in EFFORTS[name].encoders:
         in_force = name
     if name not in (USUAL_EFFORT, in_force):
@@ -106,7 +107,7 @@ def _effort_in_force(name: str, encoder: str, start: Model[Network] | None) -> s
 def _with_efforts_settings(stated: Settings, effort: Effort, encoder: str, start: Model[Network] | None) -> Settings:
     """They fill in only what the user left open, and only for the encoder that they suit."""
     if start is not None:
-        chosen = {name: start.card["settings"].get(name) for name in effort.settings}
+        chosen: dict[str, Any] = {name: start.training["settings"].get(name) for name in effort.settings}
     else:
         chosen = dict(effort.settings) if encoder == effort.encoder else {}
     return replace(stated, **{name: value for name, value in chosen.items() if getattr(stated, name) is None})

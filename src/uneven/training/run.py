@@ -12,14 +12,15 @@ from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
-from uneven.predictor.seen import SeenItems, exact_hashes
+from uneven.predictor.provenance import HeldOut, Training
+from uneven.predictor.seen import SeenItems
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, require_choice
 from uneven.tasks import TASKS
 from uneven.training import held_out, members, notices, starts, teaching, warm_start
 from uneven.training.checks import check_trainable
+from uneven.training.effect_fit import learned_effects
 from uneven.training.efforts import EFFORTS
-from uneven.training.habit_fit import learned_habits
 from uneven.training.held_out import HeldOutLogits, HeldOutScores
 from uneven.training.recipe import Recipe, default_encoder, recipe_for
 from uneven.training.settings import Settings
@@ -64,7 +65,7 @@ def fit(
     else:
         learned = Learned(*members.fitted_on_votes(member, seed))
     model, scores = _with_fitted_output(learned, data, dev, recipe)
-    model = _with_habits(model, data, learned.tested, start)
+    model = _with_effects(model, data, start)
 
     model.remember(data[data.labelled])
     if dev is not None and (recipe.method.calibrates or recipe.tunes_smoothing or TASKS[data.task].takes_sets):
@@ -73,19 +74,17 @@ def fit(
     is_zero_shot = not data.labelled.any() and dev is None
     if is_zero_shot:
         log.warning("No votes went into this model, so it is uncalibrated. `uneven plan` says which to collect first.")
+    used = asdict(settings if is_frozen else tuned_with)
+    model.training = Training(encoder=encoder, method=method_name, effort=recipe.effort, seed=seed, settings=used)
     model.card = {
         "release": version("uneven"),
-        "encoder": encoder,
-        "method": method_name,
-        "effort": recipe.effort,
         "frozen": is_frozen,
         "zero_shot": is_zero_shot,
-        "seed": seed,
-        "settings": asdict(settings if is_frozen else tuned_with),
         "data": data.sizes(),
         "class_shares": class_shares(data),
-        "held_out": None if scores is None else asdict(scores),
-        **learned.for_card(),
+        "held_out": None if scores is None else HeldOut(items=scores.items, kl=scores.kl, prior_kl=scores.prior_kl),
+        "machines": learned.machines.for_card(),
+        "taught_items": learned.taught,
     }
     return model
 
@@ -104,22 +103,17 @@ def _with_fitted_output(
         output = held_out.fitted_output(output, tested, calibrates=recipe.method.calibrates)
     if isinstance(output, BoxShares):
         output = held_out.with_thresholds(output, None if dev is None else tested, recipe.settings)
-    output = replace(output, combinations=learned.machines.combinations)
-    return replace(model, output=output), None if tested is None else held_out.scores(output, tested)
+    output = replace(output, combinations=learned.machines.combinations, idle_machines=learned.machines.idle)
+    unseen = model.held_out if tested is None else model.held_out.with_added(*tested)
+    return replace(model, output=output, held_out=unseen), None if tested is None else held_out.scores(output, tested)
 
 
-def _with_habits(
-    model: Model[Network], data: Annotations, tested: HeldOutLogits | None, start: Model[Network] | None
-) -> Model[Network]:
-    """If these votes name nobody, a model that goes on from another keeps the habits that it had."""
+def _with_effects(model: Model[Network], data: Annotations, start: Model[Network] | None) -> Model[Network]:
+    """If these votes name nobody, a model that goes on from another keeps the effects that it had."""
     if not isinstance(model.output, Distribution) or TASKS[model.task].head != "classes":
         return model
-    held_out_shares = {}
-    if tested is not None:
-        predicted = model.output.calibration.apply(tested.logits)
-        held_out_shares = dict(zip(exact_hashes(tested.data).tolist(), predicted, strict=True))
-    habits = learned_habits(model, data, held_out_shares) or (start.habits if start else None)
-    return replace(model, output=replace(model.output, habits=habits))
+    effects = learned_effects(model, data) or (start.effects if start else None)
+    return replace(model, output=replace(model.output, effects=effects))
 
 
 def class_shares(data: Annotations) -> dict[str, float]:

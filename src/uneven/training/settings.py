@@ -116,12 +116,12 @@ class Settings:
                 object.__setattr__(self, field.name, _plain_number(field.name, value, whole=whole))
 
 
-def settings_in(card: Mapping[str, Any]) -> Settings | None:
+def settings_in(training: Mapping[str, Any]) -> Settings | None:
     """Those that a model was trained with, less any that only a later release has."""
-    if "settings" not in card:
+    if "settings" not in training:
         return None
     known = {field.name for field in fields(Settings)}
-    return Settings(**{name: value for name, value in card["settings"].items() if name in known})
+    return Settings(**{name: value for name, value in training["settings"].items() if name in known})
 
 
 _ABOUT_THE_MACHINE = ("micro_batch_size", "checkpoint_seconds", "device", "precision")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -41,9 +40,6 @@ class Learned:
     machines: Machines = field(default_factory=Machines)
     taught: int = 0
     fine_tuned: bool = False
-
-    def for_card(self) -> dict[str, Any]:
-        return {"machines": self.machines.for_card(), "taught_items": self.taught}
 
 
 def with_machines(member: Member, data: Annotations, seed: int) -> Learned:

@@ -27,7 +27,7 @@ def prepare(
         raise UnevenError(f"The model's task is '{model.task}', but the data's is '{data.task}'. Set --task.")
     if settings.label_smoothing == "entropy":
         raise UnevenError("Tuning label smoothing trains twice, so it cannot go on from a model. Give it a number.")
-    earlier = settings_in(model.card) or Settings()
+    earlier = settings_in(model.training) or Settings()
     for name in _BUILT_IN:
         if getattr(settings, name) not in (None, getattr(earlier, name)):
             raise UnevenError(f"{as_flag(name)} cannot change when training goes on from a model. Leave it out.")

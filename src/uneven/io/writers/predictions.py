@@ -26,7 +26,7 @@ ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 # Predictions for some rows, with the user's columns for the same rows.
 Chunks = Iterable[tuple[Predictions, Table]]
 
-_OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals")
+_OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals", "decided", "seen")
 
 
 def check_target(path: Path, *, force: bool) -> None:
@@ -79,7 +79,7 @@ def _one_line(value: Any) -> str:
 
 def _carried_names(columns: Collection[str], predictions: Predictions) -> dict[str, str]:
     """A column that could pass for a prediction gets `input_` before its name."""
-    own_keys = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "decided")
+    own_keys = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "reason")
     is_taken = [name in own_keys or name.startswith(PROBABILITY_PREFIX) for name in columns]
     names = (f"input_{name}" if taken else name for name, taken in zip(columns, is_taken, strict=True))
     return dict(zip(columns, distinct_names(names), strict=True))
@@ -150,8 +150,7 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
                 "predicted_label": int(label) if is_options else label,
             }
             record |= {} if is_nli else {"classes": classes}
-            if predictions.decided is not None:
-                record["decided"] = bool(predictions.decided[position])
+            record |= predictions.marks_of(position)
             file.write(f"{',' if written else ''}\n{json.dumps(uid)}: {json.dumps(record)}")
             written.add(uid)
     file.write("\n}}\n")

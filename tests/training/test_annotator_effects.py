@@ -30,7 +30,7 @@ def folder(encoder, tmp_path_factory):
     return path
 
 
-def test_a_person_or_a_group_is_predicted_on_request(folder, caplog):
+def test_a_person_or_a_group_is_predicted_on_request(folder):
     model, text = uneven.load(folder), ["the film was a day this good"]
 
     def pos(who):
@@ -39,13 +39,16 @@ def test_a_person_or_a_group_is_predicted_on_request(folder, caplog):
     assert pos("team=sour") < pos(None) - 0.1 < pos(None) + 0.1 < pos("team=Sweet")
     assert pos("contrary") < 0.2
     assert pos("absent") == pytest.approx(pos("team=sour"), abs=1e-3)
-    assert pos("stranger") == pos(None)
-    assert "knows no annotator 'stranger'" in caplog.text
+    with pytest.raises(UnevenError, match="knows no annotator 'stranger'"):
+        pos("stranger")
+    for slip in ("Contrary", "contrry", "conrtary", "contraryy", "kontrary"):
+        with pytest.raises(UnevenError, match="Did you mean 'contrary'"):
+            pos(slip)
     with pytest.raises(UnevenError, match="Did you mean 'sour'"):
         pos("team=sou")
 
 
-def test_habits_lower_the_loss_on_single_votes_also_for_newcomers_to_a_group(folder):
+def test_effects_lower_the_loss_on_single_votes_also_for_newcomers_to_a_group(folder):
     known = uneven.evaluate({"m": folder}, crowd(100, 1)).results["m"]
     assert (known.known_annotators, known.vote_log_loss < 0.8 * known.cross_entropy) == (13, True)
     newcomers = crowd(
@@ -70,7 +73,14 @@ def test_the_folder_names_nobody_and_its_card_says_what_it_holds(folder):
     assert "only as hashes" in (folder / "README.md").read_text()
 
 
-def test_habits_outlast_calibration_and_serve_the_command(folder, cli, write, tmp_path):
+def test_effects_outlast_calibration_and_serve_the_command(folder, cli, write, tmp_path):
     uneven.calibrate(folder, crowd(50, 2)).save(tmp_path / "model")
     printed = cli("predict", tmp_path / "model", write("new.txt", "the film was a day this good\n"), "--as", "contrary")
     assert '"label": "neg"' in printed.out
+
+
+def test_no_group_of_fewer_than_five_is_stored(encoder, tmp_path):
+    people = [{"name": name, "faith": "rare" if at < 4 else "usual"} for at, name in enumerate(TEAMS)]
+    uneven.Classifier(encoder=encoder, method="frozen").fit(crowd(40, 0, people=people)).save(tmp_path / "m")
+    stored = (tmp_path / "m/uneven.json").read_text()
+    assert ('"usual"' in stored, '"rare"' in stored) == (True, False)

@@ -1,0 +1,53 @@
+"""Classes in the type and sorted order of the user's own labels, as scikit-learn's tools expect them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uneven.data.classes import class_name, is_missing, positions_in
+from uneven.data.predictions import Predictions
+from uneven.data.types import Ints, Label
+from uneven.predictor.model import Model
+
+
+def labels_of(model: Model[Any], y: Iterable[Any]) -> tuple[Label, ...] | None:
+    """Each of the model's classes as `y` has it, or as it stood before."""
+    given = list(dict.fromkeys([*_labels_in(y), *(model.labels or ())]))
+    if model.scores_options:  # no vote need name every option
+        return tuple(map(int, model.classes)) if given and not isinstance(given[0], str) else None
+    own: dict[int | None, Label] = {}
+    for label, position in zip(given, positions_in(model.classes, list(map(class_name, given))), strict=True):
+        plain = label.item() if isinstance(label, np.generic) else label
+        own.setdefault(position, plain if isinstance(plain, Label) else class_name(label))
+    return tuple(own.get(position, name) for position, name in enumerate(model.classes))
+
+
+def sorted_classes(model: Model[Any]) -> NDArray[Any]:
+    return np.array(model.labels or model.classes)[sorted_order(model, len(model.classes))]
+
+
+def sorted_order(model: Model[Any], columns: int) -> Ints:
+    """A model that was fitted to no `y` keeps its data's order, and options keep theirs."""
+    if model.labels is None or model.scores_options:
+        return np.arange(columns)
+    return np.argsort(np.array(model.labels), kind="stable")
+
+
+def predicted_labels(model: Model[Any], predictions: Predictions) -> NDArray[Any] | list[list[Any]]:
+    labels = model.labels or predictions.classes
+    if model.labels and model.scores_options:
+        labels = tuple(map(int, predictions.classes))
+    if predictions.has_label_lists:
+        own = dict(zip(predictions.classes, labels, strict=True))
+        return [[own[name] for name in names] for names in predictions.labels]
+    return np.array(labels)[predictions.best]
+
+
+def _labels_in(y: Iterable[Any]) -> Iterator[Any]:
+    for entry in y:
+        if isinstance(entry, Iterable) and not isinstance(entry, str | bytes):
+            yield from _labels_in(entry)
+        elif entry is not None and not is_missing(class_name(entry), dash_is_class=True):
+            yield entry
