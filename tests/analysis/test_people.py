@@ -140,7 +140,7 @@ def test_only_the_votes_that_are_marked_are_dropped(cli, slipped, tmp_path):
     assert cli("inspect", votes, "--drop-votes", review, "--json").json["votes"] == 300
     review.write_text(review.read_text().replace("\n,4,usual 0,", "\nx,4,usual 0,"))
     assert uneven.read(votes, drop_votes=review).counts.toarray()[3].tolist() == [4, 0, 0]
-    assert "would be lost" in cli("inspect", votes, "--doubtful", review, code=2).err
+    assert "not as uneven wrote it" in cli("inspect", votes, "--doubtful", review, code=2).err
 
 
 def test_a_marked_list_serves_a_part_of_the_data_but_not_other_data(write, caplog):

@@ -81,7 +81,7 @@ def test_the_terminal_gets_text_and_never_codes(cli, write):
     ("arguments", "message"),
     [
         ("train absent.csv -o model", "There is no file absent.csv"),
-        ("train v.csv -o . --encoder ./absent", "is not a model"),
+        ("train v.csv -o . --encoder ./absent", "while you are working in it"),
         ("train v.csv -o model --label-smoothing much", "takes a share"),
         ("train v.csv -o model --preset papers", "Did you mean 'paper'"),
         ("train v.csv -o model --device abacus", "is not available"),
@@ -93,10 +93,10 @@ def test_the_terminal_gets_text_and_never_codes(cli, write):
         ("evaluate v.csv --label none", "no votes"),
         ("inspect v.csv --rename x", "OLD=NEW"),
         ("inspect v.csv --report notes.txt", "must end in .html"),
-        ("split v.csv -o . --test 1", "is not a split"),
+        ("split v.csv -o . --test 1", "while you are working in it"),
         ("reproduce method", "Did you mean 'methods'"),
         ("reproduce methods --data .", "uneven download snli"),
-        ("demo .", "is not a demo"),
+        ("demo .", "while you are working in it"),
     ],
 )
 def test_a_mistake_exits_2_with_its_remedy_and_touches_nothing(cli, write, tmp_path, monkeypatch, arguments, message):

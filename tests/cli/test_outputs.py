@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from uneven.support.atomic import new_file, new_folder
-from uneven.support.markers import FolderKind
+from uneven import UnevenError
+from uneven.support.atomic import new_file
+from uneven.support.outputs import new_output, new_output_folder
 
-KIND = FolderKind("a result", "marker")
 COMMANDS = {
     **{f"p.{ending}": "predict {saved} {votes} -o" for ending in ("csv", "tsv.gz", "jsonl", "json", "parquet")},
     "todo.csv": "plan {votes} --encoder {encoder} --budget 30 -o",
+    "todo.json": "plan {votes} --encoder {encoder} --budget 30 -o",
     "doubtful.csv": "inspect {votes} --doubtful",
     "scores.html": "evaluate {votes} --report",
 }
@@ -27,13 +28,70 @@ def test_only_an_earlier_output_or_an_empty_file_is_replaced(cli, saved, votes, 
     assert path.read_bytes() == own
     cli(*command, "--force")
     cli(*command)
+    path.chmod(0o444)
+    assert "read-only" in cli(*command, code=2).err
+    path.chmod(0o644)
+    path.write_bytes(edited := path.read_bytes() + b"mine")
+    assert "is not as uneven wrote it" in cli(*command, code=2).err
+    assert path.read_bytes() == edited
     path.write_bytes(b"")
     cli(*command)
     assert path.stat().st_size
 
 
+@pytest.mark.parametrize(
+    ("command", "marker", "own"),
+    [
+        ("split {votes}", "split.json", "train.jsonl"),
+        ("train {votes} --encoder {encoder} --method frozen", "uneven.json", "encoder/config.json"),
+    ],
+)
+def test_a_folder_is_replaced_only_if_it_is_ours_and_unchanged(cli, votes, encoder, write, command, marker, own):
+    mine, notes, folder = write(f"out/{own}", "mine"), write("out/notes/a", "a"), write(f"out/{marker}", "{}").parent
+    (folder / "link").symlink_to("notes")
+    command = [*command.format(votes=votes, encoder=encoder).split(), "-o", folder]
+    assert "--force" in cli(*command, code=2).err
+    assert mine.read_text() == "mine"
+    cli(*command, "--force")
+    cli(*command)
+    mine.write_text("mine")
+    assert f"{mine} is not as uneven wrote it" in cli(*command, code=2).err
+    assert (mine.read_text(), notes.read_text(), (folder / "link").is_symlink()) == ("mine", "a", True)
+
+
+@pytest.mark.parametrize("name", ["README.md", "encoder/notes.txt"])
+@pytest.mark.parametrize("has_receipt", [True, False])
+def test_what_the_user_wrote_into_a_model_stays(trained, model_copy, name, has_receipt):
+    if not has_receipt:
+        (model_copy / ".uneven-receipt").unlink()
+    with (model_copy / name).open("a") as file:
+        file.write("- Licence: MIT\n")
+    with pytest.raises(UnevenError, match=f"{name} is not as uneven wrote it"):
+        trained.save(model_copy)
+
+
+@pytest.mark.parametrize("has_attributes", [True, False])
+def test_a_file_that_is_edited_during_the_work_stays(tmp_path, monkeypatch, has_attributes):
+    if not has_attributes:
+        monkeypatch.delattr(os, "setxattr", raising=False)
+
+    def write(text, kind="a result", meanwhile=None):
+        with new_output(tmp_path / "out", kind, force=False) as scratch:
+            scratch.write_text(text)
+            if meanwhile:
+                (tmp_path / "out").write_text(meanwhile)
+
+    write("first")
+    write("second")
+    with pytest.raises(UnevenError, match="a report from uneven"):
+        write("third", kind="a report")
+    with pytest.raises(UnevenError, match="--force"):
+        write("third", meanwhile="mine")
+    assert (tmp_path / "out").read_text() == "mine"
+
+
 def test_predictions_do_not_replace_a_models_description(cli, model_copy, votes):
-    assert "would be lost" in cli("predict", model_copy, votes, "-o", model_copy / "uneven.json", code=2).err
+    assert "--force" in cli("predict", model_copy, votes, "-o", model_copy / "uneven.json", code=2).err
 
 
 def test_a_writer_that_finishes_leaves_anothers_scratch_alone(tmp_path):
@@ -46,7 +104,7 @@ def test_a_writer_that_finishes_leaves_anothers_scratch_alone(tmp_path):
 
 def test_writers_of_one_folder_all_end_cleanly_with_one_whole_result(tmp_path):
     def write(number):
-        with new_folder(tmp_path / "out", KIND) as folder:
+        with new_output_folder(tmp_path / "out", "a result", force=False) as folder:
             for name in ("marker", "data"):
                 (folder / name).write_text(str(number))
 

@@ -124,7 +124,7 @@ def test_the_whole_cycle(cli, reviews, encoder, saved, tmp_path):
         writer.writerows(row | {"votes": ";".join(["pos"] * int(row["votes_wanted"]))} for row in rows)
     assert uneven.read(votes, todo).sizes().items() >= {"items": 100, "votes": 440 + 30}.items()
     assert cli("plan", votes, todo, *options, "--json").json["options"][0]["cost"] == 30
-    assert "holds votes" in cli("plan", votes, *options, "-o", todo, code=2).err
+    assert "not as uneven wrote it" in cli("plan", votes, *options, "-o", todo, code=2).err
 
 
 @pytest.mark.parametrize("ending", ["csv", "json"])

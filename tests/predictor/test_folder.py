@@ -20,7 +20,7 @@ def test_a_moved_model_predicts_the_same(trained, model_copy):
 
 def test_the_folder_holds_no_training_text_and_no_pickle(saved, reviews):
     files = [file for file in saved.rglob("*") if file.is_file()]
-    assert {file.suffix for file in files} <= {".json", ".safetensors", ".md"}
+    assert {file.suffix or file.name for file in files} <= {".uneven-receipt", ".json", ".safetensors", ".md"}
     assert not any(text.encode() in file.read_bytes() for file in files for text in reviews.items["text"])
 
 
@@ -117,7 +117,7 @@ def test_a_text_in_another_spelling_counts_as_seen(trained, reviews):
 
 def test_only_a_model_is_replaced_and_the_users_files_in_it_stay(trained, model_copy, write):
     notes = write("notes/mine.txt", "mine")
-    with pytest.raises(UnevenError, match="is not a model"):
+    with pytest.raises(UnevenError, match="a model from uneven"):
         trained.save(notes.parent)
     inside = write("copy/mine.txt", "mine")
     trained.save(model_copy)

@@ -1,6 +1,7 @@
 """What format 2 added, as its release wrote it: habits, machines, boxes, error bounds, exports and their splits."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -38,3 +39,11 @@ def test_a_split_keeps_its_people_and_machines(stored):
     found = uneven.inspect(data, by="region")
     assert (found.annotators, len(found.machines), len(found.groups)) == (3, 1, 1)
     assert len(data.machine_answers) == 12
+
+
+@pytest.mark.parametrize("name", ["error-bound", "boxes", "distilled", "zero-shot", "error-bound-onnx"])
+def test_an_untouched_model_may_be_replaced_and_then_holds_no_small_group(stored, name, tmp_path):
+    folder = shutil.copytree(stored / "models" / name, tmp_path / name)
+    uneven.load(folder).save(folder)
+    assert "north" not in (folder / "uneven.json").read_text()
+    assert (folder / "text-hashes.safetensors").exists() == ("onnx" not in name)

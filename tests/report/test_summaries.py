@@ -93,5 +93,5 @@ def test_results_give_their_plots_and_their_report(results, write, tmp_path):
         result.report(tmp_path / "page.html")
         assert "Next, " in (tmp_path / "page.html").read_text()
         assert "_source" not in asdict(result)
-    with pytest.raises(UnevenError, match="would be lost"):
+    with pytest.raises(UnevenError, match="--force"):
         results[-1].report(write("mine.html", "<p>mine</p>"))

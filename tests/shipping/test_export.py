@@ -135,8 +135,8 @@ def test_the_bound_and_the_machines_travel(exported):
 
 
 def test_a_model_and_its_export_never_replace_each_other(cli, exported, model_copy, votes):
-    assert "is not an ONNX export" in cli("export", model_copy, "-o", model_copy, code=2).err
-    assert "is not a model" in cli("train", votes, "-o", exported[1], code=2).err
+    assert "is the model itself" in cli("export", model_copy, "-o", model_copy, code=2).err
+    assert "a model from uneven" in cli("train", votes, "-o", exported[1], code=2).err
     assert "cannot be trained" in cli("train", votes, "--encoder", exported[1], "-o", model_copy, code=2).err
     assert "Calibrate the original" in cli("calibrate", exported[1], votes, "-o", model_copy.with_name("x"), code=2).err
 

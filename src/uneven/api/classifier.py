@@ -225,13 +225,13 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         data = labelled_for(model, _annotations(X, y, model.task))
         return TASKS[model.task].score(data, self.predictions(data))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a self-contained folder. Only an earlier model is ever replaced.
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write a self-contained folder. Without `force` it replaces only an earlier model that is unchanged.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.save("my-model")
         """
-        folder.save_model(fitted_model(self), Path(path))
+        folder.save_model(fitted_model(self), Path(path), force=force)
 
 
 def fitted_model(classifier: Classifier) -> Model[Any]:

@@ -21,19 +21,19 @@ _CHECKS = {
 
 
 def check_outputs(inputs: Sequence[Path], *, force: bool, **outputs: Path | None) -> None:
-    """Each keyword is a kind of output. Without `force`, only an earlier one of that kind may be replaced."""
+    """Each keyword is a kind of output. Without `force`, only an unchanged one of that kind may be replaced."""
     for kind, output in outputs.items():
         if output is not None:
             _check_not_an_input(output, inputs)
             _CHECKS[kind](output, force=force)
 
 
-def split_paths(folder: Path, inputs: Sequence[Path]) -> dict[str, Path]:
+def split_paths(folder: Path, inputs: Sequence[Path], *, force: bool) -> dict[str, Path]:
     """Where each part of a split will be written, if it may be."""
     paths = {"train": folder / splits.TRAIN, "test": folder / splits.TEST}
     for path in paths.values():
         _check_not_an_input(path, inputs)
-    splits.check_target(folder)
+    splits.check_target(folder, force=force)
     return paths
 
 

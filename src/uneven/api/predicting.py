@@ -35,6 +35,7 @@ def predict_files(
     with_votes: bool,
     who: str | None,
     device: str,
+    force: bool,
 ) -> int | None:
     """Returns how many predictions this process wrote to `output`, if it wrote that. Without one, they are printed."""
     source = read_with(files, reading) if per_item else read_row_by_row(files, reading)
@@ -46,7 +47,7 @@ def predict_files(
         elif output is None:
             sys.stdout.writelines(writer.json_lines(predicted))
         else:
-            writer.write_predictions(predicted, output, model_name=model)
+            writer.write_predictions(predicted, output, model_name=model, force=force)
             return run.items_done
     return None
 

@@ -1,6 +1,5 @@
 """What the papers' experiments need besides the public functions, so that they have no metric or plot of their own."""
 
-from uneven.io.earlier_outputs import is_study
 from uneven.report import plots
 from uneven.report.tables import SCORE_NAMES, figure
 from uneven.scoring.baselines import PRIOR, UNIFORM
@@ -18,7 +17,6 @@ __all__ = [
     "best_threshold",
     "commonest_labels",
     "figure",
-    "is_study",
     "kl",
     "layers_of",
     "plots",

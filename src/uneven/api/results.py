@@ -44,14 +44,14 @@ class Reported(Shown):
         return {name: plots.as_figure(draw) for name, draw in pictures.drawings(self, self._source).items()}
 
     def report(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the page that `--report` writes. Without `force` it replaces only an earlier report."""
+        """Write the page that `--report` writes. Without `force` it replaces only an unchanged report."""
         page.check_target(Path(path), force=force)
-        self.write_page(Path(path), ())
+        self.write_page(Path(path), (), force=force)
 
     @naming_missing_packages()
-    def write_page(self: Any, path: Path, files: Sequence[Path]) -> None:
+    def write_page(self: Any, path: Path, files: Sequence[Path], *, force: bool) -> None:
         """For a command, which has checked the path. The page names the files that were read."""
-        page.write(self, self._source, [str(file) for file in files], path)
+        page.write(self, self._source, [str(file) for file in files], path, force=force)
 
 
 class Inspection(Reported, inspection.Inspection):
@@ -66,8 +66,8 @@ class Inspection(Reported, inspection.Inspection):
         votes = pl.Series(list(self.votes_per_class.values()), dtype=pl.Float64)
         return pl.DataFrame({"class": list(self.votes_per_class), "votes": votes})
 
-    def write_doubtful(self, path: Path) -> None:
-        review_list.write_review_list(self.doubtful_votes, self._source, path)
+    def write_doubtful(self, path: Path, *, force: bool) -> None:
+        review_list.write_review_list(self.doubtful_votes, self._source, path, force=force)
 
     def _repr_html_(self) -> str:
         return _for_notebook(summaries.of_inspection(self) + tables.overview(self), box_tables.class_grids(self))
@@ -102,8 +102,8 @@ class Plan(Reported, plans.Plan):
         schema = {"position": pl.Int64, "id": pl.String, "votes": pl.Int64}
         return pl.DataFrame([asdict(request) for request in self.work], schema)
 
-    def write_work_list(self, path: Path) -> None:
-        work_list.write(self._source, {request.position: request.votes for request in self.work}, path)
+    def write_work_list(self, path: Path, *, force: bool) -> None:
+        work_list.write(self._source, {request.position: request.votes for request in self.work}, path, force=force)
 
     def _repr_html_(self) -> str:
         return _for_notebook(summaries.of_plan(self) + plan_tables.remarks(self), [plan_tables.option_grid(self)])

@@ -12,11 +12,11 @@ from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.predictor.folder import save_model
 from uneven.scoring.links import LINKS, Link
-from uneven.support.atomic import check_folder_target, new_folder
 from uneven.support.console import errors_only, log
 from uneven.support.display import Shown
 from uneven.support.errors import UnevenError, naming_missing_packages, require_choice, require_whole
 from uneven.support.markers import ONNX_FOLDER, TRANSFORMERS_FOLDER
+from uneven.support.outputs import check_output_folder, new_output_folder
 from uneven.training.settings import Settings
 
 FORMS = {"onnx": ONNX_FOLDER, "transformers": TRANSFORMERS_FOLDER}
@@ -73,6 +73,8 @@ def export(
     to: str = "onnx",
     int8: bool = False,
     sample: Annotations | None = None,
+    keep_annotators: bool = False,
+    force: bool = False,
 ) -> Exported:
     """Write a folder that other software runs, if that gives the model's own probabilities.
 
@@ -80,6 +82,8 @@ def export(
         to: `onnx`, for onnxruntime and tokenizers, or `transformers`, for its stock pipeline.
         int8: With `onnx`, a quarter of the size and faster, for slightly other probabilities.
         sample: Items to compare the two on, in place of built-in English sentences.
+        keep_annotators: With `onnx`, include the annotator effects. Whoever guesses a name can look that person up.
+        force: Write into a folder that is no earlier export, or that was changed since.
 
     >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
     >>> uneven.export(model, "my-export", to="onnx").largest_difference < 1e-4
@@ -88,12 +92,20 @@ def export(
     ['pos']
     """
     folder = Path(output)
-    check_export(folder, to, int8=int8)
+    require_choice("form of export", to, FORMS)
+    if to != "onnx" and (int8 or keep_annotators):
+        raise UnevenError(f"{'--int8' if int8 else '--keep-annotators'} is for --to onnx. Leave it out.")
+    if not isinstance(model, Classifier) and folder.resolve() == Path(model).resolve():
+        raise UnevenError(f"{folder} is the model itself, and would be lost. Name a new folder.")
+    check_output_folder(folder, FORMS[to], force=force)
     with naming_missing_packages():
         from uneven.exporting import to_onnx, to_transformers
         from uneven.exporting.exportable import Exportable
 
-    source = Exportable.of(model_from(model, "cpu"), "ONNX" if to == "onnx" else to, sample)
+    original = model_from(model, "cpu")
+    source = Exportable.of(
+        original if keep_annotators else original.without_annotators(), "ONNX" if to == "onnx" else to, sample
+    )
     link = LINKS[source.output.calibration.link]
     log.info("Exporting, and checking the export on %d items.", len(source.sample))
     with errors_only():
@@ -101,20 +113,13 @@ def export(
     if to == "onnx":
         exported = to_onnx.onnx_model(source, int8=int8)
         differences = _checked(expected, exported.predict(source.sample).probabilities, link, int8=int8)
-        save_model(exported, folder)
+        save_model(exported, folder, force=force)
     else:
-        with new_folder(folder, TRANSFORMERS_FOLDER) as fresh:
+        with new_output_folder(folder, TRANSFORMERS_FOLDER, force=force) as fresh:
             to_transformers.write_folder(source, fresh)
             differences = _checked(expected, to_transformers.predicted_by_pipeline(source, fresh), link, int8=False)
     megabytes = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
     return Exported(str(output), to, int8, round(megabytes, 1), len(source.sample), **differences)
-
-
-def check_export(folder: Path, to: str, *, int8: bool) -> None:
-    require_choice("form of export", to, FORMS)
-    if int8 and to != "onnx":
-        raise UnevenError("--int8 is for --to onnx. Leave it out.")
-    check_folder_target(folder, FORMS[to])
 
 
 def _checked(expected: Floats, found: Floats, link: Link, *, int8: bool) -> dict[str, Any]:

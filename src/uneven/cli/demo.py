@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
+from uneven.cli.options import Force
 from uneven.cli.printing import print_table, say
-from uneven.support.atomic import new_folder
-from uneven.support.markers import FolderKind
+from uneven.support.outputs import new_output_folder
 
-_MARKER = "ABOUT.txt"
 _ABOUT = """Written by `uneven demo`. The words and their ten ratings each are from the VADER lexicon
 (Hutto and Gilbert 2014, MIT licence), with each rating reduced to its sign. Some of the words are offensive.
 """
@@ -24,17 +23,18 @@ def demo(
     encoder: Annotated[
         str, typer.Option(metavar="NAME", help="A hub name or folder.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
+    force: Force = False,
 ) -> None:
     """Do the whole job on built-in real data."""
     from uneven.studies import demo_data
 
     def run(*arguments: object) -> None:
-        words = [str(argument) for argument in arguments]
+        words = [str(argument) for argument in arguments] + ["--force"] * force
         say(f"\n$ uneven {shlex.join(words)}")
         context.find_root().command.main(words, prog_name="uneven", standalone_mode=False)
 
-    with new_folder(folder, FolderKind("a demo", _MARKER)) as fresh:
-        (fresh / _MARKER).write_text(_ABOUT)
+    with new_output_folder(folder, "a demo", force=force) as fresh:
+        (fresh / "ABOUT.txt").write_text(_ABOUT)
         demo_data.write_files(fresh)
     train, test, model, guesses = (folder / name for name in (demo_data.TRAIN, demo_data.TEST, "model", "words.jsonl"))
     say(f"Ten people rated each of these words. {train} keeps ten votes for some, one for more, and none for most.")

@@ -48,7 +48,7 @@ def evaluate(
         comparison.add_model(model, model)
     evaluation = comparison.score(seed)
     if report:
-        evaluation.write_page(report, files)
+        evaluation.write_page(report, files, force=force)
     if as_json:
         return print_json(evaluation)
     return show(terminal.of_evaluation(evaluation, details=details))

@@ -40,9 +40,9 @@ def inspect(
     data = read_with(files, reading)
     found = uneven.inspect(data, by=by or (), model=model, stand_in_margin=stand_in_margin)
     if report:
-        found.write_page(report, files)
+        found.write_page(report, files, force=force)
     if doubtful:
-        found.write_doubtful(doubtful)
+        found.write_doubtful(doubtful, force=force)
     if as_json:
         print_json(found)
     else:

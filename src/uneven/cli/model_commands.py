@@ -10,12 +10,12 @@ import typer
 import uneven
 from uneven.api.launching import as_one_of_all
 from uneven.api.options import METHODS, ReadOptions, Settings
-from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
+from uneven.cli.options import AsJson, Device, Files, Force, Model, Seed, with_reading, with_settings
 from uneven.cli.printing import print_json, say, show
 from uneven.support import markers
-from uneven.support.atomic import check_folder_target
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
+from uneven.support.outputs import check_output_folder
 
 ModelOutput = Annotated[Path, typer.Option("-o", "--output", metavar="MODEL", help="The folder to save it in.")]
 
@@ -38,6 +38,7 @@ def train(
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
     settings: Settings,
     reading: ReadOptions,
@@ -45,7 +46,7 @@ def train(
     """Train a model that predicts how people would split."""
     from uneven.api.files import read_with
 
-    check_folder_target(output, markers.MODEL_FOLDER)
+    check_output_folder(output, markers.MODEL_FOLDER, force=force)
     unfinished = _checkpoint_folder(output, resume)
     data = read_with(files, reading)
     log.info("%s.", data.summary())
@@ -58,12 +59,13 @@ def train(
             classifier.fit(data, dev=dev_data, checkpoints=unfinished)
             if not is_first:
                 return None
-        classifier.save(output)
+        classifier.save(output, force=force)
     except (KeyboardInterrupt, UnevenError):
         if (unfinished / markers.CHECKPOINT).exists() and not resume:
             log.warning("The run so far is kept in %s. Add --resume to go on with it.", unfinished)
         raise
-    shutil.rmtree(unfinished, ignore_errors=True)
+    if _holds_only_checkpoints(unfinished):
+        shutil.rmtree(unfinished, ignore_errors=True)
     if as_json:
         return print_json({"model": str(output), "classes": classifier.classes_.tolist()} | classifier.card_)
     from uneven.api import terminal
@@ -89,6 +91,7 @@ def calibrate(
     ] = None,
     goal: Annotated[str, typer.Option(metavar="NAME", help="kl, or entropy to match the votes' entropy.")] = "kl",
     device: Device = "auto",
+    force: Force = False,
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
@@ -97,11 +100,11 @@ def calibrate(
     from uneven.api.files import read_with
     from uneven.api.loading import is_export
 
-    check_folder_target(output, markers.ONNX_FOLDER if is_export(model) else markers.MODEL_FOLDER)
+    check_output_folder(output, markers.ONNX_FOLDER if is_export(model) else markers.MODEL_FOLDER, force=force)
     data = read_with(files, reading)
 
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
-    calibrated.save(output)
+    calibrated.save(output, force=force)
     stored = asdict(fitted_model(calibrated).output)
     calibration, bound = stored["calibration"], stored["error_bound"]
     if as_json:
@@ -115,9 +118,15 @@ def calibrate(
     return say(f"Saved the calibrated model in {output}.")
 
 
+def _holds_only_checkpoints(folder: Path) -> bool:
+    """The last whole one, and what a killed run left of the next."""
+    own = {folder / markers.CHECKPOINT, *folder.glob(f".{markers.CHECKPOINT}.*")}
+    return folder.is_dir() and own.issuperset(folder.iterdir())
+
+
 def _checkpoint_folder(output: Path, resume: bool) -> Path:
     folder = Path(f"{output if output.name else output.resolve()}.unfinished")
-    if folder.is_file() or (folder.exists() and any(markers.CHECKPOINT not in each.name for each in folder.iterdir())):
+    if folder.exists() and not _holds_only_checkpoints(folder):
         raise UnevenError(f"{folder} is needed for checkpoints, but holds something else. Move it, or change -o.")
     exists = (folder / markers.CHECKPOINT).exists()
     if exists and not resume:

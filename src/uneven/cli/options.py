@@ -22,7 +22,7 @@ Model = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option("--device", metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace a file even if it is no earlier output.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace even what is no unchanged earlier output.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")]
 
 _READING: dict[str, tuple[Any, str | None, str]] = {

@@ -63,7 +63,7 @@ def plan(
         device=device,
     )
     if output and found.work:
-        found.write_work_list(output)
+        found.write_work_list(output, force=force)
         log.info("Wrote %s to %s.", counted(len(found.work), "item"), output)
         if output.suffix.lower() == ".json":
             log.info(
@@ -72,7 +72,7 @@ def plan(
     elif output:
         log.warning("There is no work, so %s was not written.", output)
     if report:
-        found.write_page(report, files)
+        found.write_page(report, files, force=force)
     if as_json:
         print_json(found)
     else:

@@ -41,7 +41,7 @@ def predict(
     if not per_item and (flags := flags_about_votes(reading)):
         raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
     written = predict_files(
-        model, files, reading, output, per_item=per_item, with_votes=with_votes, who=as_, device=device
+        model, files, reading, output, per_item=per_item, with_votes=with_votes, who=as_, device=device, force=force
     )
     if written is None:
         return None

@@ -7,12 +7,12 @@ import typer
 
 import uneven
 from uneven.api.options import ReadOptions, Settings
-from uneven.cli.options import AsJson, Device, Files, Model, Seed, with_reading, with_settings
+from uneven.cli.options import AsJson, Device, Files, Force, Model, Seed, with_reading, with_settings
 from uneven.cli.printing import print_json, say, show
 from uneven.support import markers
-from uneven.support.atomic import check_folder_target
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
+from uneven.support.outputs import check_output_folder
 
 
 @with_reading
@@ -24,6 +24,7 @@ def distil(
     output: Annotated[Path, typer.Option("-o", "--output", metavar="SMALL", help="The folder to save it in.")],
     encoder: Annotated[str | None, typer.Option(metavar="NAME", help="The small model's hub name or folder.")] = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
     settings: Settings,
     reading: ReadOptions,
@@ -32,13 +33,13 @@ def distil(
     from uneven.api import terminal
     from uneven.api.files import read_with
 
-    check_folder_target(output, markers.MODEL_FOLDER)
+    check_output_folder(output, markers.MODEL_FOLDER, force=force)
     if output.resolve() == Path(model).resolve():
         raise UnevenError(f"{output} is the large model, and would be lost. Name a new folder.")
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     small = uneven.distil(model, data, encoder=encoder, settings=settings, seed=seed)
-    small.save(output)
+    small.save(output, force=force)
     if as_json:
         return print_json({"model": str(output), "classes": small.classes_.tolist()} | small.card_)
     show(terminal.of_distillation(small.card_))
@@ -52,10 +53,15 @@ def export(
     to: Annotated[str, typer.Option(metavar="FORM", help="onnx or transformers.")] = "onnx",
     int8: Annotated[bool, typer.Option("--int8", help="With onnx: a quarter of the size, and faster.")] = False,
     sample: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own items to check the export on.")] = None,
+    keep_annotators: Annotated[
+        bool, typer.Option("--keep-annotators", help="With onnx: include the annotator effects, for predict --as.")
+    ] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a model for onnxruntime or transformers, and check that it gives the same answers."""
-    found = uneven.export(model, output, to=to, int8=int8, sample=None if sample is None else uneven.read(sample))
+    items = None if sample is None else uneven.read(sample)
+    found = uneven.export(model, output, to=to, int8=int8, sample=items, keep_annotators=keep_annotators, force=force)
     if as_json:
         return print_json(found)
     say(f"Wrote {found.output}, of {found.megabytes:,.1f} MB.")

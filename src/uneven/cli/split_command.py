@@ -7,7 +7,7 @@ import typer
 
 import uneven
 from uneven.api.options import ReadOptions
-from uneven.cli.options import AsJson, Files, Seed, with_reading
+from uneven.cli.options import AsJson, Files, Force, Seed, with_reading
 from uneven.cli.printing import print_json, say
 
 
@@ -24,16 +24,19 @@ def split(
         int | None, typer.Option(metavar="N", help="Votes of a multi item: 10, or 2 for tags.")
     ] = None,
     seed: Seed = 0,
+    force: Force = False,
     as_json: AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Hold out a test set, and cut the other votes down to a budget."""
     from uneven.api.files import read_with, split_paths, write_split
 
-    paths = split_paths(output, files)
+    paths = split_paths(output, files, force=force)
     sizes = {"budget": budget, "single": single, "multi": multi, "votes_per_item": votes_per_item}
     result = uneven.split(read_with(files, reading), test=test, seed=seed, **sizes)
-    write_split(result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes)
+    write_split(
+        result, output, {"files": [file.name for file in files], "test": test, "seed": seed} | sizes, force=force
+    )
     parts = {"train": result.train, "test": result.test}
     if as_json:
         return print_json({name: {"path": str(paths[name])} | part.sizes() for name, part in parts.items()})

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uneven.cli.options import AsJson
+from uneven.cli.options import AsJson, Force
 from uneven.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -42,13 +42,14 @@ def reproduce(
     ] = None,
     rows: Annotated[Names, typer.Option("--row", metavar="NAME", help="Only this row. Repeatable.")] = None,
     vectors: Annotated[str | None, typer.Option(metavar="FILE", help="For typing: GloVe's word vectors.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one of the papers' experiments. It resumes where it stopped."""
     from uneven.studies import reproducing
 
     setup = reproducing.setup_for(study, encoders or (), corpora or (), budgets or (), steps, paper, vectors)
-    outcome = reproducing.reproduce(study, setup, data=data, output=output, seeds=seeds, rows=rows or ())
+    outcome = reproducing.reproduce(study, setup, data=data, output=output, seeds=seeds, rows=rows or (), force=force)
     if as_json:
         return print_json(outcome)
     say(f"Our figures, with their standard deviation over seeds, beside those of {outcome.source}.")

@@ -15,7 +15,6 @@ from uneven.exporting.exportable import Exportable, refusal
 from uneven.networks import pretrained
 from uneven.networks.heads import LinearHead
 from uneven.predictor.card import card_text
-from uneven.support.markers import EXPORT_NOTE
 
 _FORM = "transformers"
 # The stock head has a tanh before its last layer. On numbers this small, tanh changes nothing that fp32 can hold.
@@ -33,7 +32,6 @@ def write_folder(source: Exportable, folder: Path) -> None:
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
     (folder / "README.md").write_text(card_text(source.model, for_transformers=True), encoding="utf-8")
-    (folder / EXPORT_NOTE).write_text("uneven export wrote this folder, and may replace it.\n")
 
 
 def predicted_by_pipeline(source: Exportable, folder: Path) -> Floats:

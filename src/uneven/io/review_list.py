@@ -14,24 +14,22 @@ from uneven.io.formats.sources import whole_table
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table
 from uneven.io.options import ReadOptions
-from uneven.support.atomic import check_file_target, check_replaceable, new_file
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, quoted
+from uneven.support.outputs import check_output, new_output
 
+_KIND = "a list of doubtful votes"
 _KEYS = ("drop", "id", "annotator", "label")
 _YES, _NO = {"x", "y", "yes", "1", "true", "drop"}, {"", "n", "no", "0", "false", "keep"}
 
 
-def check_target(path: Path | None, *, force: bool) -> None:
-    if path is not None:
-        if path.suffix.lower() != ".csv":
-            raise UnevenError(f"The list of doubtful votes is CSV, so its name must end in .csv, unlike {path}.")
-        check_file_target(path)
-        if not force:
-            check_replaceable(path, "an unmarked list of doubtful votes", _is_unmarked_list)
+def check_target(path: Path, *, force: bool) -> None:
+    if path.suffix.lower() != ".csv":
+        raise UnevenError(f"The list of doubtful votes is CSV, so its name must end in .csv, unlike {path}.")
+    check_output(path, _KIND, force=force)
 
 
-def write_review_list(votes: Sequence[DoubtfulVote], data: Annotations, path: Path) -> None:
+def write_review_list(votes: Sequence[DoubtfulVote], data: Annotations, path: Path, *, force: bool = False) -> None:
     position = {item_id: row for row, item_id in enumerate(data.ids)}
     items = data[[position[vote.id] for vote in votes]] if votes else data[:0]
     columns = {
@@ -46,7 +44,7 @@ def write_review_list(votes: Sequence[DoubtfulVote], data: Annotations, path: Pa
         ],
     }
     frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).hstack(text_columns(items.items))
-    with new_file(path) as scratch:
+    with new_output(path, _KIND, force=force) as scratch:
         pl.DataFrame([guarded(cells) for cells in frame]).write_csv(scratch, include_bom=True)
     log.info("Wrote %s to %s. Put x under 'drop', and give it as --drop-votes.", counted(len(votes), "vote"), path)
 
@@ -103,11 +101,3 @@ def _marked_rows(table: Table) -> list[int]:
         if mark not in _YES | _NO:
             raise UnevenError(f"{table.place(row)}: 'drop' holds {quoted(mark)}. Put x to drop the vote, or nothing.")
     return [row for row, mark in enumerate(marks) if mark in _YES]
-
-
-def _is_unmarked_list(path: Path) -> bool:
-    try:
-        rows = pl.read_csv(path.read_bytes(), infer_schema=False)
-    except pl.exceptions.PolarsError:
-        return False
-    return tuple(rows.columns[: len(_KEYS)]) == _KEYS and not rows["drop"].count()

@@ -1,6 +1,5 @@
 """The model folder: `uneven.json`, the scorer's files, a card, and hashes of the training texts."""
 
-import hashlib
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -19,10 +18,11 @@ from uneven.predictor.migrations import migrated, migrated_arrays
 from uneven.predictor.model import Model, S
 from uneven.predictor.outputs import OUTPUTS
 from uneven.predictor.seen import HeldOutItems, SeenItems
-from uneven.support.atomic import new_folder
 from uneven.support.errors import UnevenError, quoted
 from uneven.support.markers import MODEL as MANIFEST
 from uneven.support.markers import ONNX_FOLDER
+from uneven.support.outputs import new_output_folder
+from uneven.support.receipts import digest, digests_of
 from uneven.support.stored import parsed
 
 _HASHES, _CARD = "text-hashes.safetensors", "README.md"
@@ -34,19 +34,18 @@ _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeE
 ScorerLoader = Callable[[Path, dict[str, Any]], S]
 
 
-def save_model(model: Model[Any], path: Path) -> None:
+def save_model(model: Model[Any], path: Path, *, force: bool = False) -> None:
     model = model.without_small_groups()
-    with new_folder(path, model.scorer.folder_kind) as folder:
+    with new_output_folder(path, model.scorer.folder_kind, force=force) as folder:
         scorer = model.scorer.save(folder)
         if model.scorer.folder_kind == ONNX_FOLDER:
             model = model.without_texts()
         else:
             _save_hashes(model, folder / _HASHES)
-        files = sorted(file for file in folder.rglob("*") if file.is_file())
         manifest = Manifest.model_construct(
             **{name: getattr(model, name) for name in _IN_MANIFEST},
             scorer=scorer,
-            files={file.relative_to(folder).as_posix(): _digest(file) for file in files},
+            files=digests_of(folder),
         )
         stored = {"format_version": FORMAT_VERSION} | manifest.model_dump(mode="json")
         (folder / MANIFEST).write_text(json.dumps(stored | {"checksum": checksum(stored)}, indent=1) + "\n")
@@ -104,12 +103,12 @@ def _read_hashes(file: Path) -> dict[str, Any]:
     return {owner: kind(**parts[owner]) for owner, kind in _IN_HASHES.items()}
 
 
-def _seen_by_original(export: Path, digest: str) -> SeenItems:
+def _seen_by_original(export: Path, withheld: str) -> SeenItems:
     """An export holds no hash of a text. The model that it was made from does, and may lie beside it."""
     for file in (file for place in (export.resolve().parent, Path()) for file in place.glob(f"*/{_HASHES}")):
         with suppress(*_DAMAGE):
             seen: SeenItems = _read_hashes(file)["seen"]
-            if seen.digest() == digest:
+            if seen.digest() == withheld:
                 return seen
     return SeenItems()
 
@@ -122,17 +121,10 @@ def _fault(error: Exception) -> str:
     return str(error) if type(error) is ValueError else repr(error)
 
 
-def _digest(file: Path) -> str:
-    if file.suffix != ".safetensors":  # version control may change a text file's line endings
-        return hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def _check_files(folder: Path, digests: dict[str, str]) -> None:
-    for name, digest in digests.items():
+    for name, expected in digests.items():
         file = folder / name
         if not file.is_file():
             raise UnevenError(f"{file} is missing. Copy the whole model folder again.")
-        if _digest(file) != digest:
+        if digest(file) != expected:
             raise UnevenError(f"{file} is cut short, changed or from another model. Copy it again.")

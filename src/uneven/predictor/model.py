@@ -172,6 +172,11 @@ class Model(Generic[S]):
         nothing = SeenItems()
         return replace(self, seen=nothing, seen_by_encoder=nothing, held_out=HeldOutItems(), withheld_texts=digest)
 
+    def without_annotators(self) -> "Model[S]":
+        return (
+            replace(self, output=replace(self.output, effects=None)) if isinstance(self.output, Distribution) else self
+        )
+
     def without_small_groups(self) -> "Model[S]":
         if not (isinstance(self.output, Distribution) and self.output.effects):
             return self

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from uneven.data.types import Bools, Floats, Item
-from uneven.support.markers import FolderKind
 
 CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
 
@@ -16,7 +15,7 @@ class Scorer(Protocol):
     """Turns items into logits."""
 
     @property
-    def folder_kind(self) -> FolderKind:
+    def folder_kind(self) -> str:
         """What a folder that holds it is called, and may replace."""
 
     @property

@@ -11,28 +11,28 @@ from typing import Any
 
 from uneven.analysis.inspection import Inspection
 from uneven.data.annotations import Annotations
-from uneven.io.earlier_outputs import is_report
 from uneven.planning.results import Plan
 from uneven.report import box_tables, item_rows, machine_tables, people_tables, plan_tables, summaries, tables
 from uneven.scoring import baselines
 from uneven.scoring.results import Evaluation, Scored
-from uneven.support.atomic import check_file_target, check_replaceable, new_file
 from uneven.support.console import log, printable
 from uneven.support.errors import UnevenError
+from uneven.support.outputs import check_output, new_output
 from uneven.tasks import TASKS
 
+_KIND = "a report"
 _MOST_ROWS, _MOST_DOUBTFUL = 500, 50
 
 
 def check_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise UnevenError(f"The report is a web page, so its name must end in .html, unlike {path}.")
-    check_file_target(path)
-    if not force:
-        check_replaceable(path, "a report", is_report)
+    check_output(path, _KIND, force=force)
 
 
-def write(result: Inspection | Evaluation | Plan, source: Any, sources: Sequence[str], path: Path) -> None:
+def write(
+    result: Inspection | Evaluation | Plan, source: Any, sources: Sequence[str], path: Path, *, force: bool
+) -> None:
     """`source` is what the result was worked out from, and `sources` names the files."""
     from uneven.report import pictures, plots
 
@@ -47,7 +47,7 @@ def write(result: Inspection | Evaluation | Plan, source: Any, sources: Sequence
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     common = {"sources": sources, "pictures": drawn, "script": script, "script_hash": script_hash}
     page = rendered(template, **values, **common, colours=plots.COLOURS)
-    with new_file(path) as scratch:
+    with new_output(path, _KIND, force=force) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")
     log.info("Wrote the report %s.", path)
 

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from uneven.api.research import SCORE_NAMES, plots
 from uneven.studies.outcomes import Outcome, TableOutcome
-from uneven.support.atomic import new_file
+from uneven.support.outputs import new_output
 
 _PLOTTED = ("jsd", "kl", "accuracy", "precision", "recall", "f1")
 
 
-def write_plots(outcome: Outcome, extra: str | None, folder: Path) -> list[Path]:
+def write_plots(outcome: Outcome, extra: str | None, folder: Path, *, force: bool) -> list[Path]:
     tables = [table for table in outcome.tables if table.rows]
     drawings: dict[str, Callable[[Sequence[TableOutcome]], Figure]] = {outcome.study: _scores}
     if extra:
@@ -20,7 +20,7 @@ def write_plots(outcome: Outcome, extra: str | None, folder: Path) -> list[Path]
     written = []
     for name, draw in drawings.items() if tables else ():
         written.append(folder / f"{name}.png")
-        with plots.style(), new_file(written[-1]) as scratch:
+        with plots.style(), new_output(written[-1], "a study's plot", force=force) as scratch:
             draw(tables).savefig(scratch, dpi=110)
     return written
 

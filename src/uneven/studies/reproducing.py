@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import uneven
 from uneven.api.options import PRESETS, Settings
-from uneven.api.research import is_study
 from uneven.studies import plots, published
 from uneven.studies.catalogue import STUDIES, Setup, Table
 from uneven.studies.corpora import Corpora
 from uneven.studies.outcomes import Outcome, TableOutcome, score_table
 from uneven.studies.runs import Run
 from uneven.studies.store import Store
-from uneven.support.atomic import check_file_target, new_file
 from uneven.support.console import duration, errors_only, log
 from uneven.support.errors import UnevenError, counted, require_choice
+from uneven.support.outputs import check_output, new_output
 
+_KIND = "a study's result"
 _PROBE_ITEMS = 24
 
 
@@ -57,11 +57,11 @@ def setup_for(
     return Setup(encoders or defaults.encoders, corpora or defaults.corpora, budgets, steps, paper, vectors)
 
 
-def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str]) -> Outcome:
+def reproduce(
+    study: str, setup: Setup, *, data: Path, output: Path, seeds: int, rows: Sequence[str], force: bool = False
+) -> Outcome:
     """Writes `STUDY.json` and plots into `output`. `rows` keeps only the rows so named."""
-    check_file_target(summary := output / f"{study}.json")
-    if summary.is_file() and summary.stat().st_size and not is_study(summary):
-        raise UnevenError(f"{summary} is not a study's result, and would be lost. Name another folder with -o.")
+    check_output(summary := output / f"{study}.json", _KIND, force=force)
     tables = _only(list(STUDIES[study].tables(setup)), rows)
     with errors_only():
         store = Store(output / "runs", Corpora(data))
@@ -79,9 +79,9 @@ def reproduce(study: str, setup: Setup, *, data: Path, output: Path, seeds: int,
             for table, short in zip(tables, shortfalls, strict=True)
         )
         outcome = Outcome(study, STUDIES[study].source, setup.steps, tuple(scored))
-    with new_file(summary) as scratch:
+    with new_output(summary, _KIND, force=force) as scratch:
         scratch.write_text(json.dumps(asdict(outcome), indent=1) + "\n")
-    written = plots.write_plots(outcome, STUDIES[study].plot, output)
+    written = plots.write_plots(outcome, STUDIES[study].plot, output, force=force)
     log.info("Wrote %s.", ", ".join(map(str, [summary, *written])))
     return outcome
 

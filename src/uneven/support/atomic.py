@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, and that replace nothing but their own kind."""
+"""Files and folders that appear whole or not at all."""
 
 import os
 import re
@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from uneven.support.errors import UnevenError, system_refusal
-from uneven.support.markers import FolderKind
 
 _LOCK, _FRESH, _PREVIOUS = "lock", "new", "previous"
 _LONGEST_PREFIX = 40  # a scratch folder's name must fit wherever its target's does
@@ -27,15 +26,10 @@ def check_file_target(target: Path) -> None:
         _check_can_write(target)
 
 
-def check_replaceable(target: Path, kind: str, is_earlier_output: Callable[[Path], bool]) -> None:
-    if target.is_file() and target.stat().st_size and not is_earlier_output(target):
-        raise UnevenError(f"{target} is not {kind} from uneven, and would be lost. Name a new file, or add --force.")
-
-
-def check_folder_target(target: Path, kind: FolderKind) -> None:
+def check_folder_target(target: Path) -> None:
     with _naming_refusals(target), suppress(FileNotFoundError, NotADirectoryError):
-        if target.is_file() or _is_foreign(target, kind):
-            raise UnevenError(f"{target} exists and is not {kind.name}, so it will not be replaced. Name a new folder.")
+        if target.is_file():
+            raise UnevenError(f"{target} is a file. Name a folder to write.")
         if Path.cwd().is_relative_to(target.resolve()):  # the shell would be in a deleted folder
             raise UnevenError(
                 f"{target} cannot be replaced while you are working in it. Name a new folder, or leave it."
@@ -56,30 +50,29 @@ def new_file(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(target: Path, kind: FolderKind) -> Iterator[Path]:
-    """Like `new_file` for a folder. What the user put beside an earlier output's own entries is kept."""
-    check_folder_target(target, kind)
+def new_folder(target: Path, *, is_obsolete: Callable[[Path], bool]) -> Iterator[Path]:
+    """Like `new_file` for a folder. The target's entries under other names are kept, unless they are obsolete."""
+    check_folder_target(target)
     with _scratch_beside(target) as fresh:
         yield fresh
         for file in filter(Path.is_file, fresh.rglob("*")):
             _finish(file)
         _keep_private(target, fresh)
-        present = {entry.name for entry in fresh.iterdir()}
         # Two renames are not one step, so another command's folder can come or go between them.
         for _ in range(_ATTEMPTS - 1):
             with suppress(OSError):
-                return _swap(fresh, target.resolve(), present)
-        _swap(fresh, target.resolve(), present)
+                return _swap(fresh, target.resolve(), is_obsolete)
+        _swap(fresh, target.resolve(), is_obsolete)
 
 
-def _swap(fresh: Path, target: Path, present: set[str]) -> None:
+def _swap(fresh: Path, target: Path, is_obsolete: Callable[[Path], bool]) -> None:
     previous = fresh.with_name(_PREVIOUS)
     shutil.rmtree(previous, ignore_errors=True)
     try:
         if target.exists():
-            _carry_over(target, fresh, present)
+            _carry_over(target, fresh, is_obsolete)
             target.rename(previous)
-            _carry_over(previous, fresh, present)  # it may have become another folder meanwhile
+            _carry_over(previous, fresh, is_obsolete)  # it may have become another folder meanwhile
         fresh.rename(target)
     except BaseException:
         if previous.exists() and not target.exists():
@@ -87,20 +80,21 @@ def _swap(fresh: Path, target: Path, present: set[str]) -> None:
         raise
 
 
-def _carry_over(source: Path, fresh: Path, present: set[str]) -> None:
+def _carry_over(source: Path, fresh: Path, is_obsolete: Callable[[Path], bool]) -> None:
     for entry in source.iterdir():
-        if entry.name not in present:
-            if entry.is_dir():
-                shutil.copytree(entry, fresh / entry.name, dirs_exist_ok=True)
+        if not (os.path.lexists(copy := fresh / entry.name) or is_obsolete(entry)):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.copytree(entry, copy, symlinks=True, copy_function=_link_or_copy)
             else:
-                shutil.copy2(entry, fresh / entry.name)
-            present.add(entry.name)
+                _link_or_copy(entry, copy)
 
 
-def _is_foreign(folder: Path, kind: FolderKind) -> bool:
-    """From one listing, which stays true to one folder even while that is replaced."""
-    names = {entry.name for entry in folder.iterdir()}
-    return bool(names) and (kind.marker not in names or kind.unless in names)
+def _link_or_copy(file: str | Path, copy: str | Path) -> None:
+    """A link costs no space, and a program that has the file open goes on writing to the one that stays."""
+    try:
+        os.link(file, copy, follow_symlinks=False)
+    except (OSError, NotImplementedError):
+        shutil.copy2(file, copy, follow_symlinks=False)
 
 
 def _finish(file: Path) -> None:

@@ -13,34 +13,32 @@ from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.items import text_columns
 from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
-from uneven.io.earlier_outputs import is_predictions
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
 from uneven.io.formats.text_files import format_ending
 from uneven.io.prediction_files import PROBABILITY_PREFIX
-from uneven.support.atomic import check_file_target, check_replaceable, new_file
 from uneven.support.errors import UnevenError, listing
+from uneven.support.outputs import check_output, new_output
 
 ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 
 # Predictions for some rows, with the user's columns for the same rows.
 Chunks = Iterable[tuple[Predictions, Table]]
 
+_KIND = "a file of predictions"
 _OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals", "decided", "seen")
 
 
 def check_target(path: Path, *, force: bool) -> None:
     if format_ending(path) not in ENDINGS or path.name.lower().endswith(".parquet.gz"):
         raise UnevenError(f"The ending of {path} names no format. Use one of {listing(ENDINGS)}.")
-    check_file_target(path)
-    if not force:
-        check_replaceable(path, "a file of predictions", is_predictions)
+    check_output(path, _KIND, force=force)
 
 
-def write_predictions(chunks: Chunks, path: Path, *, model_name: str) -> None:
+def write_predictions(chunks: Chunks, path: Path, *, model_name: str, force: bool = False) -> None:
     """`.json` is ChaosNLI's format, which stores the model's name and has no room for other columns."""
     ending = format_ending(path)
-    with new_file(path) as scratch:
+    with new_output(path, _KIND, force=force) as scratch:
         if ending == ".parquet":
             pl.concat(_spooled(chunks, scratch, typed=True), how="diagonal_relaxed").sink_parquet(scratch)
             return

@@ -14,11 +14,10 @@ from uneven.data.splits import Split
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VOTE_RULES
 from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, VOTE_COLUMNS
-from uneven.support.atomic import check_folder_target, new_folder
-from uneven.support.markers import FolderKind
+from uneven.support.outputs import check_output_folder, new_output_folder
 
-TRAIN, TEST, _MARKER = "train.jsonl", "test.jsonl", "split.json"
-_KIND = FolderKind("a split", _MARKER)
+TRAIN, TEST, _RECORD = "train.jsonl", "test.jsonl", "split.json"
+_KIND = "a split"
 
 _ITEM_KEYS = ("id", "text", "text_pair", "options", "mention", "mention_start", *LABEL_KEYS.values())
 _VOTE_KEYS = ("votes", "annotators", "counts", "probabilities", VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES)
@@ -27,17 +26,17 @@ _MOST_VOTES_TO_LIST = 1000
 Record = dict[str, Any]
 
 
-def check_target(path: Path) -> None:
-    check_folder_target(path, _KIND)
+def check_target(path: Path, *, force: bool) -> None:
+    check_output_folder(path, _KIND, force=force)
 
 
-def write_split(split: Split, path: Path, record: Mapping[str, object]) -> None:
+def write_split(split: Split, path: Path, record: Mapping[str, object], *, force: bool = False) -> None:
     """`record` says how the split was made."""
-    with new_folder(path, _KIND) as folder:
+    with new_output_folder(path, _KIND, force=force) as folder:
         write_annotations(split.train, folder / TRAIN)
         write_annotations(split.test, folder / TEST)
         described = {"format_version": FORMAT_VERSION, **record}
-        (folder / _MARKER).write_text(json.dumps(described, indent=1) + "\n")
+        (folder / _RECORD).write_text(json.dumps(described, indent=1) + "\n")
 
 
 def write_annotations(data: Annotations, path: Path) -> None:

@@ -11,19 +11,19 @@ from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.tools.work_list import ITEM_ID, WANTED
-from uneven.support.atomic import check_file_target, new_file
+from uneven.support.atomic import new_file
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
+from uneven.support.outputs import check_output, new_output
 
 VOTES_BEFORE = "votes_before"  # in a task's `meta`: the votes that the item had when the plan was made
+_KIND = "a work list"
 
 
 def check_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
         raise UnevenError(f"A work list must end in .csv, or in .json for Label Studio, unlike {path}.")
-    check_file_target(path)
-    if not force and path.is_file() and not _is_blank_list(path):
-        raise UnevenError(f"{path} holds votes or something else that would be lost. Name a new file, or add --force.")
+    check_output(path, _KIND, force=force)
 
 
 def config_path(work_list: Path) -> Path:
@@ -31,23 +31,25 @@ def config_path(work_list: Path) -> Path:
     return work_list.with_suffix(".xml")
 
 
-def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path) -> None:
+def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path, *, force: bool = False) -> None:
     positions = list(votes_by_position)
     texts = text_columns(data.items)
     wanted = pl.Series(WANTED, list(votes_by_position.values()), pl.Int64)
     rows = data.items.select("id").hstack(texts)[positions].with_columns(wanted)
-    if path.suffix.lower() == ".json":
-        _write_tasks(rows, data.votes_per_item[positions].tolist(), path)
+    is_for_label_studio = path.suffix.lower() == ".json"
+    with new_output(path, _KIND, force=force) as scratch:
+        if is_for_label_studio:
+            _write_tasks(rows, data.votes_per_item[positions].tolist(), scratch)
+        else:
+            _write_csv(rows, scratch)
+    if is_for_label_studio:
         _write_config(texts.columns, data, config_path(path))
-    else:
-        _write_csv(rows, path)
 
 
 def _write_csv(rows: pl.DataFrame, path: Path) -> None:
     rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
-    with new_file(path) as scratch:
-        # Without the mark, Excel would take another encoding, and the texts would not come back the same.
-        rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(scratch, include_bom=True)
+    # Without the mark, Excel would take another encoding, and the texts would not come back the same.
+    rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(path, include_bom=True)
 
 
 def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) -> None:
@@ -55,8 +57,7 @@ def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) 
         {"data": row, "meta": {VOTES_BEFORE: round(votes)}}
         for row, votes in zip(rows.rename({"id": ITEM_ID}).iter_rows(named=True), votes_before, strict=True)
     ]
-    with new_file(path) as scratch:
-        scratch.write_text(json.dumps(tasks, indent=1) + "\n")
+    path.write_text(json.dumps(tasks, indent=1) + "\n")
 
 
 def _write_config(text_names: Sequence[str], data: Annotations, path: Path) -> None:
@@ -85,14 +86,3 @@ def _labelling_config(text_names: Sequence[str], data: Annotations) -> str:
             choice.attrib = {"value": name.replace("$", "$\N{ZERO WIDTH SPACE}"), "alias": name}
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
-
-
-def _is_blank_list(path: Path) -> bool:
-    try:
-        if path.suffix.lower() == ".json":
-            tasks = json.loads(path.read_bytes())
-            return all(set(task) <= {"data", "meta"} and WANTED in task["data"] for task in tasks)
-        rows = pl.read_csv(path.read_bytes(), infer_schema=False)
-        return rows.columns[-2:] == [WANTED, "votes"] and not rows["votes"].count()
-    except (ValueError, TypeError, KeyError, OSError, pl.exceptions.PolarsError):
-        return not path.stat().st_size
