@@ -25,7 +25,9 @@ def test_the_seed_alone_decides_the_model(trained, reviews):
 
 
 def test_score_is_minus_kl(trained, reviews):
-    assert trained.score(reviews) == pytest.approx(-uneven.evaluate(trained, reviews).results["model"].kl)
+    assert trained.score(reviews) == pytest.approx(
+        -uneven.evaluate(trained, reviews, include_seen=True).results["model"].kl
+    )
 
 
 def test_scikit_learns_model_selection_works_on_lists_of_votes(reviews, encoder, quick):

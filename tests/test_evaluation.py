@@ -22,8 +22,8 @@ def test_scores_on_a_case_worked_out_on_paper():
     scores = evaluation.results["model"]
     assert (evaluation.items, evaluation.changed_majorities) == (2, 0.5)
     assert (scores.kl, scores.total_variation) == pytest.approx((np.log(2) / 2, 0.25))
-    assert (scores.accuracy, scores.accuracy_old, scores.wasserstein) == (1, 0.5, None)
-    assert scores.confusion == {"x": {"x": 1, "y": 0}, "y": {"x": 0, "y": 1}}
+    assert (scores.accuracy, scores.accuracy_old, scores.wasserstein) == (0.75, 0.25, None)
+    assert scores.confusion == {"x": {"x": 1, "y": 0}, "y": {"x": 0.5, "y": 0.5}}
     assert [(part.name, part.kl) for part in scores.by_column["topic"]] == [("p", 0), ("q", pytest.approx(np.log(2)))]
     assert sum(scores.entropy_histogram) == sum(evaluation.human_entropy_histogram) == 2
 
@@ -107,10 +107,14 @@ def test_empty_predicted_sets_score_zero(write):
     assert (scores.precision, scores.recall, scores.f1) == (0, 0, 0)
 
 
-def test_seen_texts_are_counted_and_warned_of(trained, reviews, caplog):
+def test_seen_items_are_left_out_and_counted(trained, reviews):
     fresh = Annotations.from_votes(["good good"], ["pos"], classes=reviews.classes)
-    assert uneven.evaluate(trained, reviews[:3].followed_by(fresh)).results["model"].seen == 3
-    assert "trained on 3 of the 4 items" in caplog.text
+    found = uneven.evaluate(trained, reviews[:3].followed_by(fresh))
+    assert (found.items, found.seen_left_out, found.results["model"].seen) == (1, 3, 3)
+    assert found.results["model"].kl == pytest.approx(uneven.evaluate(trained, fresh).results["model"].kl, abs=1e-3)
+    with pytest.raises(UnevenError, match="has seen all of these items"):
+        uneven.evaluate(trained, reviews[:3])
+    assert "was trained on 3 of these 3" in " ".join(uneven.evaluate(trained, reviews[:3], include_seen=True).cautions)
 
 
 def test_predictions_take_what_another_library_gives():
@@ -151,4 +155,4 @@ def test_tags_predicted_from_texts_alone_have_their_mrr(make_checkpoint):
     first = (1 / (ranked[0].index("person") + 1) + 1 / (ranked[0].index("singer") + 1)) / 2
     expected = (first + 1 / (ranked[1].index("place") + 1) + 1 / (ranked[2].index("day") + 1)) / 3
     for scored in (model, model.predictions(texts)):
-        assert uneven.evaluate(scored, data).results["model"].mrr == pytest.approx(expected)
+        assert uneven.evaluate(scored, data, include_seen=True).results["model"].mrr == pytest.approx(expected)

@@ -47,6 +47,29 @@ def test_swapping_classes_or_following_another_view_is_not_random():
     assert verdicts(answers) == steady | {"guesser": "random"}
 
 
+def test_a_large_honest_crowd_has_no_flag_even_with_duplicates():
+    rng = np.random.default_rng(0)
+    chances = rng.beta(0.6, 0.9, 1500)
+    rows = [
+        {"id": f"{item}-{copy}", "text": f"item {item}", "annotator": f"p{person}", "label": label}
+        for item, chance in enumerate(chances)
+        for person, label in zip(rng.choice(200, 3, replace=False), rng.binomial(1, chance, 3).tolist(), strict=True)
+        for copy in range(3)
+    ]
+    assert not [person for person in uneven.inspect(uneven.read(rows)).annotator_records if person.flag]
+
+
+@pytest.mark.parametrize(("dissents", "sentence"), [(0, "People always agree"), (1, "People nearly always agree")])
+def test_unanimous_votes_are_not_called_noise(cli, tmp_path, dissents, sentence):
+    answers = {name: np.zeros(40, int) for name in "abcd"}
+    answers["a"][:dissents] = 1
+    as_rows(answers).write_csv(tmp_path / "votes.csv")
+    printed = cli("inspect", tmp_path / "votes.csv").out
+    assert sentence in printed
+    assert "check the instructions" not in printed
+    assert "several votes on" not in printed
+
+
 def teams(gap, seed, people=30):
     """Team a says 1 more often by `gap`. It also got more of the items that everyone calls 1."""
     rng = np.random.default_rng(seed)
@@ -163,5 +186,5 @@ def test_a_model_judges_single_votes_and_says_if_it_saw_them(trained, reviews, c
     data = uneven.Annotations.from_votes(texts, ["pos", "neg", "neg"])
     assert not uneven.inspect(data).doubtful_votes
     assert uneven.inspect(data, model=trained).doubtful_votes[0].id == "2"
-    uneven.inspect(reviews, model=trained)
-    assert "trained on the votes of 80 items" in caplog.text
+    assert uneven.inspect(reviews, model=trained).doubtful_votes == uneven.inspect(reviews).doubtful_votes
+    assert "no say on 80 items" in caplog.text

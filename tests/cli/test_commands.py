@@ -31,7 +31,7 @@ def test_the_main_job(cli, votes, encoder, tmp_path):
 
     details = cli("evaluate", parts / "test.jsonl", "--model", model, "--details").out
     assert all(title in details for title in ("Too few items", "By agreement", "By majority class", "5 against 5"))
-    assert "95% intervals" in cli("evaluate", votes, "--model", model, "--details").out
+    assert "95% intervals" in cli("evaluate", votes, "--model", model, "--details", "--include-seen").out
     assert (
         cli("calibrate", model, parts / "test.jsonl", "-o", model, "--correction", "temperature", "--json").json["bias"]
         == {}
@@ -64,7 +64,7 @@ def test_predictions_for_a_row_per_vote_can_be_scored(cli, saved, write, tmp_pat
     bad, good = reviews.texts[:2]
     path = write("v.csv", f"text,label\n{good},pos\n{good},pos\n{bad},neg\n{good},neg\n")
     cli("predict", saved, path, "-o", tmp_path / "p.csv")
-    result = cli("evaluate", path, "--predictions", tmp_path / "p.csv", "--json").json
+    result = cli("evaluate", path, "--predictions", tmp_path / "p.csv", "--include-seen", "--json").json
     assert (result["items"], result["results"][str(tmp_path / "p.csv")]["accuracy"]) == (2, 1)
 
 

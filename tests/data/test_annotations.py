@@ -19,10 +19,6 @@ def test_classes_take_their_natural_order(labels, classes):
     assert Annotations.from_votes(["text"], [labels]).classes == classes
 
 
-def test_a_tie_goes_to_the_earlier_class():
-    assert Annotations.from_votes(["a"], [["x", "y"]], classes=["y", "x"]).majorities().tolist() == [0]
-
-
 def test_indexing_keeps_votes_with_their_items(tally):
     data = Annotations.from_counts(["a", "b", "c"], [[1, 0], [0, 0], [2, 3]], classes=["x", "y"])
     assert tally(data[[2, 0]]) == {"c": {"x": 2, "y": 3}, "a": {"x": 1}}

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import uneven
+from uneven.data.majorities import majority_credit
 from uneven.data.splits import hold_out
 
 DEEP = uneven.Annotations.from_counts([f"text {n}" for n in range(60)], [[12, 7, 1]] * 60, classes=list("xyz"))
@@ -36,7 +37,7 @@ def test_groups_and_equal_texts_stay_on_one_side(seed):
 def test_a_stored_majority_does_not_outlive_its_votes():
     data = uneven.read([{"text": f"t{n}", "votes": ["a", "a", "b"], "majority_label": "a"} for n in range(30)])
     train = uneven.split(data, test=0, single=30).train
-    assert train.majorities().tolist() == train.counts.toarray().argmax(axis=1).tolist() != [0] * 30
+    assert majority_credit(train).argmax(axis=1).tolist() == train.counts.toarray().argmax(axis=1).tolist() != [0] * 30
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 import uneven
 from uneven import UnevenError
+from uneven.data.majorities import majority_credit
 
 SPLIT = {"nice": {"neg": 1, "pos": 1}}
 
@@ -204,14 +205,18 @@ def test_snli_takes_its_votes_and_keeps_its_gold_label_as_the_majority(write):
         "gold_label": "neutral",
     }
     data = uneven.read(write("dev.jsonl", [row, row | {"pairID": "q", "sentence2": "c", "gold_label": "-"}]))
-    assert (data.votes_per_item.tolist(), data.majorities().tolist()) == ([2, 2], [1, 0])
+    assert (data.votes_per_item.tolist(), majority_credit(data).argmax(axis=1).tolist()) == ([2, 2], [1, 0])
 
 
 def test_alphanli_finds_its_labels_beside_it(write):
     rows = [{"story_id": "s", "obs1": "a", "obs2": "b", "hyp1": "c", "hyp2": other} for other in "de"]
     write("train-labels.lst", "2\n1\n")
     data = uneven.read(write("train.jsonl", rows))
-    assert (data.task, data.majorities().tolist(), data.column("group")) == ("choose", [1, 0], ["s", "s"])
+    assert (data.task, majority_credit(data).argmax(axis=1).tolist(), data.column("group")) == (
+        "choose",
+        [1, 0],
+        ["s", "s"],
+    )
 
 
 def test_ufet_places_the_mention(write):

@@ -36,7 +36,13 @@ def test_each_command_opens_with_what_it_found_and_what_to_do(cli, saved, votes,
     openings = {
         ("inspect", votes): "People often disagree",
         ("train", votes, "--encoder", encoder, "--method", "frozen", "-o", tmp_path / "m"): "The model is ",
-        ("evaluate", votes, "--model", saved): f"Caution: {saved} was trained on 80 of these 80 items",
+        (
+            "evaluate",
+            votes,
+            "--model",
+            saved,
+            "--include-seen",
+        ): f"Caution: {saved} was trained on 80 of these 80 items",
         ("plan", votes, "--encoder", encoder, "--budget", 20): "Get ",
     }
     for command, opening in openings.items():

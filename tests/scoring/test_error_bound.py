@@ -5,7 +5,7 @@ import pytest
 
 import uneven
 from uneven import Annotations, UnevenError
-from uneven.scoring.error_bound import are_wrong, fit_error_bound
+from uneven.scoring.error_bound import errors_of, fit_error_bound
 
 
 def drawn(items, rng):
@@ -22,9 +22,29 @@ def test_the_bound_holds_as_often_as_promised_and_is_not_far_too_strict():
     assert np.median(errors) > 0.115
 
 
-def test_a_label_among_the_most_voted_is_right():
+def test_a_tie_splits_the_credit():
     data = Annotations.from_counts(["x"] * 3, [[2, 2, 1]] * 3, classes=list("abc"))
-    assert are_wrong(np.arange(3), data).tolist() == [False, False, True]
+    assert errors_of(np.arange(3), data).tolist() == [0.5, 0.5, 1]
+
+
+def test_duplicates_and_groups_count_once():
+    rows = [{"id": at, "text": f"Text  {at % 20}", "story": at % 10, "label": "a"} for at in range(200)]
+    sure = np.tile([0.9, 0.1], (200, 1))
+    with pytest.raises(UnevenError, match="there are 20 with duplicates and groups counted once"):
+        fit_error_bound(sure, uneven.read(rows, classes=["a", "b"]), 0.1)
+    assert fit_error_bound(sure, uneven.read(rows, classes=["a", "b"]), 0.15).decided_share == 1
+    with pytest.raises(UnevenError, match="there are 10 with"):
+        fit_error_bound(sure, uneven.read(rows, classes=["a", "b"], group="story"), 0.15)
+
+
+def test_items_that_were_chosen_set_no_bound():
+    rows = [
+        {"text": f"text {at:03}", "label": "a", "picked": "for a first vote" if at < 150 else ""} for at in range(200)
+    ]
+    data, sure = uneven.read(rows, classes=["a", "b"]), np.tile([0.9, 0.1], (200, 1))
+    assert fit_error_bound(sure, data, 0.1).items == 50
+    with pytest.raises(UnevenError, match="only 0 of these 150 were"):
+        fit_error_bound(sure[:150], data[:150], 0.1)
 
 
 def test_where_nothing_can_be_promised_it_says_what_is_needed():

@@ -14,7 +14,7 @@ def test_a_student_learns_from_texts_alone_and_exports_as_a_stock_classifier(
     options = ["--encoder", encoder, "--steps", 80, "--learning-rate", 3e-3, "--train-word-embeddings"]
     found = cli("distil", saved, texts, "-o", tmp_path / "small", *options, "--json").json["distillation"]
     assert (found["held_out_items"], found["scored_items"], found["student"]["kl"]) == (5, 0, None)
-    results = uneven.evaluate({"small": tmp_path / "small"}, reviews).results
+    results = uneven.evaluate({"small": tmp_path / "small"}, reviews, include_seen=True).results
     assert results["small"].kl < 0.5 * results["prior"].kl
     assert results["small"].seen == 80  # through its teacher
     assert (

@@ -156,7 +156,8 @@ import uneven.serving.server
 from uneven.cli import main
 
 model, votes = sys.argv[1:]
-for words in (["predict", model, votes], ["evaluate", votes, "--model", model], ["inspect", votes, "--model", model],
+for words in (["predict", model, votes], ["evaluate", votes, "--model", model, "--include-seen"],
+              ["inspect", votes, "--model", model],
               ["train", votes, "-o", "model"]):
     try:
         main(words)

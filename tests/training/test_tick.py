@@ -135,7 +135,7 @@ def test_the_commands(cli, frozen, write, tmp_path, ending):
     frozen.save(model := tmp_path / "model")
     votes, predicted = write("votes.jsonl", rows(60, 1)), tmp_path / f"predicted.{ending}"
     cli("predict", model, votes, "-o", predicted)
-    scoring = ["evaluate", votes, "--task", "tick", "--model", model, "--predictions", predicted]
+    scoring = ["evaluate", votes, "--task", "tick", "--model", model, "--predictions", predicted, "--include-seen"]
     of_model, of_file = (cli(*scoring, "--json").json["results"][str(path)] for path in (model, predicted))
     assert (of_file["cross_entropy"], of_file["macro_f1"]) == pytest.approx(
         (of_model["cross_entropy"], of_model["macro_f1"])

@@ -7,6 +7,15 @@ from uneven.data.annotations import Annotations
 from uneven.tasks import TASKS
 
 
+def pairwise_agreement(data: Annotations) -> float | None:
+    """The mean over multi items of the share of pairs of votes that are the same."""
+    paired = data.votes_per_item >= 2
+    if not TASKS[data.task].has_distribution or not paired.any():
+        return None
+    sizes = data.totals[paired]
+    return float(((data.counts[paired].power(2).sum(axis=1) - sizes).clip(0) / (sizes * (sizes - 1))).mean())
+
+
 def krippendorff_alpha(data: Annotations, *, ordinal: bool = False) -> float | None:
     """None where it is undefined: without multi items, or where all their votes are for one class."""
     if data.has_boxes:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from uneven.analysis.shortfall import shortfalls
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats, Ints
 
@@ -42,8 +43,7 @@ class Comparisons:
             return pl.DataFrame(schema={"annotator": pl.UInt32, "compared": pl.Int64})
         with np.errstate(divide="ignore", invalid="ignore"):
             figures = self._agreement() | self._favourite() | self._association()
-            if self.data.ordinal:
-                figures |= self._on_the_scale()
+            figures |= self._on_the_scale() if self.data.ordinal else self._among_classes()
         table = pl.DataFrame({"compared": self._votes} | figures).with_row_index("annotator")
         return table.filter(pl.col("compared") > 0)
 
@@ -67,6 +67,12 @@ class Comparisons:
         """For each vote, how many others chose its class."""
         same: Floats = self.data.counts[self.item, self.label] - 1
         return same
+
+    @cached_property
+    def _squares(self) -> Floats:
+        """For each vote, the sum of the other votes' squared shares."""
+        squares: Floats = (self.data.counts.power(2).sum(axis=1)[self.item] - 2 * self._same - 1) / self.others**2
+        return squares
 
     def _summed_shares(self, row: Ints, rows: int) -> csr_array:
         """The other votes' shares per class, summed over the votes of each row."""
@@ -93,6 +99,7 @@ class Comparisons:
         room[room < _TINY] = np.nan
         return {
             "agreement": self._mean(observed),
+            "room": room,
             "kappa": self._mean(observed - expected) / room,
             "kappa_error": self._standard_error(observed - expected) / room,
         }
@@ -106,9 +113,8 @@ class Comparisons:
 
     def _association(self) -> dict[str, Floats]:
         """How far a person's answer tells what the others chose, whether or not it is the same."""
-        squares = self.data.counts.power(2).sum(axis=1)[self.item] - 2 * self._same - 1
         of_mean = self._others_shares.power(2).sum(axis=1)
-        others_variance = self._mean(squares / self.others**2) - of_mean
+        others_variance = self._mean(self._squares) - of_mean
         others_variance[others_variance < _TINY] = np.nan
         own_variance = 1 - self._own_shares.power(2).sum(axis=1)
         own_variance[own_variance < _TINY] = np.nan
@@ -127,12 +133,21 @@ class Comparisons:
             "class_gap": abs(self._own_shares - self._others_shares).sum(axis=1) / 2,
         }
 
+    def _among_classes(self) -> dict[str, Floats]:
+        usual = np.bincount(self.label, minlength=len(self.data.classes)) / len(self.label)
+        with_usual = ((self.data.counts @ usual)[self.item] - usual[self.label]) / self.others
+        products = self._same / self.others - usual[self.label] - with_usual + usual @ usual
+        squares = self._squares - 2 * with_usual + usual @ usual
+        return {"shortfall": shortfalls(self.person, products, squares, self.others, len(self._votes))}
+
     def _on_the_scale(self) -> dict[str, Floats]:
         own = self.label.astype(float)
         others = ((self.data.counts @ np.arange(len(self.data.classes)))[self.item] - own) / self.others
         variances = self._covariance(own, own) * self._covariance(others, others)
         variances[variances < _TINY] = np.nan
+        products, squares = (own - own.mean()) * (others - own.mean()), (others - own.mean()) ** 2
         return {
+            "shortfall": shortfalls(self.person, products, squares, self.others, len(self._votes)),
             "correlation": self._covariance(own, others) / np.sqrt(variances),
             "shift": self._mean(own - others),
             "shift_error": self._standard_error(own - others),

@@ -14,10 +14,12 @@ from uneven.analysis.annotator_statistics import Comparisons
 from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
 from uneven.data.annotations import Annotations
 from uneven.data.task_names import VOTE_RULES
+from uneven.data.types import Ints
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 _Z_95 = 1.96
+_FEWEST_BY_CHANCE = 5  # disagreements, for kappa to have an interval
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Annotator:
     Attributes:
         agreement: The share of other people's votes on the same items that match this person's.
         kappa: That agreement, scaled so that 0 is what the same answers would get in a shuffled order.
-        kappa_interval: Its 95% interval.
+        kappa_interval: Its 95% interval, unless nearly all answers would agree by chance.
         flag: Set where the answers seem not to depend on the items. Steady disagreement is not flagged.
         tendency: Set where they do depend on the items, but not as the others' do. On a scale, `strict` is
             lower than the others, and `lenient` higher. Among boxes, they tick fewer and more.
@@ -47,16 +49,21 @@ class Annotator:
     shift: float | None = None
 
 
-def annotator_records(data: Annotations) -> tuple[Annotator, ...]:
+def annotator_records(data: Annotations, clusters: Ints) -> tuple[Annotator, ...]:
     """The busiest first."""
     if data.joins_votes or not data.votes["annotator"].count():
         return ()
-    figures = _figures_by_person(data)
+    figures = _figures_by_person(data, clusters)
     crowd = _crowd(data, figures)
-    with_allies = _outsiders_with_allies(data, figures, crowd)
+    outsiders = flags.outsiders(figures, crowd)
+    with_allies = _with_allies(data, outsiders, clusters)
+    verdicts = {
+        number: flags.verdict(person, crowd, is_outsider=number in outsiders, has_allies=number in with_allies)
+        for number, person in figures.items()
+    }
     people = _gold_records(data).sort("votes", "name", descending=[True, False])
     return tuple(
-        _record(row, figures.get(row["annotator"]), crowd, has_allies=row["annotator"] in with_allies)
+        _record(row, figures.get(row["annotator"], {}), verdicts.get(row["annotator"], Verdict()))
         for row in people.iter_rows(named=True)
     )
 
@@ -100,18 +107,27 @@ def _gold_records(data: Annotations) -> pl.DataFrame:
     return people.with_columns(data.annotators["name"].gather(people["annotator"]))
 
 
-def _figures_by_person(data: Annotations) -> dict[int, Figures]:
+def _figures_by_person(data: Annotations, clusters: Ints) -> dict[int, Figures]:
     table = boxes.annotator_statistics(data) if data.has_boxes else Comparisons.of(data).statistics()
+    table = table.with_columns(independent=pl.col("compared").cast(pl.Float64))
+    if clusters.max() + 1 < len(clusters):
+        item = data.votes["item"].to_numpy()
+        votes = data.votes.select("annotator", cluster=clusters[item]).filter(data.votes_per_item[item] >= 2)
+        sizes = votes.group_by("annotator", "cluster").agg(size=pl.len().cast(pl.Float64))
+        repeats = sizes.group_by("annotator").agg(repeats=(pl.col("size") ** 2).sum() / pl.col("size").sum())
+        table = table.join(repeats, on="annotator").with_columns(
+            pl.col("independent") / pl.col("repeats"), pl.col("^.*_error$") * pl.col("repeats").sqrt()
+        )
     return {row["annotator"]: row for row in table.iter_rows(named=True)}
 
 
 def _crowd(data: Annotations, figures: dict[int, Figures]) -> Crowd:
-    judged = [row["correlation"] for row in figures.values() if row["compared"] >= flags.FEWEST_TO_JUDGE]
+    judged = [row["correlation"] for row in figures.values() if row["independent"] >= flags.FEWEST_TO_JUDGE]
     defined = [correlation for correlation in judged if not math.isnan(correlation)]
     std = float(data.chosen_labels["label"].to_numpy().std()) if data.ordinal else None
     if data.has_boxes:
         std = float(data.votes["labels"].list.len().to_numpy().std())
-    return Crowd(max(float(np.median(defined or [0])), _correlation_of_any_vote(data)), std)
+    return Crowd(max(float(np.median(defined or [0])), _correlation_of_any_vote(data)), std, max(1, len(judged)))
 
 
 def _correlation_of_any_vote(data: Annotations) -> float:
@@ -123,22 +139,22 @@ def _correlation_of_any_vote(data: Annotations) -> float:
     return alpha / math.sqrt(alpha + (1 - alpha) / others)
 
 
-def _outsiders_with_allies(data: Annotations, figures: dict[int, Figures], crowd: Crowd) -> set[int]:
+def _with_allies(data: Annotations, outsiders: set[int], clusters: Ints) -> set[int]:
     """People who guess do not agree with one another, but a minority does."""
-    outsiders = [person for person, row in figures.items() if flags.is_outsider(row, crowd)]
     if len(outsiders) < 2:
         return set()
     among_them = data.with_votes_kept(data.votes["annotator"].is_in(outsiders).fill_null(False))
-    return {person for person, row in _figures_by_person(among_them).items() if flags.agrees_beyond_chance(row)}
+    return {
+        person for person, row in _figures_by_person(among_them, clusters).items() if flags.agrees_beyond_chance(row)
+    }
 
 
-def _record(row: dict[str, Any], figures: Figures | None, crowd: Crowd, *, has_allies: bool) -> Annotator:
-    defined = {name: value for name, value in (figures or {}).items() if math.isfinite(value)}
+def _record(row: dict[str, Any], figures: Figures, verdict: Verdict) -> Annotator:
+    defined = {name: value for name, value in figures.items() if math.isfinite(value)}
     interval = None
-    if "kappa_error" in defined:
+    if "kappa_error" in defined and defined["room"] * defined["independent"] >= _FEWEST_BY_CHANCE:
         margin = _Z_95 * defined["kappa_error"]
-        interval = (defined["kappa"] - margin, min(1.0, defined["kappa"] + margin))
-    verdict = flags.verdict(figures, crowd, has_allies=has_allies) if figures and interval else Verdict()
+        interval = (min(defined["kappa"], max(-1.0, defined["kappa"] - margin)), min(1.0, defined["kappa"] + margin))
     return Annotator(
         name=row["name"],
         votes=row["votes"],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from uneven.analysis.shortfall import shortfalls
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 
@@ -62,6 +63,8 @@ def annotator_statistics(data: Annotations) -> pl.DataFrame:
     votes = data.votes.select("item", "annotator", "labels").with_row_index("vote").drop_nulls("annotator")
     votes = votes.filter(data.votes_per_item[votes["item"].to_numpy()] >= 2)
     item, person = votes["item"].to_numpy(), votes["annotator"].to_numpy()
+    if not len(votes):
+        return pl.DataFrame(schema={"annotator": pl.UInt32, "compared": pl.Int64})
     compared = np.maximum(np.bincount(person, minlength=len(data.annotators)), 1)
 
     def mean(values: Floats) -> Floats:
@@ -69,7 +72,7 @@ def annotator_statistics(data: Annotations) -> pl.DataFrame:
         return means
 
     ticks, counts = data.choices()[votes["vote"].to_numpy()].tocsc(), data.counts.tocsc()
-    agreement, above_chance, extra_ticks = np.zeros((3, len(votes)))
+    agreement, above_chance, extra_ticks, products, squares = np.zeros((5, len(votes)))
     own_variance, others_variance, room = np.zeros((3, len(compared)))
     for box in range(len(data.classes)):
         own = ticks[:, [box]].toarray()[:, 0]
@@ -78,6 +81,8 @@ def annotator_statistics(data: Annotations) -> pl.DataFrame:
         agreement += observed / len(data.classes)
         above_chance += observed - expected
         extra_ticks += own - others
+        products += (own - own.mean()) * (others - own.mean())
+        squares += (others - own.mean()) ** 2
         room += 1 - mean(expected)
         own_variance += mean(own) - mean(own) ** 2
         others_variance += mean(others**2) - mean(others) ** 2
@@ -90,6 +95,8 @@ def annotator_statistics(data: Annotations) -> pl.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):
         figures = {
             "agreement": mean(agreement),
+            "room": room,
+            "shortfall": shortfalls(person, products, squares, data.totals[item] - 1, len(compared)),
             "kappa": mean(above_chance) / room,
             "kappa_error": standard_error(above_chance) / room,
             "correlation": mean(above_chance) / 2 / np.sqrt(np.where(variances > 1e-12, variances, np.nan)),

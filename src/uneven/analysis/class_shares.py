@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.machines import answers_of, machine_names
-from uneven.data.types import Bools, Floats
-from uneven.support.console import log
+from uneven.data.clusters import independent_items
+from uneven.data.machines import Answers, answers_of, machine_names, traits_of
+from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring import sampling
+from uneven.scoring.intervals import mean_interval
+from uneven.scoring.links import link_of
 
-FEWEST_VOTED = 10
-
-_PLAINLY_DIFFERENT = 0.001  # a p-value
+_FEWEST_VOTED = 10
 
 
 @dataclass(frozen=True)
@@ -29,71 +30,60 @@ class ClassShare:
 
 
 class CorpusShares(NamedTuple):
+    """`items` counts the voted items that the shares rest on. Without shares, `lacking` says what they need."""
+
     by_class: dict[str, ClassShare]
     machine: str | None = None
     voted_look_random: bool | None = None
+    items: int | None = None
+    lacking: str | None = None
 
 
-def corpus_shares(data: Annotations) -> CorpusShares:
+def corpus_shares(data: Annotations, clusters: Ints) -> CorpusShares:
     """From the machine that gives the narrowest intervals."""
-    if data.labelled.sum() < FEWEST_VOTED or not len(data.machine_answers):
+    if not len(data.machine_answers):
         return CorpusShares({})
-    answers = {name: _shares_of(data, name) for name in machine_names(data)}
-    human = data.distributions()[data.labelled]
-    estimates = {name: _corrected(human, shares, data.labelled) for name, shares in answers.items()}
+    needed = f"{_FEWEST_VOTED} items with votes, counting duplicates and groups once"
+    if independent_items(clusters[data.labelled]) < _FEWEST_VOTED:
+        return CorpusShares({}, lacking=needed)
+    sample = data.labelled
+    if not sample.all():
+        sample = sampling.random_sample(data, sample, traits_of(data), clusters)
+    if independent_items(clusters[sample]) < _FEWEST_VOTED:
+        lacking = f"{_FEWEST_VOTED} voted items that were drawn at random, and these were not. {sampling.REMEDY}"
+        return CorpusShares({}, voted_look_random=False, lacking=lacking)
+
+    estimates = {name: _corrected(data, answers_of(data, name), sample, clusters) for name in machine_names(data)}
     best = min(estimates, key=lambda name: sum(share.high - share.low for share in estimates[name]))
+    return CorpusShares(dict(zip(data.classes, estimates[best], strict=True)), best, True, int(sample.sum()))
 
-    difference = _plain_difference(data, answers[best])
-    if difference:
-        log.warning(
-            "The voted items are no random draw: %s. The shares of the corpus may be off by more than their intervals.",
-            difference,
+
+def _corrected(data: Annotations, answers: Answers, sample: Bools, clusters: Ints) -> list[ClassShare]:
+    human, others = data.distributions()[sample], answers.given & ~sample
+    weights, of_others, variances = np.zeros((3, len(data.classes)))
+    if others.any():
+        of_others = answers.shares[others].mean(axis=0)
+        variances = answers.shares[answers.given].var(axis=0) / independent_items(clusters[others])
+    # A gap takes the mean answer, which tells nothing about the item.
+    machine = np.where(answers.given[sample, None], answers.shares[sample], of_others)
+    if others.any():
+        weights = _best_weights(human, machine, variances * independent_items(clusters[sample]))
+
+    corrected = human - weights * (machine - of_others)
+    estimates = link_of(data).normalised(corrected.mean(axis=0, keepdims=True).clip(0, 1))[0]
+    own_shares = answers.shares.sum(axis=0) / max(1, answers.given.sum())
+    shares = []
+    for at, (estimate, weight) in enumerate(zip(estimates.tolist(), weights, strict=True)):
+        limits = -weight * (1 - of_others[at]), 1 + weight * of_others[at]
+        low, high = mean_interval(corrected[:, at], clusters[sample], limits, weight**2 * variances[at])
+        shares.append(
+            ClassShare(estimate, max(min(low, estimate), 0), min(max(high, estimate), 1), float(own_shares[at]))
         )
-    return CorpusShares(dict(zip(data.classes, estimates[best], strict=True)), best, not difference)
+    return shares
 
 
-def _shares_of(data: Annotations, machine: str) -> Floats:
-    """A gap takes the machine's mean answer, which tells nothing about the item."""
-    answers = answers_of(data, machine)
-    if not answers.given.any():
-        return answers.shares
-    return np.where(answers.given[:, None], answers.shares, answers.shares[answers.given].mean(axis=0))
-
-
-def _corrected(human: Floats, machine: Floats, is_voted: Bools) -> list[ClassShare]:
-    from scipy.special import stdtrit
-
-    voted, unvoted = machine[is_voted], machine[~is_voted]
-    estimate, variance = human.mean(axis=0), human.var(axis=0, ddof=1) / len(voted)
-    if len(unvoted):
-        # The weight that gives the least variance. It is 0 for a useless machine, which leaves the votes' own mean.
-        covariance = ((human - estimate) * (voted - voted.mean(axis=0))).mean(axis=0)
-        spread = (1 + len(voted) / len(unvoted)) * machine.var(axis=0, ddof=1)
-        weight = (covariance / np.maximum(spread, 1e-12)).clip(0, 1)
-        errors = human - weight * voted
-        estimate = (weight * unvoted.mean(axis=0) + errors.mean(axis=0)).clip(0, 1)
-        variance = errors.var(axis=0, ddof=1) / len(voted) + weight**2 * unvoted.var(axis=0) / len(unvoted)
-
-    margin = stdtrit(len(voted) - 1, 0.975) * np.sqrt(variance)
-    # A class that got no vote, or every vote, has no variance to go by, so it takes the rule of three.
-    margin[np.isin(human.mean(axis=0), (0, 1))] = 3 / len(voted)
-    columns = estimate, (estimate - margin).clip(0), np.minimum(estimate + margin, 1), machine.mean(axis=0)
-    return [ClassShare(*row) for row in np.column_stack(columns).tolist()]
-
-
-def _plain_difference(data: Annotations, machine: Floats) -> str | None:
-    """What tells the voted items from the others, if anything does."""
-    from scipy.special import ndtr
-
-    voted, unvoted = data.labelled.sum(), (~data.labelled).sum()
-    if not unvoted:
-        return None
-    lengths = np.log1p(data.items["text"].str.len_chars().to_numpy())
-    traits = np.column_stack([machine, lengths])
-    gaps = traits[data.labelled].mean(axis=0) - traits[~data.labelled].mean(axis=0)
-    z_scores = np.abs(gaps) / np.maximum(traits.std(axis=0) * np.sqrt(1 / voted + 1 / unvoted), 1e-9)
-    if 2 * ndtr(-z_scores.max()) * len(z_scores) > _PLAINLY_DIFFERENT:
-        return None
-    if z_scores.argmax() == len(data.classes):
-        return f"they are {'longer' if gaps[-1] > 0 else 'shorter'} than the others"
-    return "the machine answers differently on them than on the others"
+def _best_weights(human: Floats, machine: Floats, cost_of_others: Floats) -> Floats:
+    """For each class, the machine's weight that gives the least variance. A useless machine gets about 0."""
+    covariance = ((human - human.mean(axis=0)) * machine).mean(axis=0)
+    weights: Floats = (covariance / np.maximum(machine.var(axis=0) + cost_of_others, 1e-12)).clip(0, 1)
+    return weights

@@ -43,7 +43,7 @@ class _Votes(NamedTuple):
 
 
 def doubtful_votes(data: Annotations, predicted: Floats | None = None) -> tuple[DoubtfulVote, ...]:
-    """The most doubtful first. Without a model's `predicted` shares, a vote needs others on its item to be judged."""
+    """The most doubtful first. Where a model has `predicted` no shares, or NaN, only the other votes can tell."""
     if len(data) * len(data.classes) > _MOST_CELLS:
         log.warning("Not looking for doubtful votes: items times classes are over the limit of %s.", f"{_MOST_CELLS:,}")
         return ()
@@ -68,7 +68,9 @@ def _slips_among_boxes(data: Annotations, predicted: Floats | None) -> pl.DataFr
 
 
 def _slips(data: Annotations, predicted: Floats | None, chance_in_a_slip: float | Floats) -> pl.DataFrame:
-    can_be_judged = data.votes_per_item >= (2 if predicted is None else 1)
+    if predicted is None:
+        predicted = np.full((len(data), 1), np.nan)
+    can_be_judged = data.votes_per_item >= np.where(np.isnan(predicted[:, 0]), 2, 1)
     table = data.chosen_labels.filter(pl.col("weight") >= 1).select("item", "annotator", "label")
     table = table.filter(can_be_judged[table["item"].to_numpy()])
     if not len(table):
@@ -88,18 +90,19 @@ def _slips(data: Annotations, predicted: Floats | None, chance_in_a_slip: float 
     return table.with_columns(probability=probability)
 
 
-def _chance_as_a_view(data: Annotations, votes: _Votes, predicted: Floats | None) -> Floats:
+def _chance_as_a_view(data: Annotations, votes: _Votes, predicted: Floats) -> Floats:
     """The share that the other votes give each vote's class, times how much more often this person chooses it."""
     counts, totals = data.counts.toarray(), data.totals
     others = totals[votes.item] - 1
-    if predicted is None:
-        # Where the others went one way, a further vote goes as it does on all items: to a near class, on a scale.
-        following = _following_votes(counts, totals)
-        from_all = (counts @ following)[votes.item, votes.label]
-        prior = (from_all - following[votes.label, votes.label]) / others
-        concentration = _concentration(np.broadcast_to(counts.sum(axis=0) / counts.sum(), counts.shape), counts) + 1
-    else:
-        prior, concentration = predicted[votes.item, votes.label], _concentration(predicted, counts)
+    # Where the others went one way, a further vote goes as it does on all items: to a near class, on a scale.
+    following = _following_votes(counts, totals)
+    from_all = (counts @ following)[votes.item, votes.label]
+    prior = (from_all - following[votes.label, votes.label]) / np.maximum(others, 1)
+    usual = np.broadcast_to(counts.sum(axis=0) / counts.sum(), counts.shape)
+    concentration = np.full(len(prior), _concentration(usual, counts) + 1)
+    if (has_model := ~np.isnan(predicted[:, 0])).any():
+        prior = np.where(has_model[votes.item], predicted[votes.item, votes.label], prior)
+        concentration[has_model[votes.item]] = _concentration(predicted[has_model], counts[has_model])
     share = (counts[votes.item, votes.label] - 1 + concentration * prior) / (others + concentration)
     odds = share / np.maximum(1 - share, 1e-9) * _habit(data, votes, counts)
     chance: Floats = odds / (1 + odds)

@@ -1,4 +1,7 @@
-"""Telling answers that ignore the items from answers that follow them in another way than the crowd's."""
+"""Telling answers that ignore the items from answers that follow them in another way than the crowd's.
+
+Every test counts a person's `independent` votes, in which duplicates and groups count once.
+"""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -9,7 +12,8 @@ FEWEST_TO_JUDGE = 10
 
 _NEARLY_ALWAYS = 0.95
 _NEARER_TO_CHANCE = 0.55  # of the usual correlation
-_Z_ONE_SIDED, _Z_95, _Z_BEYOND_CHANCE, _Z_STEADY = 1.64, 1.96, 2.2, 3.3
+_FALSE_DISCOVERY_RATE = 0.05
+_Z_95, _Z_BEYOND_CHANCE, _Z_NOT_OPPOSITE, _Z_STEADY = 1.96, 2.2, 2.33, 3.3
 _SMALLEST_SHIFT = 0.4  # in standard deviations of all votes
 _SMALLEST_CLASS_GAP = 0.2
 
@@ -24,6 +28,7 @@ class Crowd(NamedTuple):
 
     correlation: float
     std: float | None
+    people: int
 
 
 class Verdict(NamedTuple):
@@ -32,55 +37,62 @@ class Verdict(NamedTuple):
     tendency: Tendency | None = None
 
 
-def verdict(person: Figures, crowd: Crowd, *, has_allies: bool) -> Verdict:
+def outsiders(people: Mapping[int, Figures], crowd: Crowd) -> set[int]:
+    """Those who follow the others too little for bad luck, in a crowd of this size (Benjamini and Hochberg)."""
+    from scipy.special import ndtr
+
+    judged = {number: person for number, person in people.items() if person["independent"] >= FEWEST_TO_JUDGE}
+    p_values = np.ones(len(judged))
+    for at, person in enumerate(judged.values()):
+        if person["favourite_share"] >= _NEARLY_ALWAYS:
+            p_values[at] = _chance_of_constant(person)
+        elif crowd.correlation > 0 and person["correlation"] < _NEARER_TO_CHANCE * crowd.correlation:
+            p_values[at] = ndtr(-person["shortfall"] * np.sqrt(person["independent"]))
+    ranked = np.sort(p_values)
+    passing = ranked[ranked <= _FALSE_DISCOVERY_RATE * np.arange(1, len(ranked) + 1) / max(1, len(ranked))]
+    return {number for number, p_value in zip(judged, p_values, strict=True) if p_value <= passing.max(initial=-1)}
+
+
+def verdict(person: Figures, crowd: Crowd, *, is_outsider: bool, has_allies: bool) -> Verdict:
     """`has_allies` says that the person agrees with others who also differ from the crowd."""
-    if person["compared"] < FEWEST_TO_JUDGE:
+    votes = person["independent"]
+    if votes < FEWEST_TO_JUDGE:
         return Verdict()
     if person["favourite_share"] >= _NEARLY_ALWAYS:
-        return _constant(person)
-    tendency = _tendency(person, crowd)
-    if not is_outsider(person, crowd):
-        return Verdict(tendency=tendency)
+        is_likely = _chance_of_constant(person) * crowd.people < _FALSE_DISCOVERY_RATE / 5
+        return Verdict("constant", "likely" if is_likely else "possible") if is_outsider else Verdict()
 
-    beyond_chance = person["correlation"] * np.sqrt(person["compared"] - 1)
-    if beyond_chance > _Z_BEYOND_CHANCE:
-        return Verdict(tendency=tendency)
+    beyond_chance = person["correlation"] * np.sqrt(votes - 1)
+    if not is_outsider or beyond_chance > _Z_BEYOND_CHANCE:
+        return Verdict(tendency=_tendency(person, crowd))
     if beyond_chance < -_Z_BEYOND_CHANCE or has_allies or _tells_of_the_others(person):
         return Verdict(tendency="differs steadily")
-    if person["correlation"] < -_NEARER_TO_CHANCE * crowd.correlation:  # as likely the opposite of the usual view
+    # Where the crowd agrees little, a guess cannot be told from the opposite of the usual view.
+    if _plausible_correlation(person, -_Z_NOT_OPPOSITE) < -crowd.correlation:
         return Verdict()
-    is_likely = _highest_plausible(person, _Z_95) < crowd.correlation / 2
+    is_likely = _plausible_correlation(person, _Z_95) < crowd.correlation / 2
     return Verdict("random", "likely" if is_likely else "possible")
 
 
-def is_outsider(person: Figures, crowd: Crowd) -> bool:
-    """Nearer to chance than to the usual person, and too far from the usual person for bad luck."""
-    if person["compared"] < FEWEST_TO_JUDGE or not crowd.correlation > 0:
-        return False
-    is_low = person["correlation"] < _NEARER_TO_CHANCE * crowd.correlation
-    return is_low and _highest_plausible(person, _Z_ONE_SIDED) < crowd.correlation
-
-
 def agrees_beyond_chance(person: Figures) -> bool:
-    return person["compared"] >= FEWEST_TO_JUDGE and person["correlation"] * np.sqrt(person["compared"]) > _Z_STEADY
+    votes = person["independent"]
+    return votes >= FEWEST_TO_JUDGE and person["correlation"] * np.sqrt(votes) > _Z_STEADY
 
 
-def _highest_plausible(person: Figures, z: float) -> float:
-    """The upper end of an interval for the correlation, by Fisher's transformation."""
+def _plausible_correlation(person: Figures, z: float) -> float:
+    """An end of an interval for it, by Fisher's transformation."""
     transformed = np.arctanh(np.clip(person["correlation"], -0.999, 0.999))
-    return float(np.tanh(transformed + z / np.sqrt(person["compared"] - 3)))
+    return float(np.tanh(transformed + z / np.sqrt(person["independent"] - 3)))
 
 
-def _constant(person: Figures) -> Verdict:
-    """One answer nearly always, where the others' votes on the same items make that improbable."""
-    from scipy.special import bdtrc
+def _chance_of_constant(person: Figures) -> float:
+    """Of giving one answer so often, going by the others' votes on the same items."""
+    from scipy.special import betainc
 
-    expected, votes = min(1.0, person["favourite_expected"]), int(person["compared"])
-    favourites = round(person["favourite_share"] * votes)
-    chance = bdtrc(favourites - 1, votes, expected)
-    if chance >= 0.05 or (favourites < votes and expected > 0.8):
-        return Verdict()
-    return Verdict("constant", "likely" if chance < 0.001 else "possible")
+    expected, share, votes = min(1.0, person["favourite_expected"]), person["favourite_share"], person["independent"]
+    if share < 1 and expected > 0.8:
+        return 1.0
+    return float(betainc(share * votes, (1 - share) * votes + 1, max(expected, 0.0)))
 
 
 def _tells_of_the_others(person: Figures) -> bool:
@@ -89,7 +101,7 @@ def _tells_of_the_others(person: Figures) -> bool:
 
     if "explained" not in person:  # boxes cannot be swapped within one answer
         return False
-    between, within = person["classes_used"] - 1, person["compared"] - person["classes_used"]
+    between, within = person["classes_used"] - 1, person["independent"] - person["classes_used"]
     dimensions = max(1, person["others_classes"] - 1)
     if within < 1:
         return False
@@ -98,9 +110,12 @@ def _tells_of_the_others(person: Figures) -> bool:
 
 
 def _tendency(person: Figures, crowd: Crowd) -> Tendency | None:
+    from scipy.special import ndtri
+
+    z = max(_Z_STEADY, ndtri(1 - _FALSE_DISCOVERY_RATE / 2 / crowd.people))
     if crowd.std is None:
-        by_luck = _Z_STEADY * np.sqrt(person["classes_used"] / 8 / person["compared"])
+        by_luck = z * np.sqrt(person["classes_used"] / 8 / person["independent"])
         return "differs steadily" if person["class_gap"] > max(_SMALLEST_CLASS_GAP, by_luck) else None
-    if abs(person["shift"]) > max(_SMALLEST_SHIFT * crowd.std, _Z_STEADY * person["shift_error"]):
+    if abs(person["shift"]) > max(_SMALLEST_SHIFT * crowd.std, z * person["shift_error"]):
         return "lenient" if person["shift"] > 0 else "strict"
     return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from uneven.analysis.agreement import krippendorff_alpha
+from uneven.analysis.agreement import krippendorff_alpha, pairwise_agreement
 from uneven.analysis.annotators import Annotator, annotator_records
 from uneven.analysis.boxes import BoxAgreement, BoxPair, box_agreements, box_pairs
 from uneven.analysis.class_shares import ClassShare, CorpusShares, corpus_shares
@@ -13,7 +13,9 @@ from uneven.analysis.doubtful_votes import DoubtfulVote, doubtful_votes
 from uneven.analysis.groups import GroupComparison, compare_groups
 from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of
 from uneven.data.machines import machine_names
+from uneven.data.majorities import changed_majorities
 from uneven.data.types import Floats
 from uneven.support.display import Shown
 
@@ -48,12 +50,15 @@ class Inspection(Shown):
         votes_per_class: Whole numbers, unless double picks were split. For `tick`, how many votes tick each box.
         annotators: How many people are named.
         krippendorff_alpha: The nominal alpha. The ordinal one is given for ordinal classes only.
+        agreement: The share of pairs of votes on one item that are the same.
         items_by_votes: How many items have each number of votes. Probabilities count as no votes.
         changed_majorities: The share of items whose majority differs from their old label.
         machines: Whether each machine can stand in for a person, and where it errs.
         class_shares: How people would vote on the whole corpus, from the voted items and a machine's answers.
         class_shares_machine: The machine that went into them.
-        voted_look_random: Whether the voted items look like a random draw, as those shares assume.
+        class_shares_items: How many voted items they rest on: those that were drawn at random.
+        class_shares_lacking: What they need, if there is a machine and they are withheld.
+        voted_look_random: Whether enough of the voted items look like a random draw.
         groups: For each column asked for, how its groups of annotators differ on the same items.
         doubtful_votes: The votes that are likeliest to be slips, most doubtful first.
         boxes, box_pairs: For the task `tick`: how people agree on each box, and which boxes go together.
@@ -84,13 +89,17 @@ class Inspection(Shown):
     boxes: dict[str, BoxAgreement] = field(default_factory=dict)
     box_pairs: tuple[BoxPair, ...] = ()
     ordinal: bool = False
+    agreement: float | None = None
+    class_shares_items: int | None = None
+    class_shares_lacking: str | None = None
 
 
 def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
     """`predicted` has a model's shares for each item."""
     has_shares = not data.joins_votes
     machines = machine_names(data) if has_shares else []
-    shares = corpus_shares(data) if has_shares else CorpusShares({})
+    clusters = clusters_of(data.items)
+    shares = corpus_shares(data, clusters) if has_shares else CorpusShares({})
     per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
     entropies = data.entropies()
@@ -104,14 +113,17 @@ def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, 
         votes_per_class=dict(zip(data.classes, per_class, strict=True)),
         krippendorff_alpha=krippendorff_alpha(data),
         krippendorff_alpha_ordinal=krippendorff_alpha(data, ordinal=True) if data.ordinal else None,
+        agreement=pairwise_agreement(data),
         items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
         entropy=_spread(entropies[data.multi]) if has_entropy else None,
-        changed_majorities=data.changed_majorities(),
+        changed_majorities=changed_majorities(data),
         most_disputed=_most_disputed(data, entropies) if has_entropy else (),
-        annotator_records=annotator_records(data),
-        machines={name: machine_record(data, name, stand_in_margin) for name in machines},
+        annotator_records=annotator_records(data, clusters),
+        machines={name: machine_record(data, name, stand_in_margin, clusters) for name in machines},
         class_shares=shares.by_class,
         class_shares_machine=shares.machine,
+        class_shares_items=shares.items,
+        class_shares_lacking=shares.lacking,
         voted_look_random=shares.voted_look_random,
         groups={column: compare_groups(data, column) for column in by},
         doubtful_votes=doubtful_votes(data, predicted) if has_shares else (),

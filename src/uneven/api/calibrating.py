@@ -117,6 +117,6 @@ def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) ->
             "Leaving out %s that the model has seen, on which it errs too rarely.", counted(is_seen.sum(), "item")
         )
         data = data[~is_seen]
-    error_bound.check_enough_items(len(data), max_error)
+    error_bound.check_enough_items(data, max_error)
     bound = error_bound.fit_error_bound(model.predict(data).probabilities, data, max_error)
     return replace(model, output=replace(model.output, error_bound=bound))

@@ -9,9 +9,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
 from uneven.api.results import Evaluation
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of, independent_items
 from uneven.data.predictions import PredictionKind, Predictions
+from uneven.data.types import Bools
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
 from uneven.scoring.annotator_effects import AnnotatorEffects
@@ -34,6 +38,7 @@ def evaluate(
     *,
     by: str | Sequence[str] = (),
     machine: str | Sequence[str] = (),
+    include_seen: bool = False,
     seed: int = 0,
 ) -> Evaluation:
     """Score one model or several on the labelled items, beside the baselines.
@@ -43,6 +48,7 @@ def evaluate(
             A dict names them; otherwise an object is called `model`, and a path by its own name.
         by: Columns of the data by whose values the scores are broken down.
         machine: Machines whose answers the models take in, as in `Classifier.predictions`.
+        include_seen: Also score the items that a model was trained on, on which it looks too good.
         seed: For the bootstrap, and for halving the votes in the estimated-human row.
 
     >>> data = uneven.Annotations.from_counts(["fine", "sick!"], [[1, 9], [4, 6]], classes=["neg", "pos"])
@@ -50,7 +56,7 @@ def evaluate(
     >>> round(uneven.evaluate(guesses, data).results["model"].kl, 3)
     0.018
     """
-    comparison = Comparison(data, [by] if isinstance(by, str) else by, machine=machine)
+    comparison = Comparison(data, [by] if isinstance(by, str) else by, machine=machine, include_seen=include_seen)
     if isinstance(models, Mapping):
         for name, model in models.items():
             comparison.add(model, str(name))
@@ -68,8 +74,9 @@ class Comparison:
     by: Sequence[str] = ()
     device: str = "auto"
     machine: str | Sequence[str] = ()
+    include_seen: bool = False
     _predictions: dict[str, Predictions] = field(default_factory=dict)
-    _seen: dict[str, int] = field(default_factory=dict)
+    _seen: dict[str, Bools] = field(default_factory=dict)
     _effects: dict[str, AnnotatorEffects] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -115,14 +122,7 @@ class Comparison:
         if model.effects and self.data.votes["annotator"].count():
             self._effects[name] = model.effects
         if len(model.seen):
-            self._seen[name] = model.seen.count(self.data)
-        if seen := self._seen.get(name):
-            log.warning(
-                "%s was trained on %s of the %s, so its scores are too good.",
-                name,
-                f"{seen:,}",
-                counted(len(self.data), "item"),
-            )
+            self._seen[name] = model.seen.has(self.data)
 
     def add_predictions(self, predictions: Predictions, name: str) -> str:
         """Returns the name that they go by, which is numbered if another row has it."""
@@ -134,20 +134,44 @@ class Comparison:
         numbered = (f"{name} ({copy})" for copy in count(2))
         distinct = next(each for each in chain([name], numbered) if each not in (*BASELINES, *self._predictions))
         self._predictions[distinct] = matching.for_items(predictions, self.data, name)
+        if (seen := self._predictions[distinct].seen) is not None:
+            self._seen[distinct] = seen
         return distinct
 
     def score(self, seed: int = 0) -> Evaluation:
         require_whole("seed", seed)
         data, predictions = matching.with_common_classes(self.data, self._predictions)
+        is_left_out = self._left_out()
+        if is_left_out.any():
+            data, predictions = data[~is_left_out], {name: own[~is_left_out] for name, own in predictions.items()}
         evaluation = TASKS[data.task].evaluate(data, predictions, self._effects, by=self.by, seed=seed)
-        results = {name: replace(scores, seen=self._seen.get(name)) for name, scores in evaluation.results.items()}
+        seen = {name: int(is_seen.sum()) for name, is_seen in self._seen.items()}
+        results = {name: replace(scores, seen=seen.get(name)) for name, scores in evaluation.results.items()}
         voters = data.annotators["name"].gather(data.votes["annotator"].drop_nulls().unique())
         for name, effects in self._effects.items():
             if not isinstance(scores := results[name], TagScores):
                 results[name] = replace(scores, known_annotators=sum(map(effects.knows, voters)))
-        evaluation = replace(evaluation, results=results)
+        evaluation = replace(
+            evaluation,
+            results=results,
+            independent_items=int(independent_items(clusters_of(data.items))),
+            seen_left_out=int(is_left_out.sum()),
+        )
         cautions = cautions_for(evaluation, data, predictions)
         return Evaluation.of(replace(evaluation, cautions=cautions), Scored(data, predictions))
+
+    def _left_out(self) -> Bools:
+        """The items that any of the models has seen, so that all are scored on the same ones."""
+        is_seen = np.zeros(len(self.data), dtype=bool)
+        for name, own in () if self.include_seen else self._seen.items():
+            is_seen |= own
+            if is_seen.all():
+                which = "all of these items" if own.all() else "all the other items"
+                raise UnevenError(
+                    f"Nothing is left to score: {name} has seen {which} in training, "
+                    "and would look too good on them. Hold some out with `uneven split`, or add --include-seen."
+                )
+        return is_seen
 
     def _check_task(self, predicts: PredictionKind, name: str) -> None:
         if predicts != TASKS[self.data.task].predicts:

@@ -6,6 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from uneven.analysis.inspection import inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
 from uneven.api.results import Inspection
@@ -29,7 +31,7 @@ def inspect(
 
     Args:
         by: Columns about annotators, whose groups are compared on the same items.
-        model: One that was not trained on these votes. It lets the texts speak on which votes are doubtful.
+        model: It lets the texts speak on which votes are doubtful, for the items that it was not trained on.
         stand_in_margin: How far a machine may fall behind a person and still stand in, for being cheaper.
 
     >>> found = uneven.inspect(uneven.Annotations.from_votes(["fine", "sick!"], [["pos", "pos"], ["pos", "neg"]]))
@@ -51,10 +53,10 @@ def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -
     if data.joins_votes:
         raise UnevenError("--model helps to find doubtful votes, which the task 'tag' does not have. Leave it out.")
     model = model_from(source, "auto")
-    if seen := model.seen.count(data[data.labelled]):
+    shares = model.shares_in_classes_of(data)
+    if (is_seen := model.seen.has(data) & data.labelled).any():
         log.warning(
-            "The model was trained on the votes of %s here. It echoes their slips, so those look less doubtful. "
-            "Use a model that was trained on other items.",
-            counted(seen, "item"),
+            "The model has no say on %s whose votes it learned, slips included.", counted(int(is_seen.sum()), "item")
         )
-    return model.shares_in_classes_of(data)
+        shares[is_seen] = np.nan
+    return shares

@@ -99,11 +99,11 @@ class Plan(Reported, plans.Plan):
 
     def to_frame(self) -> pl.DataFrame:
         """The work list."""
-        schema = {"position": pl.Int64, "id": pl.String, "votes": pl.Int64}
+        schema = {"position": pl.Int64, "id": pl.String, "votes": pl.Int64, "drawn": pl.String}
         return pl.DataFrame([asdict(request) for request in self.work], schema)
 
     def write_work_list(self, path: Path, *, force: bool) -> None:
-        work_list.write(self._source, {request.position: request.votes for request in self.work}, path, force=force)
+        work_list.write(self._source, self.to_frame(), path, force=force)
 
     def _repr_html_(self) -> str:
         return _for_notebook(summaries.of_plan(self) + plan_tables.remarks(self), [plan_tables.option_grid(self)])

@@ -28,6 +28,9 @@ def evaluate(
     details: Annotated[
         bool, typer.Option("--details", help="Also print intervals, and scores by agreement and class.")
     ] = False,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Also score the items that a model was trained on.")
+    ] = False,
     report: Report = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -41,7 +44,7 @@ def evaluate(
     from uneven.api.files import check_outputs, read_with
 
     check_outputs([*files, *(predictions or ())], force=force, report=report)
-    comparison = Comparison(read_with(files, reading), by or (), device, reading.machine)
+    comparison = Comparison(read_with(files, reading), by or (), device, reading.machine, include_seen)
     for path in predictions or ():
         comparison.add_file(path, str(path), reading.encoding)
     for model in models or ():

@@ -331,19 +331,6 @@ class Annotations(ShownWithRows):
         label, weight = (self.chosen_labels[name].to_numpy() for name in ("label", "weight"))
         return np.bincount(label, weight, len(self.classes)).astype(float)
 
-    def majorities(self) -> Ints:
-        """A file's stored majority, or else the class with most votes; a tie goes to the earlier class."""
-        stored = self.stored_labels("majority")
-        return np.where(stored >= 0, stored, self.counts.argmax(axis=1))
-
-    def changed_majorities(self) -> float | None:
-        """The share of items whose majority differs from their old label, if any have both."""
-        old = self.stored_labels("old_label")
-        has_both = (old >= 0) & self.labelled
-        if not has_both.any():
-            return None
-        return float((old != self.majorities())[has_both].mean())
-
     # The user's own columns
 
     def column(self, name: str) -> list[str | None]:

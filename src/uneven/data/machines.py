@@ -68,3 +68,9 @@ def answers_of(data: Annotations, machine: str) -> Answers:
     has_answer = np.zeros(len(data), dtype=bool)
     has_answer[pl.concat([labels["item"], says_none]).to_numpy()] = True
     return Answers(*data.voting.machine_shares(machine, weights, has_answer), confidence)
+
+
+def traits_of(data: Annotations) -> Floats:
+    """All that the machines say about each item, as columns with NaN for a gap."""
+    answers = [answers_of(data, name) for name in machine_names(data)]
+    return np.hstack([np.c_[np.where(each.given[:, None], each.shares, np.nan), each.confidence] for each in answers])

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.items import twin_key
+from uneven.data.clusters import clusters_of
 from uneven.data.types import Bools, Floats, Ints
+from uneven.support.console import log
 from uneven.support.display import Shown
 from uneven.support.errors import UnevenError, counted, require_whole
 
@@ -55,7 +57,11 @@ def split(
     require_whole("seed", seed)
     rng = np.random.default_rng(seed)
     size = _test_size(test, int(data.labelled.sum()))
-    is_test = hold_out(data, size, rng)
+    is_test = hold_out(data, size, rng, spared=draws.chosen(data))
+    if is_test.sum() < size and draws.chosen(data[~is_test]).any():
+        log.info(
+            "The test set has only items that were drawn at random, since those that `plan` chose are not typical."
+        )
     if size and not is_test.any():
         raise UnevenError("All labelled items are in one group, so none can be held out. Choose another --group.")
     train = data[~is_test]
@@ -69,14 +75,18 @@ def split(
     return Split(train, data[is_test])
 
 
-def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_first: bool = True) -> Bools:
+def hold_out(
+    data: Annotations, size: int, rng: np.random.Generator, *, multi_first: bool = True, spared: Bools | None = None
+) -> Bools:
     """Choose whole groups with about `size` labelled items between them.
 
-    Some labelled item always stays behind.
+    Some labelled item always stays behind, and so do the `spared` items unless there are no others.
     """
-    groups = _groups(data)
+    groups = clusters_of(data.items)
     labelled = np.bincount(groups, data.labelled)
     order = rng.permutation(np.flatnonzero(labelled))
+    if spared is not None and not (is_spared := np.isin(order, groups[spared])).all():
+        order = order[~is_spared]
     if multi_first:
         order = _multi_first(order, groups, data)
     chosen = []
@@ -94,7 +104,7 @@ def hold_out(data: Annotations, size: int, rng: np.random.Generator, *, multi_fi
 
 def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
     """A fold for each item, with groups kept whole and multi items spread evenly."""
-    groups = _groups(data)
+    groups = clusters_of(data.items)
     order = _multi_first(rng.permutation(groups.max() + 1), groups, data)
     rank_of_group = order.argsort()
     folds: Ints = rank_of_group[groups] % count
@@ -158,9 +168,9 @@ def draw_votes(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
 def _shuffled_and_cut(votes: pl.DataFrame, keep: Ints, rng: np.random.Generator) -> pl.DataFrame:
     votes = votes.filter(pl.Series(keep > 0).gather(votes["item"]))
     one_by_one = votes[np.repeat(np.arange(len(votes)), votes["weight"].to_numpy().astype(int))]
-    draws = pl.DataFrame({"item": one_by_one["item"], "draw": rng.random(len(one_by_one))})
-    rank_in_item = draws.select(pl.col("draw").rank("ordinal").over("item")).to_series()
-    return one_by_one.filter(rank_in_item <= pl.Series(keep).gather(draws["item"])).with_columns(weight=1.0)
+    lots = pl.DataFrame({"item": one_by_one["item"], "draw": rng.random(len(one_by_one))})
+    rank_in_item = lots.select(pl.col("draw").rank("ordinal").over("item")).to_series()
+    return one_by_one.filter(rank_in_item <= pl.Series(keep).gather(lots["item"])).with_columns(weight=1.0)
 
 
 def _drawn_from_counts(votes: pl.DataFrame, size: int, rng: np.random.Generator) -> pl.DataFrame:
@@ -204,20 +214,3 @@ def _multi_first(order: Ints, groups: Ints, data: Annotations) -> Ints:
     """The same order of groups, but with those that have a multi item before the others."""
     has_no_multi = np.bincount(groups, data.multi) == 0
     return order[np.argsort(has_no_multi[order], kind="stable")]
-
-
-def _groups(data: Annotations) -> Ints:
-    """A number per item, shared by items in one group and by twins."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    row = pl.col("row")
-    items = data.items.with_row_index("row").with_columns(twin=twin_key())
-    links = items.select(
-        by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
-        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over("twin")),
-    )
-    edges = (np.tile(np.arange(len(data)), 2), np.concatenate([links["by_group"], links["by_text"]]))
-    graph = coo_array((np.ones(2 * len(data)), edges), shape=(len(data), len(data)))
-    groups: Ints = connected_components(graph, directed=False)[1]
-    return groups

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.types import Floats, Ints
@@ -95,6 +96,10 @@ class Problem:
     def allocator(self) -> Allocator:
         return Allocator(self.data.votes_per_item, self.item_cost, self.max_votes)
 
+    @cached_property
+    def shuffled(self) -> Ints:
+        return np.random.default_rng(self.seed).permutation(len(self.data))
+
     @property
     def needs_pilot(self) -> bool:
         data = self.data
@@ -103,7 +108,7 @@ class Problem:
         return not head_fit.can_cross_validate(data[data.labelled])
 
     def pilot(self) -> Plan:
-        added = self.allocator.pilot(self.budget, np.random.default_rng(self.seed).permutation(len(self.data)))
+        added = self.among_all_items(self.allocator.pilot(self.budget, self.shuffled))
         why = (
             f"To measure what votes are worth takes {_FEWEST_MULTI} multi items, from several groups and with votes "
             f"for several classes. The data has {counted(int(self.data.multi.sum()), 'multi item')}."
@@ -113,8 +118,30 @@ class Problem:
             if added.any()
             else "A pilot needs more items or a larger budget."
         )
-        found = self.to_plan(added, (self.option("pilot", added),), [why, advice])
-        return replace(found, is_pilot=True, strategy="random")
+        found = replace(self, strategy="random").to_plan(added, (self.option("pilot", added),), [why, advice])
+        return replace(found, is_pilot=True)
+
+    def among_all_items(self, added: Ints) -> Ints:
+        """The same votes for new items, where those that were chosen earlier can be drawn too.
+
+        A draw from the rest alone would lack the kinds of item that an earlier plan took out.
+        """
+        is_new, order = self.allocator.current_votes == 0, self.shuffled
+        wanted = added[order[is_new[order]]]
+        drawn = order[(is_new | draws.chosen(self.data))[order]][: len(wanted)]
+        moved = np.where(is_new, 0, added)
+        moved[drawn] += wanted
+        moved = np.minimum(moved, self.allocator.room)
+        return self.allocator.spend_remainder(moved, int(self.allocator.cost(added)), order)
+
+    def marks(self, added: Ints) -> list[str | None]:
+        """How each item came to be on the work list. One without a mark keeps the standing that it has."""
+        have = self.allocator.current_votes
+        if self.strategy != "random":
+            return [{0: draws.CHOSEN, 1: draws.TOPPED_UP}.get(votes) for votes in have.tolist()]
+        rank = self.shuffled.argsort()
+        is_drawn = (rank <= rank[(have == 0) & (added > 0)].max(initial=-1)) & ((have == 0) | draws.chosen(self.data))
+        return [draws.RANDOM if each else None for each in is_drawn]
 
     def option(self, name: str, added: Ints) -> Option:
         new = added[self.allocator.current_votes == 0]
@@ -128,7 +155,7 @@ class Problem:
         )
 
     def to_plan(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
-        ids, have = self.data.ids, self.allocator.current_votes
+        ids, have, marks = self.data.ids, self.allocator.current_votes, self.marks(added)
         enough = min(MULTI_VOTES, self.max_votes, np.median(have[have > 1]) if (have > 1).any() else MULTI_VOTES)
         return Plan(
             goal=self.goal,
@@ -139,7 +166,7 @@ class Problem:
             options=options,
             multi_items=int((have + added >= enough).sum()),
             notes=tuple(notes),
-            work=tuple(Request(int(at), ids[at], int(added[at])) for at in np.flatnonzero(added)),
+            work=tuple(Request(int(at), ids[at], int(added[at]), marks[at]) for at in np.flatnonzero(added)),
         )
 
 
@@ -156,7 +183,7 @@ class Planner:
     def __init__(self, problem: Problem, learner: Learner, forecast: Curves | ItemEstimates) -> None:
         self.problem, self.allocator, self.forecast = problem, problem.allocator, forecast
         picks = 0 if problem.goal == "items" else int(problem.budget / (1 + problem.item_cost))
-        self.shuffled = np.random.default_rng(problem.seed).permutation(len(problem.data))
+        self.shuffled = problem.shuffled
         self._concentration = float(np.median(forecast.concentration))
         self.order = ranked(problem.strategy, learner, self.shuffled, picks)
 
@@ -167,6 +194,8 @@ class Planner:
         allocations, options = {}, []
         for name in (RECOMMENDED, ONE_EACH, THREE_EACH):
             along = [self._allocation(name, budget) for budget in budgets]
+            if problem.strategy == "random":
+                along = [problem.among_all_items(added) for added in along]
             allocations[name] = along[stated]
             curve = tuple(map(self._estimate, along))
             options.append(replace(problem.option(name, allocations[name]), score=curve[stated], curve=curve))

@@ -32,11 +32,12 @@ class Option:
 
 @dataclass(frozen=True)
 class Request:
-    """So many new votes for the item at `position` in the data."""
+    """So many new votes for the item at `position` in the data. `drawn` says how the plan came by it."""
 
     position: int
     id: str
     votes: int
+    drawn: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -1,12 +1,11 @@
 """What `inspect` found about machines, as sentences and rows of text."""
 
-from uneven.analysis.class_shares import FEWEST_VOTED
 from uneven.analysis.inspection import Inspection
 from uneven.analysis.stand_in import MachineRecord
 from uneven.report.tables import Grid
-from uneven.support.errors import counted, quoted
+from uneven.support.errors import counted, listing, quoted
 
-_MOST_CLASSES = 20
+_MOST_CLASSES, _MOST_MISSED = 20, 5
 
 
 def stand_in_verdicts(found: Inspection) -> list[str]:
@@ -14,14 +13,11 @@ def stand_in_verdicts(found: Inspection) -> list[str]:
 
 
 def share_remarks(found: Inspection) -> list[str]:
-    lines = []
-    if found.voted_look_random:
-        lines.append("The shares of the corpus assume that the voted items are a random draw of it.")
-    elif found.class_shares:
-        lines.append("The shares of the corpus assume that the voted items are a random draw, which they are not.")
-    elif found.machines:
-        lines.append(f"Estimating the classes' shares of the corpus takes {FEWEST_VOTED} items with votes.")
-    return lines
+    if found.class_shares_lacking:
+        return [f"The classes' shares of the corpus are withheld. They need {found.class_shares_lacking}."]
+    if found.class_shares_items:
+        return [f"The shares of the corpus take {counted(found.class_shares_items, 'voted item')} as a random draw."]
+    return []
 
 
 def grids(found: Inspection) -> list[Grid]:
@@ -30,17 +26,30 @@ def grids(found: Inspection) -> list[Grid]:
 
 def _verdict(name: str, record: MachineRecord) -> str:
     if record.winning_rate is None:
-        verdict = f"There is no verdict on whether {name} can stand in for a person. The test needs {record.lacking}."
+        sentences = [
+            f"There is no verdict on whether {name} can stand in for a person. The test needs {record.lacking}."
+        ]
     else:
-        verdict = (
-            f"{name} {'can' if record.can_stand_in else 'is not shown to'} stand in for a person: it passes against "
-            f"{round(record.winning_rate * record.annotators):,} of {counted(record.annotators, 'annotator')}, "
-            f"where half are needed. It is at least as close to the other votes as a person is "
-            f"{record.advantage_probability:.0%} of the time."
+        passes = f"{round(record.winning_rate * record.annotators):,} of {counted(record.annotators, 'annotator')}"
+        why = f"it passes against {passes}, where half are needed"
+        if not record.beats_constant:
+            why = "it is not clearly better than always giving the same answer"
+        sentences = [
+            f"{name} {'can' if record.can_stand_in else 'is not shown to'} stand in for a person: {why}.",
+            f"It is at least as close to the other votes as a person {record.advantage_probability:.0%} of the time.",
+        ]
+        if record.answered_share is not None and record.answered_share < 1:
+            sentences.append(f"That is on the {min(record.answered_share, 0.99):.0%} of the items that it answered.")
+    if record.missed_classes:
+        matched = {part.name: part.accuracy for part in record.by_class}
+        missed = sorted(record.missed_classes, key=matched.__getitem__)
+        shares = ", ".join(f"{matched[each]:.0%}" for each in missed[:_MOST_MISSED])
+        sentences.append(
+            f"It mostly misses {listing(missed, most=_MOST_MISSED)}, matching the majority on {shares} of those items."
         )
     if record.answers_without_class:
-        verdict += f" Of its {record.answers:,} answers, {record.answers_without_class:,} gave no class."
-    return verdict
+        sentences.append(f"Of its {record.answers:,} answers, {record.answers_without_class:,} gave no class.")
+    return " ".join(sentences)
 
 
 def _error_grid(found: Inspection) -> Grid:
@@ -51,7 +60,7 @@ def _error_grid(found: Inspection) -> Grid:
         for name, part in ({part.name: part for part in record.by_agreement} | parts).items():
             cells.setdefault(name, {})[machine] = f"{part.accuracy:.0%} of {part.items:,}"
     rows = [[name, *(row.get(machine, "") for machine in found.machines)] for name, row in cells.items()]
-    return Grid("How often a machine's answer is among the most voted", ["items", *found.machines], rows)
+    return Grid("How often a machine's answer is the majority's", ["items", *found.machines], rows)
 
 
 def _share_grid(found: Inspection) -> Grid:

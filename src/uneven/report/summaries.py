@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 
 from uneven.analysis.inspection import Inspection
-from uneven.data.classes import as_number
+from uneven.data.scales import could_be_a_scale
 from uneven.planning.results import Plan
 from uneven.report import machine_tables, people_tables, plan_tables
 from uneven.report.tables import SCORE_NAMES, Grid, figure
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Difference, Evaluation, Scores, TagScores
-from uneven.support.errors import counted, listing
+from uneven.support.errors import counted, listing, quoted
 from uneven.tasks import TASKS
 
 # Krippendorff's own marks are .8 and .667.
+_MOSTLY, _NEARLY_ALWAYS = 0.667, 0.9
 _AGREEMENT = (
     (0.8, "People nearly always agree, so one vote per item says most of what there is to know"),
-    (0.667, "People mostly agree"),
+    (_MOSTLY, "People mostly agree"),
     (0.4, "People often disagree, so one vote is a poor guide to an item"),
     (0.1, "People disagree a lot, so one vote is a poor guide to an item"),
     (-np.inf, "People agree hardly more than by chance, so check the instructions and the annotators"),
@@ -27,8 +28,10 @@ _AGREEMENT = (
 
 def of_inspection(found: Inspection) -> list[str]:
     lines = [_agreement(found)]
-    if _may_be_a_scale(found):
-        lines.append("The classes are numbers. If they are a scale, add --ordinal, so that near votes count as near.")
+    if found.ordinal:
+        lines.append("The classes count as a scale, so near votes count as near. --no-ordinal turns that off.")
+    elif found.task == "classify" and could_be_a_scale(found.classes):
+        lines.append("The classes are numbers, but are not treated as a scale. If they are one, add --ordinal.")
     if likely := [person.name for person in found.annotator_records if person.flag_certainty == "likely"]:
         lines.append(
             f"The answers of {counted(len(likely), 'annotator')} seem to ignore the items: {listing(likely, most=5)}."
@@ -42,22 +45,31 @@ def of_inspection(found: Inspection) -> list[str]:
     return [*lines, "Next, hold out a test set with `uneven split`, and train on the rest."]
 
 
-def _may_be_a_scale(found: Inspection) -> bool:
-    is_nominal = found.krippendorff_alpha is not None and found.krippendorff_alpha_ordinal is None
-    are_numbers = len(found.classes) > 2 and all(as_number(name) is not None for name in found.classes)
-    return found.task == "classify" and is_nominal and are_numbers
-
-
 def _agreement(found: Inspection) -> str:
     alpha = found.krippendorff_alpha if found.krippendorff_alpha_ordinal is None else found.krippendorff_alpha_ordinal
     if not found.votes and not found.multi:
         return "There are no votes. If the file has some, name their column with --label."
+    if found.multi >= FEWEST_FOR_A_VERDICT and (found.agreement or 0) >= _NEARLY_ALWAYS and (alpha or 0) < _MOSTLY:
+        return _one_common_class(found, alpha)
     if alpha is None:
         return "These votes cannot show how far people agree."
     if found.multi < FEWEST_FOR_A_VERDICT:
         return f"Several votes on {counted(found.multi, 'item')} are too few to say how far people agree."
     verdict = next(words for lowest, words in _AGREEMENT if alpha >= lowest)
     return f"{verdict} (alpha {figure(alpha, 2)}, from {counted(found.multi, 'item')} with several votes)."
+
+
+def _one_common_class(found: Inspection, alpha: float | None) -> str:
+    """Alpha is low or undefined where nearly all votes are for one class, however well people agree."""
+    common = max(found.votes_per_class, key=found.votes_per_class.__getitem__)
+    others = found.votes - found.votes_per_class[common]
+    how = "always" if found.agreement == 1 else "nearly always"
+    agreed = f"People {how} agree ({found.agreement:.1%} of pairs of votes), on {quoted(common)}."
+    if alpha is None:
+        return agreed
+    if others < FEWEST_FOR_A_VERDICT:
+        return f"{agreed} Other classes have {counted(round(others), 'vote')}, too few for alpha to mean much."
+    return f"{agreed} They agree less on the items that get another class (alpha {figure(alpha, 2)})."
 
 
 def of_training(card: Mapping[str, Any]) -> list[str]:
@@ -90,9 +102,13 @@ def of_evaluation(evaluation: Evaluation) -> list[str]:
     """Without its `cautions`, which go before."""
     if not evaluation.models:
         return ["These are the baselines only. Add --model or --predictions."]
-    if evaluation.items < FEWEST_FOR_A_VERDICT:
-        return ["Next, score on a few hundred items with votes."]
     lines = []
+    if evaluation.seen_left_out:
+        lines.append(
+            f"Left out {counted(evaluation.seen_left_out, 'item')} seen in training. --include-seen scores them too."
+        )
+    if not evaluation.has_verdict:
+        return [*lines, "Next, score on a few hundred items with votes."]
     for gap in (gap for gap in evaluation.differences if gap.second == PRIOR):
         lines += [_comparison(evaluation, gap), *_worth(gap.first, evaluation.results[gap.first])]
         lines += _decided(gap.first, evaluation.results[gap.first])
@@ -145,7 +161,7 @@ def _decided(name: str, scores: AnyScores) -> Iterator[str]:
 
 
 def _after_evaluation(evaluation: Evaluation) -> str:
-    if any(evaluation.results[name].seen for name in evaluation.models):
+    if not evaluation.seen_left_out and any(evaluation.results[name].seen for name in evaluation.models):
         return "Next, score on items that were not trained on: `uneven split` holds some out."
     is_better = any(_lead(evaluation, gap)[0] > 0 for gap in evaluation.differences if gap.second == PRIOR)
     if not is_better or evaluation.cautions:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from uneven.analysis.inspection import Inspection
 from uneven.scoring import baselines
-from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
+from uneven.scoring.results import AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
 from uneven.support.errors import counted, shortened
 from uneven.tasks import TASKS
 
@@ -64,7 +64,7 @@ def _shown(scores: Iterable[str], evaluation: Evaluation) -> list[str]:
 
 def score_grid(evaluation: Evaluation, *, intervals: bool) -> Grid:
     shown = _shown(SCORE_NAMES, evaluation)
-    intervals &= evaluation.items >= FEWEST_FOR_A_VERDICT
+    intervals &= evaluation.has_verdict
 
     def cell(scores: AnyScores, score: str) -> str:
         if intervals:
@@ -87,7 +87,7 @@ def difference_grid(evaluation: Evaluation) -> Grid:
             *(with_interval(gap.scores[score], gap.intervals[score]) for score in shown),
         ]
         for gap in evaluation.differences
-        if evaluation.items >= FEWEST_FOR_A_VERDICT
+        if evaluation.has_verdict
     ]
     return Grid("Differences, with 95% intervals", ["", *(SCORE_NAMES[score] for score in shown)], rows)
 
@@ -116,7 +116,10 @@ def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
     for name in evaluation.models:
         scores = evaluation.results[name]
         if isinstance(scores, Scores) and len(scores.confusion) <= _MOST_CLASSES:
-            rows = [[majority, *(f"{items:,}" for items in row.values())] for majority, row in scores.confusion.items()]
+            rows = [
+                [majority, *(f"{round(items, 1):,}" for items in row.values())]
+                for majority, row in scores.confusion.items()
+            ]
             yield Grid(f"What {name} predicts for each majority class", ["majority", *scores.confusion], rows)
 
 

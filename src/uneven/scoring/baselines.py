@@ -20,6 +20,11 @@ def prior(data: Annotations) -> Floats:
     return link_of(data).normalised(_available(data) * data.distributions().mean(axis=0))
 
 
+def prior_allowing_any_class(data: Annotations) -> Floats:
+    """With one more item that is split evenly, so that a class without votes costs no infinite loss."""
+    return (len(data) * prior(data) + uniform(data)) / (len(data) + 1)
+
+
 def halves(data: Annotations, seed: int) -> tuple[Floats, Floats, Ints]:
     """Two disjoint halves of each item's votes, and their size. The first has half a vote added per class."""
     rng, sizes = np.random.default_rng(seed), data.votes_per_item // 2

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of
+from uneven.data.majorities import box_credit
 from uneven.data.predictions import MAJORITY, Predictions
-from uneven.data.types import Bools, Floats
+from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring import baselines, slices
 from uneven.scoring.annotator_effects import AnnotatorEffects
-from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
+from uneven.scoring.intervals import Resampled, differences, estimates, imagined_votes, intervals, resampled_means
 from uneven.scoring.links import SIGMOID
 from uneven.scoring.posterior import USUAL_CONCENTRATION, concentration_for
 from uneven.scoring.results import AnyScores, Box, BoxScores, BoxSlice, Evaluation
@@ -31,7 +33,7 @@ class _Answer(NamedTuple):
     shares: Floats
     ticked: Bools
 
-    def of_items(self, members: Bools) -> "_Answer":
+    def of_items(self, members: Bools | Ints) -> "_Answer":
         return _Answer(self.human[members], self.shares[members], self.ticked[members])
 
 
@@ -46,7 +48,8 @@ def score_boxes(
     """All of `data` is labelled, and each model's predictions have its items and boxes in its order."""
     answers = _answers(data, models)
     values = with_vote_scores({name: _per_item(answer) for name, answer in answers.items()}, data, models, effects)
-    resampled = {name: _with_f1(own, data) for name, own in resampled_means(values, seed).items()}
+    means = resampled_means(values, clusters_of(data.items), seed, _of_imagined_votes(data, answers, seed))
+    resampled = {name: _with_f1(own, data) for name, own in means.items()}
     by_column = {column: _slices(data, models, column) for column in by}
     results: dict[str, AnyScores] = {
         name: replace(_scores(data, own), by_column={column: by_column[column][name] for column in by})
@@ -61,14 +64,14 @@ def score_boxes(
 
 def best_thresholds(shares: Floats, data: Annotations) -> Floats:
     """For each box, the share above which ticking it has the best F1. Rare boxes have one threshold between them."""
-    is_majority = data.distributions() > MAJORITY
+    is_majority = box_credit(data.distributions())
     is_rare = is_majority.sum(axis=0) < _FEWEST_FOR_OWN_THRESHOLD
     common = _best_threshold(shares.ravel(), is_majority.ravel())
     own = [_best_threshold(*of_box) for of_box in zip(shares.T, is_majority.T, strict=True)]
     return np.where(is_rare, common, own)
 
 
-def _best_threshold(shares: Floats, is_majority: Bools) -> float:
+def _best_threshold(shares: Floats, is_majority: Floats) -> float:
     if not is_majority.any():
         return MAJORITY
     order = np.argsort(-shares, kind="stable")
@@ -83,17 +86,28 @@ def _answers(data: Annotations, models: Mapping[str, Predictions]) -> dict[str, 
     return answers | {baselines.PRIOR: _Answer(human, prior, prior > MAJORITY)}
 
 
+def _of_imagined_votes(data: Annotations, answers: Mapping[str, _Answer], seed: int) -> dict[str, dict[str, Floats]]:
+    """For the losses alone. One imagined tick would outweigh the few real ones in a rare box's F1."""
+    positions, human = imagined_votes(data, seed)
+    prior = answers[baselines.PRIOR]._replace(shares=baselines.prior_allowing_any_class(data))
+    values = {
+        name: _per_item(answer.of_items(positions)._replace(human=human))
+        for name, answer in {**answers, baselines.PRIOR: prior}.items()
+    }
+    return {name: _of_all_boxes(own) for name, own in values.items()}
+
+
 def _per_item(answer: _Answer) -> dict[str, Floats]:
     """A score of one box has that box's position after its name."""
     human, shares, ticked = answer
-    is_majority = human > MAJORITY
+    is_majority = box_credit(human)
     losses, errors = SIGMOID.cross_entropy_by_box(human, shares), np.abs(human - shares)
     values = {
         "cross_entropy": losses.sum(axis=1),
         "kl": SIGMOID.kl(human, shares),
         "mean_absolute_error": errors.mean(axis=1),
     }
-    by_box = losses, errors, ticked & is_majority, ticked.astype(float) + is_majority
+    by_box = losses, errors, ticked * is_majority, ticked + is_majority
     for name, matrix in zip(_BY_BOX, by_box, strict=True):
         values |= {f"{name} {box}": column for box, column in enumerate(matrix.T)}
     return values
@@ -159,5 +173,5 @@ def _estimated_human(data: Annotations, seed: int) -> BoxScores:
     weight = concentration_for(prior, data) or USUAL_CONCENTRATION
     shares = (first + weight * prior) / (sizes[:, None] + weight)
     answer = _Answer(second / sizes[:, None], shares, first / sizes[:, None] > MAJORITY)
-    resampled = resampled_means({baselines.HUMAN: _per_item(answer)}, seed)[baselines.HUMAN]
+    resampled = resampled_means({baselines.HUMAN: _per_item(answer)}, clusters_of(data.items), seed)[baselines.HUMAN]
     return replace(_scores(data, _with_f1(resampled, data)), votes_per_half=(int(sizes.min()), int(sizes.max())))

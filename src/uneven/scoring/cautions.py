@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import MAJORITY, Predictions
+from uneven.data.majorities import box_credit, majority_credit
+from uneven.data.predictions import Predictions
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation, Scores
 from uneven.support.errors import counted, listing, quoted
@@ -16,17 +18,20 @@ _NEARLY_ALL = 0.9
 
 def cautions_for(evaluation: Evaluation, data: Annotations, models: Mapping[str, Predictions]) -> tuple[str, ...]:
     found = []
-    if evaluation.items < FEWEST_FOR_A_VERDICT:
+    if not evaluation.has_verdict:
+        once = " with duplicates and groups counted once" if evaluation.independent_items < evaluation.items else ""
         found.append(
-            f"Too few items for a verdict: {evaluation.items:,}, where it takes {FEWEST_FOR_A_VERDICT}. "
-            "The scores and their intervals cannot be trusted."
+            f"Too few items for a verdict: {evaluation.independent_items:,}{once}, where it takes "
+            f"{FEWEST_FOR_A_VERDICT}. The scores and their intervals cannot be trusted."
         )
+    if chosen := int(draws.chosen(data).sum()):
+        found.append(f"`plan` chose {chosen:,} of these items, so the scores are not those of typical items.")
     for name, predictions in models.items():
-        if seen := evaluation.results[name].seen:
+        if (seen := evaluation.results[name].seen) and not evaluation.seen_left_out:
             found.append(
                 f"{name} was trained on {seen:,} of these {counted(len(data), 'item')}, so its scores are too good."
             )
-        if evaluation.items >= FEWEST_FOR_A_VERDICT and predictions.tags is None:
+        if evaluation.has_verdict and predictions.tags is None:
             found += _about_labels(name, predictions, data)
             found += _about_accuracy(name, evaluation)
     return tuple(found)
@@ -34,20 +39,20 @@ def cautions_for(evaluation: Evaluation, data: Annotations, models: Mapping[str,
 
 def _about_labels(name: str, predictions: Predictions, data: Annotations) -> Iterator[str]:
     if predictions.boxes:
-        predicted, majorities = predictions.ticks.sum(axis=0), (data.distributions() > MAJORITY).sum(axis=0)
+        predicted, majorities = predictions.ticks.sum(axis=0), box_credit(data.distributions()).sum(axis=0)
     else:
         predicted = np.bincount(predictions.best, minlength=len(data.classes))
-        majorities = np.bincount(data.majorities(), minlength=len(data.classes))
+        majorities = majority_credit(data).sum(axis=0)
     top = int(predicted.argmax())
     if predicted[top] >= _NEARLY_ALL * len(data) and len(data) - predicted[top] < (len(data) - majorities[top]) / 2:
         yield (
             f"{name} gives {predicted[top]:,} of {counted(len(data), 'item')} the same class, "
-            f"{quoted(data.classes[top])}, which is the majority's on {majorities[top]:,}."
+            f"{quoted(data.classes[top])}, which is the majority's on {majorities[top]:,.0f}."
         )
     if len(missed := np.flatnonzero((predicted == 0) & (majorities >= _FEWEST_TO_MISS))):
         yield (
             f"{name} never predicts {listing((data.classes[at] for at in missed), most=5)}, "
-            f"which the majority chose {majorities[missed].sum():,} times."
+            f"which the majority chose {majorities[missed].sum():,.0f} times."
         )
 
 

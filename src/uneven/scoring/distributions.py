@@ -1,6 +1,5 @@
 """Scoring predicted distributions against votes, beside the baselines."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of
+from uneven.data.majorities import changed_majorities, majority_credit, predicted_credit, top_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
 from uneven.scoring import baselines, metrics, slices
 from uneven.scoring.annotator_effects import AnnotatorEffects
-from uneven.scoring.error_bound import are_wrong
-from uneven.scoring.intervals import Resampled, differences, estimates, intervals, resampled_means
+from uneven.scoring.error_bound import errors_of
+from uneven.scoring.intervals import Resampled, differences, estimates, imagined_votes, intervals, resampled_means
 from uneven.scoring.links import SOFTMAX
 from uneven.scoring.results import AnyScores, Evaluation, Scores, Slice
 from uneven.scoring.single_votes import with_vote_scores
@@ -34,7 +35,8 @@ def score_distributions(
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     values = _models_and_baselines(data, models)
-    resampled = resampled_means(with_vote_scores(values, data, models, effects), seed)
+    clusters, imagined = clusters_of(data.items), _of_imagined_votes(data, models, seed)
+    resampled = resampled_means(with_vote_scores(values, data, models, effects), clusters, seed, imagined)
     by_agreement = _slices(values, models, slices.by_agreement(data))
     by_class = _slices(values, models, slices.by_class(data))
     by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}
@@ -46,7 +48,7 @@ def score_distributions(
             by_agreement=by_agreement[name],
             by_class=by_class[name],
             by_column={column: by_column[column][name] for column in by},
-            confusion=_confusion(data, models[name].best) if name in models else {},
+            confusion=_confusion(data, models[name]) if name in models else {},
             entropy_histogram=entropy_histogram(values[name]["entropy"], edges),
         )
     for name, model in models.items():
@@ -65,14 +67,14 @@ def score_distributions(
         human_entropy=float(human_entropies.mean()),
         entropy_edges=tuple(edges.tolist()),
         human_entropy_histogram=entropy_histogram(human_entropies, edges),
-        changed_majorities=data.changed_majorities(),
+        changed_majorities=changed_majorities(data),
     )
 
 
 def _of_decided(model: Predictions, data: Annotations) -> dict[str, Any]:
     if model.decided is None:
         return {}
-    wrong = are_wrong(model.best, data)[model.decided]
+    wrong = errors_of(model.best, data)[model.decided]
     return {"decided_share": float(model.decided.mean()), "decided_error": float(wrong.mean()) if len(wrong) else None}
 
 
@@ -84,48 +86,53 @@ def entropy_histogram(entropies: Floats, edges: Floats) -> tuple[int, ...]:
     return tuple(np.histogram(entropies.clip(0, edges[-1]), edges)[0].tolist())
 
 
-def _models_and_baselines(data: Annotations, models: Mapping[str, Predictions]) -> dict[str, PerItem]:
-    human, majorities, old = data.distributions(), data.majorities(), data.stored_labels("old_label")
+def _models_and_baselines(
+    data: Annotations, models: Mapping[str, Predictions], prior: Floats | None = None
+) -> dict[str, PerItem]:
+    human, majorities, old = data.distributions(), majority_credit(data).toarray(), data.stored_labels("old_label")
 
-    def per_item(predicted: Floats, best: Ints) -> PerItem:
-        return _per_item(human, majorities, old, predicted, best, ordinal=data.ordinal)
+    def per_item(predicted: Floats, labels: Floats) -> PerItem:
+        return _per_item(human, majorities, old, predicted, labels, ordinal=data.ordinal)
 
-    values = {name: per_item(model.probabilities, model.best) for name, model in models.items()}
-    uniform, prior = baselines.uniform(data), baselines.prior(data)
-    of_uniform = per_item(uniform, majorities)
-    lucky = uniform.max(axis=1)  # the chance that a random guess is right
-    values[baselines.UNIFORM] = of_uniform | {"accuracy": lucky, "accuracy_old": np.where(old >= 0, lucky, np.nan)}
-    values[baselines.PRIOR] = per_item(prior, prior.argmax(axis=1))
-    values[baselines.CHANCE] = of_uniform | {"accuracy": _is_commonest(majorities), "accuracy_old": _is_commonest(old)}
+    values = {name: per_item(model.probabilities, predicted_credit(model)) for name, model in models.items()}
+    uniform, prior = baselines.uniform(data), baselines.prior(data) if prior is None else prior
+    values[baselines.UNIFORM] = per_item(uniform, uniform)
+    values[baselines.PRIOR] = per_item(prior, top_credit(prior))
+    commonest_old = np.bincount(old[old >= 0], minlength=len(data.classes)).astype(float)
+    values[baselines.CHANCE] = values[baselines.UNIFORM] | {
+        "accuracy": majorities @ top_credit(majorities.sum(axis=0, keepdims=True))[0],
+        "accuracy_old": np.where(old >= 0, top_credit(commonest_old[None])[0, old], np.nan),
+    }
     return values
 
 
-def _per_item(human: Floats, majorities: Ints, old: Ints, model: Floats, best: Ints, *, ordinal: bool) -> PerItem:
+def _of_imagined_votes(data: Annotations, models: Mapping[str, Predictions], seed: int) -> dict[str, PerItem]:
+    positions, shares = imagined_votes(data, seed)
+    imagined = data[positions].with_distributions(shares)
+    prior = baselines.prior_allowing_any_class(data)[positions]
+    return _models_and_baselines(imagined, {name: model[positions] for name, model in models.items()}, prior)
+
+
+def _per_item(human: Floats, majorities: Floats, old: Ints, model: Floats, labels: Floats, *, ordinal: bool) -> PerItem:
+    """`majorities` and `labels` give each class its credit for being the people's label and the model's."""
     return {
         "jsd": metrics.jsd(human, model),
         "kl": metrics.kl(human, model),
         "cross_entropy": SOFTMAX.cross_entropy(human, model),
-        "accuracy": (best == majorities).astype(float),
-        "accuracy_old": np.where(old >= 0, best == old, np.nan),
+        "accuracy": (labels * majorities).sum(axis=1),
+        "accuracy_old": np.where(old >= 0, labels[np.arange(len(old)), old], np.nan),
         "entropy": metrics.entropy(model),
         "total_variation": metrics.total_variation(human, model),
         "wasserstein": metrics.wasserstein(human, model) if ordinal else np.full(len(human), np.nan),
     }
 
 
-def _is_commonest(labels: Ints) -> Floats:
-    """NaN for the items whose label is -1."""
-    has_label = labels >= 0
-    commonest = np.bincount(labels[has_label], minlength=1).argmax()
-    return np.where(has_label, labels == commonest, np.nan)
-
-
 def _estimated_human(data: Annotations, seed: int) -> Scores:
     first, second, sizes = baselines.halves(data, seed)
     old = data.stored_labels("old_label")
-    values = _per_item(second, second.argmax(axis=1), old, first, first.argmax(axis=1), ordinal=data.ordinal)
-    scores = _scores(len(data), resampled_means({baselines.HUMAN: values}, seed)[baselines.HUMAN])
-    return replace(scores, votes_per_half=(int(sizes.min()), int(sizes.max())))
+    values = _per_item(second, top_credit(second), old, first, top_credit(first), ordinal=data.ordinal)
+    resampled = resampled_means({baselines.HUMAN: values}, clusters_of(data.items), seed)
+    return replace(_scores(len(data), resampled[baselines.HUMAN]), votes_per_half=(int(sizes.min()), int(sizes.max())))
 
 
 def _scores(items: int, resampled: Resampled) -> Scores:
@@ -157,15 +164,18 @@ def _slices(
         else:
             of_part = _models_and_baselines(part.own_votes, {name: models[name][part.members] for name in models})
         for name, own in of_part.items():
-            jsd, kl, accuracy = (float(own[score].mean()) for score in ("jsd", "kl", "accuracy"))
+            jsd, kl, accuracy = (
+                float(np.average(own[score], weights=part.weights)) for score in ("jsd", "kl", "accuracy")
+            )
             found[name] += (
                 Slice(part.name, int(part.members.sum()), jsd, kl, accuracy, part.annotators, part.too_small),
             )
     return found
 
 
-def _confusion(data: Annotations, best: Ints) -> dict[str, dict[str, int]]:
-    majorities = data.majorities()
-    pairs = Counter(zip(majorities.tolist(), best.tolist(), strict=True))
-    occurring = np.union1d(majorities, best).tolist()
-    return {data.classes[row]: {data.classes[column]: pairs[row, column] for column in occurring} for row in occurring}
+def _confusion(data: Annotations, model: Predictions) -> dict[str, dict[str, float]]:
+    majorities, predicted = majority_credit(data), predicted_credit(model)
+    occurring = np.flatnonzero(majorities.sum(axis=0) + predicted.sum(axis=0))
+    names, cells = [data.classes[label] for label in occurring], majorities[:, occurring].T @ predicted[:, occurring]
+    rows = ([int(cell) if cell.is_integer() else cell for cell in row] for row in cells.round(6).tolist())
+    return {name: dict(zip(names, row, strict=True)) for name, row in zip(names, rows, strict=True)}

@@ -3,6 +3,10 @@
 Each candidate threshold gets an exact binomial test that the error among the items above it is within the bound.
 They are tested from the strictest down. A few of them bring a share of the 10% risk, and a test that passes hands
 its share on, so that one early slip does not end the search (the fallback procedure; Wiens 2003).
+
+The promise is about the whole crowd's majority, of which an item's votes are a sample. Chance turns a narrow win into
+a loss as often as a narrow loss into a win, so with ties split, few votes overstate the error of any model whose labels
+narrowly win more often than they narrowly lose.
 """
 
 import math
@@ -11,8 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.majorities import majority_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring import sampling
 from uneven.support.errors import UnevenError, counted
 
 CONFIDENCE = 0.9
@@ -20,6 +27,7 @@ CONFIDENCE = 0.9
 _CANDIDATES = 50
 _ROUNDING = 1e-4  # by which an export may differ
 _MOST_STARTS = 4
+_ENOUGH_VOTES = 5
 _FIRST_START = 2  # times the fewest items that could pass, which leaves room for an error
 
 
@@ -50,18 +58,17 @@ class ErrorBound:
         ) + ("" if self.is_exact else ". That was shown before rounding to int8, and now holds only roughly")
 
 
-def are_wrong(best: Ints, data: Annotations) -> Bools:
-    """Whether each item's predicted class is not among its most voted."""
-    shares = data.distributions()
-    wrong: Bools = shares[np.arange(len(data)), best] < shares.max(axis=1) - 1e-9
-    return wrong
+def errors_of(best: Ints, data: Annotations) -> Floats:
+    """1 for an item whose predicted class is not the majority's, and a half where it is one of two that tie."""
+    errors: Floats = 1 - majority_credit(data).toarray()[np.arange(len(data)), best]
+    return errors
 
 
 def error_by_share_decided(data: Annotations, predictions: Predictions) -> tuple[Floats, Floats]:
     """Shares of the items, and the error on them, when the least sure go to a person instead."""
     confidence = predictions.probabilities.max(axis=1)
     order = np.argsort(-confidence, kind="stable")
-    wrong = np.cumsum(are_wrong(predictions.best, data)[order])
+    wrong = np.cumsum(errors_of(predictions.best, data)[order])
     # No threshold can part items of which the model is equally sure.
     ends = np.flatnonzero(np.diff(confidence[order], append=-1.0))
     return (ends + 1) / len(data), wrong[ends] / (ends + 1)
@@ -72,34 +79,52 @@ def check_max_error(max_error: float) -> None:
         raise UnevenError("--max-error is a share between 0 and 1, such as 0.05.")
 
 
-def check_enough_items(items: int, max_error: float) -> None:
+def check_enough_items(data: Annotations, max_error: float) -> None:
+    items = int(independent_items(clusters_of(data.items)))
     if items < (needed := _fewest_items(max_error)):
+        once = " with duplicates and groups counted once" if items < len(data) else ""
         raise UnevenError(
             f"Promising an error of at most {100 * max_error:g}% takes at least {needed:,} items with votes that the "
-            f"model has not seen, all of them right, and there are {items:,}. About {10 * needed:,} are usually needed."
+            f"model has not seen, all of them right, and there are {items:,}{once}. "
+            f"About {10 * needed:,} are usually needed."
         )
 
 
 def fit_error_bound(probabilities: Floats, data: Annotations, max_error: float) -> ErrorBound:
-    from scipy.special import bdtr
-
-    check_enough_items(len(data), max_error)
-    confidence, wrong = probabilities.max(axis=1), are_wrong(probabilities.argmax(axis=1), data)
-    surest_first = np.sort(confidence)[::-1]
-    starts = _starts(len(data), max_error)
+    """On the voted items that were drawn at random. Any others serve to check that."""
+    sample = sampling.random_sample(
+        data, data.labelled, np.c_[probabilities, probabilities.max(axis=1)], clusters_of(data.items)
+    )
+    if sample.sum() < min(data.labelled.sum(), _fewest_items(max_error)):
+        raise UnevenError(
+            f"An error bound takes voted items that were drawn at random, and only {sample.sum():,} of these "
+            f"{data.labelled.sum():,} were. {sampling.REMEDY}."
+        )
+    probabilities, data = probabilities[sample], data[sample]
+    check_enough_items(data, max_error)
+    confidence, wrong = probabilities.max(axis=1), errors_of(probabilities.argmax(axis=1), data)
+    surest_first, clusters = np.sort(confidence)[::-1], clusters_of(data.items)
+    starts = _starts(len(data), _fewest_items(max_error) * len(data) / independent_items(clusters))
     sizes = np.union1d(starts, np.linspace(starts[0], len(data), _CANDIDATES).astype(int))
     risk, passed = 0.0, None
     for size in sizes:
         risk += (1 - CONFIDENCE) / len(starts) if size in starts else 0
         is_decided = confidence >= surest_first[size - 1]
-        if risk and bdtr(wrong[is_decided].sum(), is_decided.sum(), max_error) <= risk:
+        if risk and _p_value(wrong[is_decided].mean(), independent_items(clusters[is_decided]), max_error) <= risk:
             threshold = _just_below(surest_first[size - 1], confidence[~is_decided])
             passed = threshold, len(data), float(is_decided.mean()), float(wrong[is_decided].mean())
         else:
             risk = 0.0
     if passed is None:
-        raise UnevenError(_why_no_bound(wrong[confidence >= surest_first[starts[0] - 1]], len(data), max_error))
+        raise UnevenError(_why_no_bound(wrong[confidence >= surest_first[starts[0] - 1]], data, max_error))
     return ErrorBound(max_error, *passed)
+
+
+def _p_value(error: float, items: float, max_error: float) -> float:
+    """The binomial chance of so few errors if their rate were `max_error`. Neither count need be whole."""
+    from scipy.special import betainc
+
+    return float(betainc(items * (1 - error), items * error + 1, 1 - max_error)) if error < 1 else 1.0
 
 
 def _just_below(lowest_decided: float, undecided: Floats) -> float:
@@ -111,20 +136,26 @@ def _fewest_items(max_error: float) -> int:
     return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-max_error))
 
 
-def _starts(items: int, max_error: float) -> list[int]:
+def _starts(items: int, fewest: float) -> list[int]:
     """Numbers of surest items, each about twice the last. They depend on no label."""
-    first = min(items, max(_FIRST_START * _fewest_items(max_error), items // 2**_MOST_STARTS))
+    first = min(items, max(round(_FIRST_START * fewest), items // 2**_MOST_STARTS))
     return [first * 2**step for step in range(_MOST_STARTS) if step == 0 or first * 2**step <= 0.8 * items]
 
 
-def _why_no_bound(wrong: Bools, items: int, max_error: float) -> str:
+def _why_no_bound(wrong: Floats, data: Annotations, max_error: float) -> str:
     found = (
         f"No threshold can promise an error of at most {100 * max_error:g}%: of the model's surest "
         f"{counted(len(wrong), 'item')}, {wrong.mean():.1%} are wrong."
     )
     if wrong.mean() >= max_error:
+        if 0 < np.median(data.votes_per_item) < _ENOUGH_VOTES:
+            found += " With so few votes, chance dissent counts as error too, so more votes on each item would help."
         return f"{found} Allow a higher --max-error, or train a better model."
     # The size at which a one-sided test would tell that rate from the bound.
     needed = (2 * math.sqrt(max_error * (1 - max_error)) / (max_error - wrong.mean())) ** 2
-    in_all = math.ceil(items * max(1.5, needed / len(wrong)) / 100) * 100
-    return f"{found} Showing that this is no luck takes about {in_all:,} items with votes, and there are {items:,}."
+    items = round(independent_items(clusters_of(data.items)))
+    in_all = math.ceil(items * max(1.5, needed * len(data) / items / len(wrong)) / 100) * 100
+    once = " with duplicates and groups counted once" if items < len(data) else ""
+    return (
+        f"{found} Showing that this is no luck takes about {in_all:,} items with votes, and there are {items:,}{once}."
+    )

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import MAJORITY
+from uneven.data.majorities import box_credit, majority_credit, top_credit
 from uneven.data.splits import draw_votes, whole_counts
-from uneven.data.types import Bools, Floats, Ints
+from uneven.data.types import Floats, Ints
 from uneven.scoring.metrics import SMALLEST_PROBABILITY
 
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ class Link(ABC):
         """As shares. Where they must sum to 1, each first gets `floor` added."""
 
     @abstractmethod
-    def labels(self, shares: Floats) -> Bools:
-        """Which classes these shares choose."""
+    def labels(self, shares: Floats) -> Floats:
+        """1 for each class that these shares choose. A tie splits the credit."""
 
     @abstractmethod
     def majorities(self, data: Annotations) -> csr_array:
@@ -124,17 +124,15 @@ class Softmax(Link):
         shares: Floats = (weights + floor) / (weights + floor).sum(axis=1, keepdims=True)
         return shares
 
-    def labels(self, shares: Floats) -> Bools:
-        is_top: Bools = shares.argmax(axis=1)[:, None] == np.arange(shares.shape[1])
-        return is_top
+    def labels(self, shares: Floats) -> Floats:
+        return top_credit(shares)
 
     def majorities(self, data: Annotations) -> csr_array:
-        from scipy.sparse import csr_array
-
-        return csr_array((np.ones(len(data)), (np.arange(len(data)), data.majorities())), shape=data.counts.shape)
+        return majority_credit(data)
 
     def errors(self, votes: Floats, predicted: Floats) -> Floats:
-        return 1 - votes[self.labels(predicted)]
+        errors: Floats = 1 - (votes * self.labels(predicted)).sum(axis=1)
+        return errors
 
     def in_favour(self, shares: Floats) -> Floats:
         return shares
@@ -175,13 +173,13 @@ class Sigmoid(Link):
     def normalised(self, weights: Floats, floor: float = 0.0) -> Floats:
         return weights
 
-    def labels(self, shares: Floats) -> Bools:
-        return shares > MAJORITY
+    def labels(self, shares: Floats) -> Floats:
+        return box_credit(shares)
 
     def majorities(self, data: Annotations) -> csr_array:
         from scipy.sparse import csr_array
 
-        return csr_array(self.labels(data.distributions()), dtype=float)
+        return csr_array(self.labels(data.distributions()))
 
     def errors(self, votes: Floats, predicted: Floats) -> Floats:
         errors: Floats = np.abs(votes - self.labels(predicted)).mean(axis=1)

@@ -85,9 +85,8 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
         ticked = np.zeros(probabilities.shape, dtype=bool)
         ticked[:, new_position[:-1]] = predictions.ticks
         return Predictions(predictions.ids, classes, probabilities, boxes=True, ticked=ticked, **predictions.marks)
-    return Predictions(
-        predictions.ids, classes, probabilities, choices=new_position[predictions.best], **predictions.marks
-    )
+    choices = None if predictions.choices is None else new_position[predictions.choices]
+    return Predictions(predictions.ids, classes, probabilities, choices=choices, **predictions.marks)
 
 
 def _renumbered(tags: TagSets, new_position: Ints, classes: int) -> TagSets:

@@ -44,7 +44,7 @@ class Scores(Shown):
         by_agreement: Five quantiles of the votes' entropy, most agreed first.
         by_class: By the items' majority.
         by_column: For each column asked for, by its values.
-        confusion: For each majority class, how often each class was predicted.
+        confusion: For each majority class, how often each class was predicted. A tie gives fractions.
         entropy_histogram: Items per bin of `Evaluation.entropy_edges`.
         seen: How many of the items the model was trained or calibrated on, where that is known.
         votes_per_half: For the estimated human: the fewest and the most votes in a half.
@@ -68,7 +68,7 @@ class Scores(Shown):
     by_agreement: tuple[Slice, ...] = ()
     by_class: tuple[Slice, ...] = ()
     by_column: dict[str, tuple[Slice, ...]] = field(default_factory=dict)
-    confusion: dict[str, dict[str, int]] = field(default_factory=dict)
+    confusion: dict[str, dict[str, float]] = field(default_factory=dict)
     entropy_histogram: tuple[int, ...] = ()
     seen: int | None = None
     votes_per_half: tuple[int, int] | None = None
@@ -179,6 +179,8 @@ class Evaluation(Shown):
     Attributes:
         human_entropy: The mean entropy of the votes, in nats.
         changed_majorities: The share of items whose majority differs from their old label.
+        independent_items: How many the items are worth, with duplicates and groups counted once.
+        seen_left_out: How many more items had votes, but were left out because a model was trained on them.
         cautions: What speaks against taking the scores at face value, in words.
     """
 
@@ -192,6 +194,12 @@ class Evaluation(Shown):
     human_entropy_histogram: tuple[int, ...] = ()
     changed_majorities: float | None = None
     cautions: tuple[str, ...] = ()
+    independent_items: int = 0
+    seen_left_out: int = 0
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.independent_items >= FEWEST_FOR_A_VERDICT
 
 
 class Scored(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.majorities import top_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
 from uneven.scoring import baselines
@@ -59,5 +60,5 @@ def _errors(data: Annotations, choices: Floats, predicted: Floats) -> Floats:
         distances = np.abs(np.arange(len(data.classes)) - medians[:, None])
         errors = (choices * distances).sum(axis=1) / len(data.classes)
     else:
-        errors = 1 - choices[np.arange(len(choices)), predicted.argmax(axis=1)]
+        errors = 1 - (choices * top_credit(predicted)).sum(axis=1)
     return errors

@@ -8,8 +8,9 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
+from uneven.data.majorities import majority_credit
 from uneven.data.tables import user_columns
-from uneven.data.types import Bools
+from uneven.data.types import Bools, Floats
 from uneven.scoring.results import FEWEST_IN_A_GROUP
 from uneven.support.errors import UnevenError, quoted
 
@@ -18,11 +19,15 @@ _MOST_VALUES = 1000
 
 
 class Part(NamedTuple):
-    """Some of the items. If only some of their votes belong to the part, `own_votes` has the items with those."""
+    """Some of the items. If only some of their votes belong to the part, `own_votes` has the items with those.
+
+    `weights` says how much of each member belongs to it, where that is not all.
+    """
 
     name: str
     members: Bools
     own_votes: Annotations | None = None
+    weights: Floats | None = None
 
     @property
     def annotators(self) -> int | None:
@@ -50,9 +55,12 @@ def by_agreement(data: Annotations) -> list[Part]:
     return [Part(name, members) for name, members in parts.items()]
 
 
-def by_class(data: Annotations) -> list[Part]:
-    majorities = data.majorities()
-    return [Part(data.classes[label], majorities == label) for label in np.unique(majorities)]
+def by_class(data: Annotations) -> Iterator[Part]:
+    """An item on which classes tie belongs to each of them in part."""
+    majorities = majority_credit(data).tocsc()
+    for label in np.flatnonzero(majorities.sum(axis=0)):
+        credit = majorities[:, [label]].toarray()[:, 0]
+        yield Part(data.classes[label], credit > 0, weights=credit[credit > 0])
 
 
 def column_values(data: Annotations, column: str) -> pl.Series:

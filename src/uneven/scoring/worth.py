@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of, independent_items
 from uneven.data.predictions import Predictions
 from uneven.data.splits import draw_votes, whole_counts
 from uneven.data.types import Floats, Ints
@@ -50,8 +51,8 @@ def with_worth(
 
 def worths(data: Annotations, predicted: Mapping[str, Floats], seed: int) -> dict[str, Worth]:
     """Empty unless enough items have several votes."""
-    votes = data.votes_per_item
-    if not predicted or (votes >= 2).sum() < FEWEST_FOR_A_VERDICT:
+    votes, clusters = data.votes_per_item, clusters_of(data.items)
+    if not predicted or independent_items(clusters[votes >= 2]) < FEWEST_FOR_A_VERDICT:
         return {}
     rng, link = np.random.default_rng(seed), link_of(data)
     largest = _largest_panel(votes)
@@ -66,7 +67,7 @@ def worths(data: Annotations, predicted: Mapping[str, Floats], seed: int) -> dic
     of_panels = np.sum([_losses_by_panel(counts, panels, draws, rng) for counts in questions], axis=0)
     of_models = {name: link.cross_entropy(data.distributions(), shares[chosen]) for name, shares in predicted.items()}
     losses = {"panels": dict(zip(map(str, panels), of_panels, strict=True)), "models": of_models}
-    resampled = resampled_means(losses, seed)
+    resampled = resampled_means(losses, clusters[chosen], seed)
     curves = np.minimum.accumulate(np.array(list(resampled["panels"].values())).T, axis=1)  # more votes never hurt
     return {name: _worth(own, curves, panels) for name, own in resampled["models"].items()}
 

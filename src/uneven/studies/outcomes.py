@@ -7,6 +7,7 @@ import numpy as np
 
 import uneven
 from uneven.api.research import PRIOR, UNIFORM, AnyScores, Scores, best_threshold, commonest_labels, kl
+from uneven.data.majorities import majority_credit, top_credit
 from uneven.data.types import Floats
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
@@ -103,7 +104,8 @@ def _judged(claim: Claim, table: Table, seeds: int, store: Store) -> ClaimOutcom
         shares = predictions.probabilities[:, [predictions.classes.index(name) for name in test.classes]]
         if claim.score == "kl":
             return -kl(test.distributions(), shares)
-        return np.where(shares.argmax(axis=1) == test.majorities(), 1.0, 0.0)
+        accuracy: Floats = (top_credit(shares) * majority_credit(test).toarray()).sum(axis=1)
+        return accuracy
 
     better, worse = (
         np.array([merits(runs[name].with_seed(seed)) for seed in range(seeds)]) for name in (claim.better, claim.worse)

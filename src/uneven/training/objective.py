@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import MAJORITY
+from uneven.data.majorities import box_credit, majority_credit
 from uneven.data.types import Floats, Ints
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
@@ -63,5 +63,5 @@ class Objective:
 def _majorities(data: Annotations) -> csr_array:
     """As one vote for each item."""
     if data.has_boxes:
-        return csr_array(data.distributions() > MAJORITY, dtype=float)
-    return csr_array((np.ones(len(data)), (np.arange(len(data)), data.majorities())), shape=data.counts.shape)
+        return csr_array(box_credit(data.distributions()))
+    return majority_credit(data)

@@ -1,12 +1,13 @@
 """Writing the work list of a plan: CSV with an empty cell `votes` to fill in, or tasks for Label Studio."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
 
+from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.io.formats.spreadsheets import guarded
@@ -31,11 +32,13 @@ def config_path(work_list: Path) -> Path:
     return work_list.with_suffix(".xml")
 
 
-def write(data: Annotations, votes_by_position: Mapping[int, int], path: Path, *, force: bool = False) -> None:
-    positions = list(votes_by_position)
-    texts = text_columns(data.items)
-    wanted = pl.Series(WANTED, list(votes_by_position.values()), pl.Int64)
-    rows = data.items.select("id").hstack(texts)[positions].with_columns(wanted)
+def write(data: Annotations, work: pl.DataFrame, path: Path, *, force: bool = False) -> None:
+    """`work` has each item's `position` in the data, its number of `votes`, and how it was `drawn`."""
+    positions, texts = work["position"].to_numpy(), text_columns(data.items)
+    rows = data.items.select("id").hstack(texts)[positions]
+    if work["drawn"].count():
+        rows = rows.with_columns(work["drawn"].alias(draws.COLUMNS[work["drawn"].drop_nulls()[0]]))
+    rows = rows.with_columns(work["votes"].alias(WANTED))
     is_for_label_studio = path.suffix.lower() == ".json"
     with new_output(path, _KIND, force=force) as scratch:
         if is_for_label_studio:

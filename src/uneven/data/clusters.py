@@ -1,0 +1,36 @@
+"""Items that are not independent of one another: duplicates, and those in one group."""
+
+import numpy as np
+import polars as pl
+
+from uneven.data.items import twin_key
+from uneven.data.types import Ints
+
+
+def clusters_of(items: pl.DataFrame) -> Ints:
+    """A number per item, from 0, shared by duplicates and by the items of a group."""
+    row = pl.col("row")
+    links = items.with_row_index("row").select(
+        by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
+        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over(twin_key())),
+    )
+    if not items["group"].count():
+        return renumbered(links["by_text"].to_numpy())
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = (np.tile(np.arange(len(items)), 2), np.concatenate([links["by_group"], links["by_text"]]))
+    graph = coo_array((np.ones(2 * len(items)), edges), shape=(len(items), len(items)))
+    clusters: Ints = connected_components(graph, directed=False)[1]
+    return clusters
+
+
+def renumbered(clusters: Ints) -> Ints:
+    """From 0 and without gaps, as after leaving some items out."""
+    return np.unique(clusters, return_inverse=True)[1]
+
+
+def independent_items(clusters: Ints) -> float:
+    """How many independent items these are worth if each cluster counts once (Kish's effective sample size)."""
+    sizes = np.bincount(clusters).astype(float)
+    return float(len(clusters) ** 2 / (sizes @ sizes)) if len(clusters) else 0.0
