@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 
 import uneven
@@ -64,7 +65,8 @@ def studio(monkeypatch):
 def plan(tmp_path):
     def plan(votes, wanted):
         data = uneven.Annotations.from_votes(["one", "two", "three"], votes, classes=["a & <b>", '"$5"'])
-        work_list.write(data, wanted, tmp_path / "todo.json")
+        work = pl.DataFrame({"position": list(wanted), "votes": list(wanted.values()), "drawn": None})
+        work_list.write(data, work, tmp_path / "todo.json")
         return tmp_path / "todo.json"
 
     return plan

@@ -157,7 +157,7 @@ def test_one_held_out_group_is_still_calibrated_on(encoder):
 def test_dev_items_are_scored_and_an_overlap_is_named(reviews, encoder, caplog):
     model = Classifier(encoder=encoder, settings=Settings(steps=1)).fit(reviews[:72], dev=reviews[70:])
     assert model.card_["held_out"]["items"] == 10
-    assert "has 2 dev items too" in caplog.text
+    assert "Leaving out 2 dev items" in caplog.text
 
 
 def test_the_multi_items_define_the_output_where_the_two_crowds_differ(reviews, encoder, quick):

@@ -125,6 +125,10 @@ def class_shares(data: Annotations) -> dict[str, float]:
 
 def _usable_dev(dev: Annotations, data: Annotations) -> Annotations:
     dev = dev[dev.labelled].with_classes(data.classes, owner="the training classes")
-    if shared := SeenItems().with_added(data[data.labelled]).count(dev):
-        log.warning("The training data has %s too, which can mislead the calibration.", counted(shared, "dev item"))
-    return dev
+    is_shared = SeenItems().with_added(data[data.labelled]).has(dev)
+    if not is_shared.any():
+        return dev
+    if is_shared.all():
+        raise UnevenError("The training data has all of the dev items too. Give --dev other items, or leave it out.")
+    log.warning("Leaving out %s that the training data has too.", counted(int(is_shared.sum()), "dev item"))
+    return dev[~is_shared]
