@@ -156,7 +156,7 @@ def test_one_held_out_group_is_still_calibrated_on(encoder):
 
 def test_dev_items_are_scored_and_an_overlap_is_named(reviews, encoder, caplog):
     model = Classifier(encoder=encoder, settings=Settings(steps=1)).fit(reviews[:72], dev=reviews[70:])
-    assert model.card_["held_out"]["items"] == 10
+    assert model.card_["held_out"]["items"] == 8
     assert "Leaving out 2 dev items" in caplog.text
 
 
