@@ -3,7 +3,7 @@ import pytest
 
 import uneven
 from uneven import Annotations, Predictions, UnevenError
-from uneven.data.predictions import TagSets
+from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.scoring.baselines import halves
 from uneven.scoring.error_bound import error_by_share_decided
 
@@ -92,7 +92,9 @@ def test_tag_scores_on_a_case_worked_out_on_paper(write):
     classes = write("types.txt", "a\tcoarse\nb\tcoarse\nc\tfine\nd\tfine\n")
     data = uneven.read({"text": ["s", "t"], "labels": [["a", "c"], ["b"]]}, task="tag", classes_file=classes)
     tags = TagSets(np.array([[0, 1, 3, 2], [1, 0, 2, 3]]), np.array([3, 1]))
-    scores = uneven.evaluate(Predictions(("1", "2"), data.classes, np.zeros((2, 4)), tags=tags), data).results["model"]
+    scores = uneven.evaluate(TagPredictions(("1", "2"), data.classes, np.zeros((2, 4)), tags=tags), data).results[
+        "model"
+    ]
     assert (scores.precision, scores.recall, scores.f1, scores.mrr) == pytest.approx((2 / 3, 3 / 4, 12 / 17, 13 / 16))
     assert [(level.name, level.precision, level.recall) for level in scores.by_level] == [
         ("coarse", 0.75, 1),
@@ -142,7 +144,7 @@ def test_predictions_that_are_no_distributions_are_refused(rows, message):
 def test_rounding_moves_no_tag_across_the_threshold(labels_per_item, sizes):
     probabilities, tags = np.array([[0.9, 0.6, 0.1], [0.8, 0.4, 0.2]]), TagSets(np.tile([0, 1, 2], (2, 1)), np.ones(2))
     exact, *rounded = (
-        Predictions(("x", "y"), ("a", "b", "c"), probabilities + error, tags=tags) for error in (0, -1e-6, 1e-6)
+        TagPredictions(("x", "y"), ("a", "b", "c"), probabilities + error, tags=tags) for error in (0, -1e-6, 1e-6)
     )
     assert [each.above(exact.threshold_for(labels_per_item)).tags.sizes.tolist() for each in rounded] == [sizes] * 2
 

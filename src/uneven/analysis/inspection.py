@@ -16,6 +16,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of
 from uneven.data.machines import machine_names
 from uneven.data.majorities import changed_majorities
+from uneven.data.task_names import TaskName
 from uneven.data.types import Floats
 from uneven.support.display import Shown
 
@@ -70,7 +71,7 @@ class Inspection(Shown):
     single: int
     multi: int
     annotators: int | None
-    task: str
+    task: TaskName
     classes: tuple[str, ...]
     votes_per_class: dict[str, float]
     krippendorff_alpha: float | None

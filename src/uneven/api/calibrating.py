@@ -12,10 +12,8 @@ from uneven.data.machines import machine_names
 from uneven.data.splits import folds_of
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
-from uneven.predictor.outputs import BoxShares, Distribution
 from uneven.predictor.provenance import Card
 from uneven.scoring import error_bound, posterior
-from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
 from uneven.scoring.links import link_of
 from uneven.support.console import log
@@ -58,10 +56,12 @@ def calibrate(
     if not data.labelled.any():
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
     found = model_from(model, device)
-    if max_error is not None and not TASKS[found.task].has_distribution:
-        raise UnevenError(f"--max-error is for one label per item, which the task '{found.task}' does not have.")
-    if not isinstance(found.output, Distribution):
-        raise UnevenError("A tag model has a threshold, not a calibration. Set it in training, with --dev.")
+    task = TASKS[found.task]
+    if max_error is not None:
+        task.require("error bound")
+    task.require("calibration")
+    if correction == "smoothing" or goal == "entropy":
+        task.require("smoothing")
     found.check_fits(data)
     found.check_task(data)
     data = labelled_for(found, data)
@@ -79,7 +79,6 @@ def calibrate(
 
 
 def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
-    assert isinstance(original.output, Distribution), "the caller checked"
     if isinstance(original.scorer, OnnxScorer):
         raise UnevenError("An export's calibration is part of its graph. Calibrate the original, and export it again.")
     is_seen = original.seen.has(data)
@@ -90,9 +89,8 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     logits, human = original.logits(data), data.distributions()
     calibration = fit_calibration(logits, data, correction=correction, goal=goal)
     concentration = posterior.concentration_for(calibration.apply(logits), data)
-    output = replace(original.output, calibration=calibration, concentration=concentration, error_bound=None)
-    if isinstance(output, BoxShares) and len(output.thresholds) > 1:  # they were tuned to the earlier shares
-        output = replace(output, thresholds=tuple(best_thresholds(calibration.apply(logits), data).tolist()))
+    output = replace(original.shares, calibration=calibration, concentration=concentration, error_bound=None)
+    output = output.retuned((data, logits))
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
     machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
@@ -101,7 +99,7 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     corrected = replace(original, output=output, card=original.card | changes)
     corrected.held_out = original.held_out.with_added(data[~is_seen], logits[~is_seen])
     corrected.remember(data)
-    before = link_of(data).kl(human, original.output.calibration.apply(logits)).mean()
+    before = link_of(data).kl(human, original.output.probabilities(logits)).mean()
     after = link_of(data).kl(human, calibration.apply(logits)).mean()
     fitted = calibration.describe()
     log.info("Fitted %s. On these %s KL goes from %.3f to %.3f.", fitted, counted(len(data), "item"), before, after)
@@ -110,7 +108,6 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
 
 def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) -> Model[Any]:
     """The items are not remembered as seen: they change no probability, and may set another bound later."""
-    assert isinstance(model.output, Distribution), "the caller checked"
     model.check_knows_its_texts("An error bound")
     if (is_seen := model.seen.has(data)).any():
         log.warning(
@@ -119,4 +116,4 @@ def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) ->
         data = data[~is_seen]
     error_bound.check_enough_items(data, max_error)
     bound = error_bound.fit_error_bound(model.predict(data).probabilities, data, max_error)
-    return replace(model, output=replace(model.output, error_bound=bound))
+    return replace(model, output=replace(model.shares, error_bound=bound))

@@ -9,7 +9,6 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -207,11 +206,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predict_proba(["great", "not bad"]).sum(axis=1).round(6)
         array([1., 1.])
         """
-        predictions = self.predictions(X, machine=machine, as_=as_)
-        shares = predictions.probabilities
-        if predictions.tags:
-            shares = np.zeros((len(predictions), len(predictions.classes)))
-            np.put_along_axis(shares, predictions.tags.candidates, predictions.probabilities, axis=1)
+        shares = self.predictions(X, machine=machine, as_=as_).by_class()
         return shares[:, labels.sorted_order(fitted_model(self), shares.shape[1])]
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from uneven.api.results import Evaluation
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of, independent_items
-from uneven.data.predictions import PredictionKind, Predictions
+from uneven.data.predictions import Predictions
 from uneven.data.types import Bools
 from uneven.io.prediction_files import read_predictions
 from uneven.scoring import matching, slices
@@ -127,8 +127,7 @@ class Comparison:
     def add_predictions(self, predictions: Predictions, name: str) -> str:
         """Returns the name that they go by, which is numbered if another row has it."""
         self._check_task(predictions.kind, name)
-        if predictions.tags is None:
-            matching.check_classes(predictions.classes, self.data, name)
+        TASKS[self.data.task].check_classes(predictions, self.data, name)
         if predictions.ids == self._all_ids:
             predictions = predictions[self._labelled]
         numbered = (f"{name} ({copy})" for copy in count(2))
@@ -173,7 +172,7 @@ class Comparison:
                 )
         return is_seen
 
-    def _check_task(self, predicts: PredictionKind, name: str) -> None:
+    def _check_task(self, predicts: str, name: str) -> None:
         if predicts != TASKS[self.data.task].predicts:
             fitting = next(task.name for task in TASKS.values() if task.predicts == predicts)
             raise UnevenError(

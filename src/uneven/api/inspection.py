@@ -15,6 +15,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted
+from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from uneven.api.classifier import Classifier
@@ -50,8 +51,7 @@ def inspect(
 def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:
     from uneven.api.classifier import model_from
 
-    if data.joins_votes:
-        raise UnevenError("--model helps to find doubtful votes, which the task 'tag' does not have. Leave it out.")
+    TASKS[data.task].require("doubtful votes")
     model = model_from(source, "auto")
     shares = model.shares_in_classes_of(data)
     if (is_seen := model.seen.has(data) & data.labelled).any():

@@ -29,20 +29,17 @@ def sorted_classes(model: Model[Any]) -> NDArray[Any]:
 
 
 def sorted_order(model: Model[Any], columns: int) -> Ints:
-    """A model that was fitted to no `y` keeps its data's order, and options keep theirs."""
-    if model.labels is None or model.scores_options:
+    """A model that was fitted to no `y` keeps its data's order, and options beyond those of training come last."""
+    if model.labels is None:
         return np.arange(columns)
-    return np.argsort(np.array(model.labels), kind="stable")
+    return np.append(np.argsort(np.array(model.labels), kind="stable"), np.arange(len(model.labels), columns))
 
 
 def predicted_labels(model: Model[Any], predictions: Predictions) -> NDArray[Any] | list[list[Any]]:
-    labels = model.labels or predictions.classes
-    if model.labels and model.scores_options:
-        labels = tuple(map(int, predictions.classes))
-    if predictions.has_label_lists:
-        own = dict(zip(predictions.classes, labels, strict=True))
-        return [[own[name] for name in names] for names in predictions.labels]
-    return np.array(labels)[predictions.best]
+    if model.labels is None:
+        return predictions.labels_as(predictions.classes)
+    further_options = map(int, predictions.classes[len(model.labels) :])
+    return predictions.labels_as([*model.labels, *further_options])
 
 
 def _labels_in(y: Iterable[Any]) -> Iterator[Any]:

@@ -105,7 +105,7 @@ def calibrate(
 
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
     calibrated.save(output, force=force)
-    stored = asdict(fitted_model(calibrated).output)
+    stored = asdict(fitted_model(calibrated).shares)
     calibration, bound = stored["calibration"], stored["error_bound"]
     if as_json:
         bias = dict(zip(fitted_model(calibrated).classes, calibration["bias"], strict=False))

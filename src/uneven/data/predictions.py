@@ -2,47 +2,20 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from uneven.data.classes import distinct_classes
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
 from uneven.support.display import ShownWithRows
 from uneven.support.errors import UnevenError, quoted
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 MAJORITY = 0.5  # a box is the majority's when more than this share of people tick it
-
-PredictionKind = Literal["one distribution", "sets of labels", "shares of boxes"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TagSets:
-    """For the task `tag`: each item's likeliest classes, best first, of which the first `sizes` are predicted.
-
-    Attributes:
-        known_ranks: By item and class, the ranks that were noted while the scores of all classes were at hand.
-            They tell where a label stands that is not among the candidates.
-        sum_to_one: An item with more labels then has less probability for each, so a threshold applies to
-            the ratio to the best.
-    """
-
-    candidates: Ints
-    sizes: Ints
-    known_ranks: csr_array | None = None
-    sum_to_one: bool = False
-
-    def of_items(self, positions: Ints) -> TagSets:
-        known_ranks = None if self.known_ranks is None else self.known_ranks[positions]
-        return TagSets(self.candidates[positions], self.sizes[positions], known_ranks, self.sum_to_one)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,8 +34,8 @@ class Predictions(ShownWithRows):
     >>> uneven.Predictions(["1"], ["joy", "pride", "fear"], [[0.9, 0.6, 0.1]], boxes=True).labels
     [['joy', 'pride']]
 
-    For the task `tag` the columns follow `tags.candidates` instead, so that a large vocabulary costs
-    no more memory than a small one. `choices` holds a file's own predicted classes, where it has them.
+    For the task `tag`, read the probabilities from `records()`, since only the likeliest classes are kept.
+    `choices` holds a file's own predicted classes, where it has them.
     Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
     For a model with an error bound, `decided` says which items it can decide alone.
     For a model that knows its training texts, `seen` says which items are among them.
@@ -73,33 +46,36 @@ class Predictions(ShownWithRows):
     probabilities: Floats
     _: KW_ONLY
     choices: Ints | None = None
-    tags: TagSets | None = None
     intervals: Floats | None = None
     boxes: bool = False
     ticked: Bools | None = None
     decided: Bools | None = None
     seen: Bools | None = None
 
+    kind: ClassVar[str] = "one distribution"
+    label_key: ClassVar[str] = "label"
+
+    def __new__(cls, *arguments: Any, **fields: Any) -> Self:
+        return super().__new__(cast(type[Self], BoxPredictions) if fields.get("boxes") else cls)
+
     def __post_init__(self) -> None:
         """Users make these for their own models, from any sequences."""
-        if self.tags:
-            return
         ids, classes = tuple(map(str, self.ids)), distinct_classes(self.classes)
         object.__setattr__(self, "ids", ids)
         object.__setattr__(self, "classes", classes)
-        object.__setattr__(self, "probabilities", _checked(self.probabilities, ids, len(classes), self.boxes))
+        object.__setattr__(self, "probabilities", _as_matrix(self.probabilities, (len(ids), len(classes))))
+        self._check_rows()
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, key: Any) -> Predictions:
+    def __getitem__(self, key: Any) -> Self:
         chosen = np.atleast_1d(np.arange(len(self))[key])
         return replace(
             self,
             ids=tuple(self.ids[position] for position in chosen),
             probabilities=self.probabilities[chosen],
             choices=None if self.choices is None else self.choices[chosen],
-            tags=None if self.tags is None else self.tags.of_items(chosen),
             intervals=None if self.intervals is None else self.intervals[chosen],
             ticked=None if self.ticked is None else self.ticked[chosen],
             **{name: values[chosen] for name, values in self.marks.items()},
@@ -111,19 +87,10 @@ class Predictions(ShownWithRows):
         return {name: values for name in ("decided", "seen") if (values := getattr(self, name)) is not None}
 
     @property
-    def kind(self) -> PredictionKind:
-        if self.tags:
-            return "sets of labels"
-        return "shares of boxes" if self.boxes else "one distribution"
-
-    @property
-    def has_label_lists(self) -> bool:
-        return self.boxes or self.tags is not None
-
-    @property
     def ticks(self) -> Bools:
-        """For the task `tick`: which boxes are each item's labels."""
-        return self.probabilities > MAJORITY if self.ticked is None else self.ticked
+        """By item and class, which are the labels."""
+        is_best: Bools = self.best[:, None] == np.arange(len(self.classes))
+        return is_best
 
     @property
     def best(self) -> Ints:
@@ -133,12 +100,26 @@ class Predictions(ShownWithRows):
     @property
     def labels(self) -> list[Any]:
         """Each item's predicted class, or for the tasks `tag` and `tick` its list of classes."""
-        if self.boxes:
-            return [[self.classes[position] for position in np.flatnonzero(row)] for row in self.ticks]
-        if self.tags is None:
-            return [self.classes[position] for position in self.best]
-        rows = zip(self.tags.candidates, self.tags.sizes, strict=True)
-        return [[self.classes[position] for position in row[:size]] for row, size in rows]
+        return [self.classes[position] for position in self.best]
+
+    def labels_as(self, values: Sequence[Any]) -> NDArray[Any] | list[list[Any]]:
+        """The labels, as a classifier's `predict` gives them. `values` has what stands for each class."""
+        return np.array(values)[self.best]
+
+    def by_class(self) -> Floats:
+        """The probabilities, with a column for every class."""
+        return self.probabilities
+
+    def shown(self) -> Iterator[tuple[Sequence[int], Floats]]:
+        """For each item, the positions of the classes that a report may show, and their probabilities."""
+        return ((range(len(self.classes)), row) for row in self.probabilities)
+
+    def in_classes(self, classes: tuple[str, ...], positions: Ints) -> Self:
+        """`positions` says where each of the present classes stands among the new ones."""
+        probabilities = np.zeros((len(self), len(classes)))
+        probabilities[:, positions] = self.probabilities
+        choices = None if self.choices is None else positions[self.choices]
+        return replace(self, classes=classes, probabilities=probabilities, choices=choices, intervals=None)
 
     def records(self) -> Iterator[dict[str, Any]]:
         """One dict per item, with the keys of a line in a prediction file.
@@ -146,11 +127,10 @@ class Predictions(ShownWithRows):
         >>> next(uneven.Predictions(["1"], ["neg", "pos"], [[0.2, 0.8]]).records())
         {'id': '1', 'label': 'pos', 'probabilities': {'neg': 0.2, 'pos': 0.8}}
         """
-        label_key = "labels" if self.has_label_lists else "label"
         for row, (item_id, label) in enumerate(zip(self.ids, self.labels, strict=True)):
-            names = [self.classes[at] for at in self.tags.candidates[row]] if self.tags else self.classes
+            names = self._names_in(row)
             probabilities = dict(zip(names, self.probabilities[row].tolist(), strict=True))
-            record = {"id": item_id, label_key: label, "probabilities": probabilities}
+            record = {"id": item_id, self.label_key: label, "probabilities": probabilities}
             if self.intervals is not None:
                 record["intervals"] = dict(zip(names, self.intervals[row].tolist(), strict=True))
             yield record | self.marks_of(row)
@@ -170,62 +150,65 @@ class Predictions(ShownWithRows):
         >>> uneven.Predictions(["1"], ["neg", "pos"], [[0.2, 0.8]]).to_frame().columns
         ['id', 'label', 'p_neg', 'p_pos']
         """
-        columns: dict[str, Any] = {"id": pl.Series(self.ids, dtype=pl.String)}
-        columns["labels" if self.has_label_lists else "label"] = self.labels
-        if self.tags:
-            shares = [record["probabilities"] for record in self.records()]
-            columns["probabilities"] = [json.dumps(each, ensure_ascii=False) for each in shares]
-            return pl.DataFrame(columns | self.marks)
+        columns = {"id": pl.Series(self.ids, dtype=pl.String), self.label_key: self.labels}
+        return pl.DataFrame(columns | self._probability_columns() | self.marks)
+
+    def _probability_columns(self) -> dict[str, Any]:
         matrices = {"p_": self.probabilities}
         if self.intervals is not None:
             matrices |= {"low_": self.intervals[..., 0], "high_": self.intervals[..., 1]}
-        for prefix, matrix in matrices.items():
-            columns |= {prefix + name: column for name, column in zip(self.classes, matrix.T, strict=True)}
-        return pl.DataFrame(columns | self.marks)
+        return {
+            prefix + name: matrix[:, at] for prefix, matrix in matrices.items() for at, name in enumerate(self.classes)
+        }
 
-    def threshold_for(self, labels_per_item: float) -> float:
-        """For the task `tag`: the threshold at which items get so many labels on average."""
-        # Each item gets its best label anyway, so the threshold decides only among the others.
-        others = np.sort(self._tag_scores()[:, 1:], axis=None)[::-1]
-        kept = round((labels_per_item - 1) * len(self))
-        if kept >= len(others):
-            return 0.0
-        last_kept = others[kept - 1] if kept else 1.0
-        return float((last_kept + others[kept]) / 2)  # halfway, so that rounding moves no label across
+    def _names_in(self, row: int) -> Sequence[str]:
+        return self.classes
 
-    def above(self, threshold: float) -> Predictions:
-        """For the task `tag`: predict each item's best class, and all others above the threshold."""
-        if self.tags is None:
-            return self
-        sizes = np.maximum(1, (self._tag_scores() > threshold).sum(axis=1))
-        return replace(self, tags=replace(self.tags, sizes=sizes))
-
-    def _tag_scores(self) -> Floats:
-        if self.tags and self.tags.sum_to_one:
-            return self.probabilities / self.probabilities[:, :1]
-        return self.probabilities
+    def _check_rows(self) -> None:
+        rows = self.probabilities
+        is_distribution = (rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
+        if not is_distribution.all():
+            row = is_distribution.argmin()
+            raise UnevenError(
+                f"The probabilities of the id {quoted(self.ids[row])} are {quoted(rows[row].round(3).tolist())}. "
+                "They must not be negative, and must sum to 1. For logits, apply a softmax, and for "
+                "the task 'tick' give boxes=True."
+            )
 
 
-def _checked(values: ArrayLike, ids: tuple[str, ...], classes: int, are_boxes: bool) -> Floats:
+class BoxPredictions(Predictions):
+    """What `boxes=True` makes."""
+
+    kind, label_key = "shares of boxes", "labels"
+
+    @property
+    def ticks(self) -> Bools:
+        return self.probabilities > MAJORITY if self.ticked is None else self.ticked
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.labels_as(self.classes)
+
+    def labels_as(self, values: Sequence[Any]) -> list[list[Any]]:
+        return [[values[position] for position in np.flatnonzero(row).tolist()] for row in self.ticks]
+
+    def in_classes(self, classes: tuple[str, ...], positions: Ints) -> Self:
+        ticked = np.zeros((len(self), len(classes)), dtype=bool)
+        ticked[:, positions] = self.ticks
+        return replace(super().in_classes(classes, positions), ticked=ticked)
+
+    def _check_rows(self) -> None:
+        if not (is_share := ((self.probabilities >= 0) & (self.probabilities <= 1)).all(axis=1)).all():
+            raise UnevenError(f"The shares of the id {quoted(self.ids[is_share.argmin()])} must be from 0 to 1.")
+
+
+def _as_matrix(values: ArrayLike, shape: tuple[int, int]) -> Floats:
     try:
         rows = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise UnevenError("The probabilities must be numbers, in rows of one length.") from error
-    if rows.shape != (len(ids), classes):
+    if rows.shape != shape:
         raise UnevenError(
-            f"Expected a row of probabilities per id and a column per class, {(len(ids), classes)}, "
-            f"but found the shape {rows.shape}."
-        )
-    if are_boxes:
-        if not (is_share := ((rows >= 0) & (rows <= 1)).all(axis=1)).all():
-            raise UnevenError(f"The shares of the id {quoted(ids[is_share.argmin()])} must be from 0 to 1.")
-        return rows
-    is_distribution = (rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) <= SUM_TOLERANCE)
-    if not is_distribution.all():
-        row = is_distribution.argmin()
-        raise UnevenError(
-            f"The probabilities of the id {quoted(ids[row])} are {quoted(rows[row].round(3).tolist())}. "
-            "They must not be negative, and must sum to 1. For logits, apply a softmax, and for "
-            "the task 'tick' give boxes=True."
+            f"Expected a row of probabilities per id and a column per class, {shape}, but found the shape {rows.shape}."
         )
     return rows

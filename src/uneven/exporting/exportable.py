@@ -11,7 +11,7 @@ from uneven.data.annotations import Annotations
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import Distribution
+from uneven.predictor.outputs import Shares
 from uneven.predictor.shape import PAIRS, TEXTS
 from uneven.support.errors import UnevenError
 from uneven.tasks import TASKS
@@ -35,18 +35,18 @@ class Exportable:
 
     model: Model[Network]
     encoder: TransformerEncoder
-    output: Distribution
+    output: Shares
     sample: Annotations
 
     @classmethod
     def of(cls, model: Model[Any], form: str, sample: Annotations | None) -> Exportable:
         if not isinstance(model.scorer, Network):
             raise UnevenError("This model is an export already. Export the model that it was made from.")
-        has_classes = TASKS[model.task].head == "classes" and isinstance(model.output, Distribution)
-        if not (has_classes and model.shape in (None, TEXTS, PAIRS)):
+        TASKS[model.task].require("export")
+        if model.shape not in (None, TEXTS, PAIRS):
             raise UnevenError(
-                f"Exports take texts and text pairs with fixed classes or boxes, not the task '{model.task}' on "
-                f"{model.shape}, and uneven distil does not change that. Ship this model with uneven serve."
+                f"Exports take texts and text pairs, not {model.shape}, and uneven distil does not change that. "
+                "Ship this model with uneven serve."
             )
         network = deepcopy(model.scorer).cpu().eval()
         encoder = network.encoder
@@ -57,8 +57,7 @@ class Exportable:
         if len(items) < 3:
             raise UnevenError("--sample needs at least three items.")
         model.check_fits(items)
-        assert isinstance(model.output, Distribution), "checked above"
-        return cls(replace(model, scorer=network), encoder, model.output, items)
+        return cls(replace(model, scorer=network), encoder, model.shares, items)
 
 
 def refusal(form: str, reason: str) -> UnevenError:

@@ -18,7 +18,7 @@ from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.hub import first_line
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
-from uneven.predictor.outputs import Distribution
+from uneven.predictor.outputs import Shares
 from uneven.predictor.scorer import as_input
 from uneven.predictor.shape import TEXTS
 from uneven.scoring.calibration import Calibration
@@ -98,7 +98,7 @@ def _traced(graph: Graph, tokenizer: Any, source: Exportable) -> Any:
     return traced
 
 
-def _after_the_graph(output: Distribution) -> Distribution:
+def _after_the_graph(output: Shares) -> Shares:
     """The graph has applied the calibration."""
     calibration = output.calibration
     combinations = tuple(each.on_scaled_logits(calibration) for each in output.combinations)

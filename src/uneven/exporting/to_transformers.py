@@ -68,8 +68,9 @@ def _classifier(source: Exportable) -> Any:
     config = deepcopy(encoder.network.config)
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: position for position, name in enumerate(classes)}
-    has_boxes = source.output.calibration.link == "sigmoid"
-    config.problem_type = "multi_label_classification" if has_boxes else "single_label_classification"
+    config.problem_type = (
+        "multi_label_classification" if source.output.link == "sigmoid" else "single_label_classification"
+    )
     if encoder.readout == "mean":
         config.num_hidden_layers += 1
     with torch.random.fork_rng(devices=[]):

@@ -18,7 +18,8 @@ from uneven.data.classes import (
     option_classes,
     positions_in,
 )
-from uneven.data.predictions import Predictions, TagSets
+from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.data.types import SUM_TOLERANCE, Floats, Ints
 from uneven.io import names
 from uneven.io.formats import json_files
@@ -158,7 +159,7 @@ def _label_sets(ids: tuple[str, ...], rows: Sequence[Mapping[str, float]], label
         candidates[at, : len(scores)] = [position[name] for name in scores]
         probabilities[at, : len(scores)] = list(scores.values())
     sizes = np.array([len(set(map(class_key, chosen))) for chosen in labels])
-    return Predictions(ids, tuple(position), probabilities, tags=TagSets(candidates, sizes))
+    return TagPredictions(ids, tuple(position), probabilities, tags=TagSets(candidates, sizes))
 
 
 def _chaosnli_models(path: Path, encoding: str | None) -> dict[str, dict[str, Any]]:

@@ -47,7 +47,7 @@ def bilstm_model(data: Annotations, vectors: str | None) -> Model[Network]:
         raise UnevenError("The encoder 'bilstm' needs word vectors. Give a file in GloVe's format with --vectors.")
     words = {word for item in data.to_items() for text in item.texts for word in split_words(text)}
     encoder = BiLstmEncoder(*read_vectors(Path(vectors), words))
-    head = LinearHead.random(encoder.width, _head_size(data), bias=False)
+    head = LinearHead.random(encoder.width, TASKS[data.task].head_size(data), bias=False)
     return _model(Network(encoder, head), data, is_pretrained=False)
 
 
@@ -67,27 +67,33 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
         log.info("Keeping the classification head of %s.", name)
         encoder.reorder_classes(data.classes, rows)
         head = LinearHead.of_checkpoint(encoder)
-    elif TASKS[data.task].head == "names":
-        head = NameHead.from_names(prompts.words_for(data.classes, options.class_words), data.class_totals(), encoder)
-    elif data.has_boxes:
-        head = LinearHead.from_box_names(prompts.words_for(data.classes, options.class_words), data, encoder)
-    elif encoder.readout == "mask" and TASKS[data.task].head == "options":
-        log.info("Starting from the prompt %s for each option.", quoted(encoder.config.prompt))
-        head = LinearHead.from_two_words(prompts.FOR_AND_AGAINST, encoder)
-    elif encoder.readout == "mask":
-        words = prompts.words_for(data.classes, options.class_words)
-        log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
-        head = LinearHead.from_class_words(words, data[data.labelled] if data.labelled.any() else data, encoder)
     else:
-        if own := pretrained.head_classes(config):
-            log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
-        head = LinearHead.random(encoder.width, _head_size(data), std=0.0 if options.frozen else 0.02)
+        head = _new_head(name, data, encoder, options)
     return _model(Network(encoder, head).to(options.device), data, is_pretrained=True)
+
+
+def _new_head(name: str, data: Annotations, encoder: TransformerEncoder, options: ModelOptions) -> nn.Module:
+    """It starts from the classes' names, where the encoder can read them."""
+    task, words = TASKS[data.task], prompts.words_for(data.classes, options.class_words)
+    match task.head, encoder.readout:
+        case "names", _:
+            return NameHead.from_names(words, data.class_totals(), encoder)
+        case "boxes", _:
+            return LinearHead.from_box_names(words, data, encoder)
+        case "options", "mask":
+            log.info("Starting from the prompt %s for each option.", quoted(encoder.config.prompt))
+            return LinearHead.from_two_words(prompts.FOR_AND_AGAINST, encoder)
+        case _, "mask":
+            log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
+            return LinearHead.from_class_words(words, data[data.labelled] if data.labelled.any() else data, encoder)
+    if own := pretrained.head_classes(pretrained.read_config(name)):
+        log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
+    return LinearHead.random(encoder.width, task.head_size(data), std=0.0 if options.frozen else 0.02)
 
 
 def rows_in_own_head(config: Any, data: Annotations) -> list[int]:
     """The row of each class in the checkpoint's own head; none unless that has just the data's classes."""
-    if TASKS[data.task].head != "classes":
+    if not TASKS[data.task].can_freeze:
         return []
     own = pretrained.head_classes(config)
     rows = [row for row in positions_in(own, data.classes) if row is not None]
@@ -155,9 +161,7 @@ def _encoder_config(
         # The mean of an embedding model's last layer is its vector already.
         pooled_layers = tuple(range(depth // 2, depth - 1 if is_embedder else depth))
 
-    head = TASKS[data.task].head
-    compares_texts = head == "options" or (head == "classes" and data.texts_per_item > 1)
-    is_plain = head == "classes" and data.texts_per_item <= 2 and not data.has_mentions
+    is_plain = TASKS[data.task].can_freeze and data.texts_per_item <= 2 and not data.has_mentions
     return EncoderConfig(
         readout=readout,
         max_length=options.max_length,
@@ -165,7 +169,7 @@ def _encoder_config(
         templated=prompt is not None and is_plain and templates.can_hold(prompt, data.texts_per_item),
         prefix=pretrained.text_prefix(name) if is_embedder else "",
         precision=options.precision,
-        bi_encoder=is_embedder and compares_texts,
+        bi_encoder=is_embedder and TASKS[data.task].compares_texts(data),
         texts=max(2, data.texts_per_item),
         pooled_layers=pooled_layers,
     )
@@ -181,15 +185,11 @@ def _prompt(config: Any, data: Annotations, options: ModelOptions) -> str | None
         prompt = default
     else:
         prompt = options.prompt
-    if (prompt and not default) or (options.class_words and not (prompt or reads_names or data.has_boxes)):
+    if (prompt and not default) or (options.class_words and not (prompt or task.head in ("names", "boxes"))):
         raise UnevenError("--prompt and --class-words need an encoder that fills masks, such as roberta-base.")
-    if options.class_words and task.head == "options":
-        raise UnevenError("--class-words is not for the task 'choose', whose classes are only numbers. Leave it out.")
+    if options.class_words:
+        task.require("class words")
     return prompt
-
-
-def _head_size(data: Annotations) -> int:
-    return 1 if TASKS[data.task].head == "options" else len(data.classes)
 
 
 def _model(network: Network, data: Annotations, *, is_pretrained: bool) -> Model[Network]:

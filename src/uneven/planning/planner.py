@@ -21,7 +21,6 @@ from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Allocator
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import Distribution
 from uneven.scoring.posterior import INTERVAL
 from uneven.support.errors import UnevenError, counted, require_choice, require_whole
 from uneven.tasks import TASKS
@@ -46,9 +45,8 @@ class Prior(NamedTuple):
 
     @classmethod
     def of(cls, model: Model[Any], data: Annotations) -> Prior:
-        if not (TASKS[model.task].can_freeze and isinstance(model.output, Distribution)):
-            raise UnevenError(f"Planning is for 'classify' and 'tick', but the model's task is '{model.task}'.")
-        return cls(model.shares_in_classes_of(data, machine_names(data)), model.output.concentration)
+        TASKS[model.task].require("planning")
+        return cls(model.shares_in_classes_of(data, machine_names(data)), model.shares.concentration)
 
 
 def measured_plan(problem: Problem, encoder: str, trained: Prior | None, device: str) -> Plan:
@@ -87,8 +85,7 @@ class Problem:
         require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
-        if not TASKS[self.data.task].can_freeze:
-            raise UnevenError(f"Planning is for 'classify' and 'tick', not '{self.data.task}'.")
+        TASKS[self.data.task].require("planning")
         if self.data.soft.any():
             raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
 

@@ -6,16 +6,14 @@ from typing import Any
 from uneven.data.annotations import Annotations
 from uneven.data.machines import answers_of, machine_names, without_votes
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import Distribution
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 
 def usable_machines(model: Model[Any], named: Sequence[str]) -> list[str]:
-    output = model.output if isinstance(model.output, Distribution) else Distribution()
-    usable = output.machines
+    usable = model.output.machines
     for name in named:
-        if name in output.idle_machines:
+        if name in model.output.idle_machines:
             log.warning("Not using the answers of %s, which added nothing in training.", quoted(name))
         elif name not in usable:
             known = f"It knows {listing(usable)}.{did_you_mean(name, usable)}" if usable else "It knows no machine."

@@ -11,6 +11,7 @@ from uneven.data.types import Label, Level
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
 from uneven.predictor.provenance import Card, Training
 from uneven.predictor.shape import Shape
+from uneven.tasks import TASKS
 
 FORMAT_VERSION = 3
 
@@ -42,7 +43,7 @@ class Manifest(BaseModel):
     def _parts_agree(self) -> Self:
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("a class is listed twice")
-        if self.task not in self.output.tasks:
+        if self.output.kind != TASKS[self.task].output_kind:
             raise ValueError(f"the task '{self.task}' has no output of the kind '{self.output.kind}'")
         if not self.output.fits(self.classes):
             raise ValueError("the output was fitted for other classes, or for another link")

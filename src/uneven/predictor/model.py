@@ -7,21 +7,22 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.classes import option_classes, positions_in
+from uneven.data.classes import positions_in
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Bools, Floats, Ints, Item, Label, Level
-from uneven.predictor.outputs import Distribution, LogitChunks, Output
+from uneven.predictor.outputs import LogitChunks, Output, Shares
 from uneven.predictor.provenance import Card, Training
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import HeldOutItems, SeenItems
 from uneven.predictor.shape import Shape
 from uneven.scoring.annotator_effects import AnnotatorEffects, with_effects
 from uneven.scoring.error_bound import ErrorBound
-from uneven.scoring.links import LINKS
+from uneven.scoring.links import LINKS, link_of
 from uneven.support.console import log, progress
 from uneven.support.errors import UnevenError, counted
+from uneven.tasks import TASKS
 
 S = TypeVar("S", bound=Scorer)
 
@@ -66,12 +67,18 @@ class Model(Generic[S]):
         return self.withheld_texts is None or len(self.seen) > 0
 
     @property
+    def shares(self) -> Shares:
+        """The output, for a feature that the task has been required to have."""
+        assert isinstance(self.output, Shares), "the task refuses that feature otherwise"
+        return self.output
+
+    @property
     def effects(self) -> AnnotatorEffects | None:
-        return self.output.effects if isinstance(self.output, Distribution) else None
+        return self.output.effects
 
     @property
     def error_bound(self) -> ErrorBound | None:
-        return self.output.error_bound if isinstance(self.output, Distribution) else None
+        return self.output.error_bound
 
     def effect_of(self, who: str | None) -> Floats | None:
         if who is None:
@@ -89,15 +96,16 @@ class Model(Generic[S]):
         crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
         if machines or effect is not None:  # an error bound holds only for the crowd, predicted from the text
             crowd = replace(crowd, decided=None)
-        if effect is not None and isinstance(self.output, Distribution):
+        if effect is not None:
             shares = with_effects(crowd.probabilities, effect, LINKS[self.output.link])
-            crowd = self.output.with_shares(crowd.ids, crowd.classes, shares)
+            crowd = self.shares.with_shares(crowd.ids, crowd.classes, shares)
         return replace(crowd, seen=self.seen.has(data)) if len(self.seen) else crowd
 
     def predict_items(self, items: Sequence[Item]) -> Predictions:
         """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
-        if not (isinstance(self.output, Distribution) and self._are_few_and_plain(items)):
+        if not (isinstance(self.output, Shares) and self._are_few_and_plain(items)):
             return self.predict(Annotations.from_items(items))
+        TASKS[self.task].check_items(have_options=False)
         order = np.argsort([len("".join(item.texts[:2]).encode()) for item in items], kind="stable")
         logits = self.scorer.logits([items[position] for position in order], len(self.classes))[order.argsort()]
         ids = tuple(str(number + 1) for number in range(len(items)))
@@ -105,7 +113,7 @@ class Model(Generic[S]):
         return replace(crowd, seen=self.seen.has_items(items)) if len(self.seen) else crowd
 
     def _are_few_and_plain(self, items: Sequence[Item]) -> bool:
-        if self.scores_options or not 0 < len(items) <= self.scorer.items_at_once:
+        if not 0 < len(items) <= self.scorer.items_at_once:
             return False
         shapes = set(map(Shape.of_item, items))
         return shapes == {self.shape} and not any(item.options for item in items)
@@ -129,11 +137,7 @@ class Model(Generic[S]):
         for column, position in enumerate(positions_in(self.classes_for(data), data.classes)):
             if position is not None:
                 shares[:, column] = own[:, position]
-        if data.has_boxes:
-            return shares
-        shares += _TINY
-        shares /= shares.sum(axis=1, keepdims=True)
-        return shares
+        return link_of(data).normalised(shares, _TINY)
 
     def logits(self, data: Annotations) -> Floats:
         """Before calibration."""
@@ -143,10 +147,7 @@ class Model(Generic[S]):
         return logits
 
     def classes_for(self, data: Annotations) -> tuple[str, ...]:
-        """The model's classes; one that scores options can score more of them than it was trained on."""
-        if self.scores_options:
-            return option_classes(max(len(self.classes), data.most_options))
-        return self.classes
+        return TASKS[self.task].classes_for(self.classes, data)
 
     def in_own_classes(self, data: Annotations) -> Annotations:
         return data.with_classes(self.classes_for(data), owner="the model's classes")
@@ -178,9 +179,9 @@ class Model(Generic[S]):
         )
 
     def without_small_groups(self) -> "Model[S]":
-        if not (isinstance(self.output, Distribution) and self.output.effects):
+        if not self.effects:
             return self
-        return replace(self, output=replace(self.output, effects=self.output.effects.without_small_groups()))
+        return replace(self, output=replace(self.shares, effects=self.effects.without_small_groups()))
 
     def check_knows_its_texts(self, doing: str) -> None:
         if not self.knows_its_texts:
@@ -192,15 +193,8 @@ class Model(Generic[S]):
     def check_fits(self, data: Annotations) -> None:
         if not len(data):
             return
-        shape, has_options = Shape.of(data), bool(data.most_options)
-        if self.scores_options and not has_options:
-            raise UnevenError(
-                "The model chooses among options, but the items have none. Name their columns with --option."
-            )
-        if has_options and not self.scores_options:
-            raise UnevenError(
-                f"The items have options, but the model's task is '{self.task}'. Train one on these items."
-            )
+        TASKS[self.task].check_items(have_options=bool(data.most_options))
+        shape = Shape.of(data)
         if self.shape not in (None, shape):
             raise UnevenError(
                 f"The model was trained on {self.shape}, but the items are {shape}. "

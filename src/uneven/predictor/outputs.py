@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from annotated_types import Gt, Interval
 
 from uneven.data.annotations import Annotations
 from uneven.data.machines import without_votes
-from uneven.data.predictions import MAJORITY, Predictions, TagSets
+from uneven.data.predictions import MAJORITY, Predictions
+from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.data.types import Floats, Ints
 from uneven.scoring.annotator_effects import AnnotatorEffects
+from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.links import LINKS, LinkName
+from uneven.support.console import log
+from uneven.support.errors import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,11 +35,19 @@ Share = Annotated[float, Interval(ge=0, le=1)]
 _LIKELIEST_TAGS = 50
 
 
-@dataclass(frozen=True)
 class Output(ABC):
-    """Its fields are what a model folder stores of it."""
+    """A dataclass, whose fields are what a model folder stores of it. What it has no field for, it lacks."""
 
-    tasks: ClassVar[tuple[str, ...]]
+    kind: str
+    link: LinkName
+    combinations: tuple[Combination, ...] = ()
+    idle_machines: tuple[str, ...] = ()
+    effects: AnnotatorEffects | None = None
+    error_bound: ErrorBound | None = None
+
+    @property
+    def machines(self) -> list[str]:
+        return list(dict.fromkeys(name for combination in self.combinations for name in combination.machines))
 
     @abstractmethod
     def probabilities(self, logits: Floats) -> Floats: ...
@@ -43,10 +55,6 @@ class Output(ABC):
     @classmethod
     @abstractmethod
     def untrained(cls, link: LinkName) -> Self: ...
-
-    @property
-    @abstractmethod
-    def link_name(self) -> LinkName: ...
 
     @abstractmethod
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions: ...
@@ -61,8 +69,8 @@ class Output(ABC):
 
 
 @dataclass(frozen=True)
-class Distribution(Output):
-    """Probabilities that sum to 1.
+class Shares(Output):
+    """For each class, the share of people who choose it.
 
     Attributes:
         concentration: How many of an item's own votes a prediction is worth.
@@ -72,10 +80,6 @@ class Distribution(Output):
         error_bound: Which of the crowd's predictions count as decided.
     """
 
-    tasks: ClassVar[tuple[str, ...]] = ("classify", "choose")
-    link: ClassVar[LinkName] = "softmax"
-
-    kind: Literal["distribution"] = field(default="distribution", kw_only=True)
     calibration: Calibration = field(default_factory=Calibration)
     concentration: Annotated[float, Gt(0)] | None = None
     combinations: tuple[Combination, ...] = ()
@@ -86,14 +90,6 @@ class Distribution(Output):
     @classmethod
     def untrained(cls, link: LinkName) -> Self:
         return cls(calibration=Calibration(link=link))
-
-    @property
-    def link_name(self) -> LinkName:
-        return self.calibration.link
-
-    @property
-    def machines(self) -> list[str]:
-        return list(dict.fromkeys(name for combination in self.combinations for name in combination.machines))
 
     def probabilities(self, logits: Floats) -> Floats:
         return self.calibration.apply(logits)
@@ -112,8 +108,16 @@ class Distribution(Output):
             return Predictions(ids, classes, shares, decided=self.error_bound.decides(shares))
         return self.with_shares(ids, classes, shares)
 
-    def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
-        return Predictions(ids, classes, shares)
+    @abstractmethod
+    def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions: ...
+
+    def with_thresholds(self, stated: float | None, dev: tuple[Annotations, Floats] | None) -> Self:
+        """If it has any: the one stated, or else those with the best F1 on some items with their logits."""
+        return self
+
+    def retuned(self, dev: tuple[Annotations, Floats]) -> Self:
+        """With any thresholds that were tuned to an earlier calibration tuned anew."""
+        return self
 
     def facts(self) -> dict[str, str]:
         facts = {"Calibration": self.calibration.describe()}
@@ -140,18 +144,41 @@ class Distribution(Output):
 
 
 @dataclass(frozen=True)
-class BoxShares(Distribution):
+class Distribution(Shares):
+    """Probabilities that sum to 1."""
+
+    link = "softmax"
+
+    kind: Literal["distribution"] = field(default="distribution", kw_only=True)
+
+    def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
+        return Predictions(ids, classes, shares)
+
+
+@dataclass(frozen=True)
+class BoxShares(Shares):
     """For each box, the share of people who tick it. The labels are the boxes above their `thresholds`."""
 
-    tasks = ("tick",)
     link = "sigmoid"
 
-    kind: Literal["box-shares"] = field(default="box-shares", kw_only=True)  # type: ignore[assignment]
+    kind: Literal["box-shares"] = field(default="box-shares", kw_only=True)
     calibration: Calibration = field(default_factory=lambda: Calibration(link="sigmoid"))
     thresholds: tuple[Share, ...] = (MAJORITY,)  # one for all boxes, or one for each
 
     def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
         return Predictions(ids, classes, shares, boxes=True, ticked=shares > self.thresholds)
+
+    def with_thresholds(self, stated: float | None, dev: tuple[Annotations, Floats] | None) -> Self:
+        if stated is not None:
+            return replace(self, thresholds=(stated,))
+        if dev is None:
+            return self
+        data, logits = dev
+        log.info("Setting the boxes' thresholds for the best F1 on %s.", counted(len(data), "dev item"))
+        return replace(self, thresholds=tuple(best_thresholds(self.probabilities(logits), data).tolist()))
+
+    def retuned(self, dev: tuple[Annotations, Floats]) -> Self:
+        return self.with_thresholds(None, dev) if len(self.thresholds) > 1 else self
 
     def facts(self) -> dict[str, str]:
         lowest, highest = min(self.thresholds), max(self.thresholds)
@@ -166,8 +193,6 @@ class BoxShares(Distribution):
 class LabelSet(Output):
     """The labels above `threshold`, as `Predictions.above` reads it. Only each item's likeliest classes are kept."""
 
-    tasks = ("tag",)
-
     kind: Literal["label-set"] = field(default="label-set", kw_only=True)
     link: LinkName = "softmax"
     threshold: Share = 0.5
@@ -175,10 +200,6 @@ class LabelSet(Output):
     @classmethod
     def untrained(cls, link: LinkName) -> Self:
         return cls(link=link)
-
-    @property
-    def link_name(self) -> LinkName:
-        return self.link
 
     def probabilities(self, logits: Floats) -> Floats:
         return LINKS[self.link].shares(logits)
@@ -194,7 +215,7 @@ class LabelSet(Output):
             probabilities[positions] = np.take_along_axis(self.probabilities(logits), best, axis=1)
             _note_ranks(known_ranks, positions, logits)
         tags = TagSets(candidates, np.ones(len(data), np.int64), known_ranks, sum_to_one=self.link == "softmax")
-        return Predictions(tuple(data.ids), classes, probabilities, tags=tags).above(self.threshold)
+        return TagPredictions(tuple(data.ids), classes, probabilities, tags=tags).above(self.threshold)
 
     def facts(self) -> dict[str, str]:
         return {"Threshold": f"{self.threshold:.4f}"}

@@ -11,18 +11,19 @@ from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import Distribution
+from uneven.predictor.outputs import Shares
 from uneven.scoring import posterior
+from uneven.scoring.links import link_of
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted
+from uneven.tasks import TASKS
 
 _WEIGHT_OF_USUAL_SHARES = 1.0  # in votes, where no multi items show it
 
 
 def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
     """A model echoes the votes that it was trained on. Such items take their held-out logits, or else no model."""
-    if not isinstance(model.output, Distribution):
-        raise UnevenError("Sets of labels cannot be combined with a prediction. Leave --with-votes out.")
+    TASKS[model.task].require("own votes")
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
     if not model.knows_its_texts:
@@ -37,7 +38,7 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
 
     alone = is_seen & data.labelled & ~is_held_out
     shares = predictions.probabilities
-    weights = np.full(len(data), _weight_of_model(model.output, shares[~alone], data[~alone]))
+    weights = np.full(len(data), _weight_of_model(model.shares, shares[~alone], data[~alone]))
     if alone.any():
         log.warning(
             "The model was trained on %s, which are therefore estimated from their votes alone.",
@@ -49,7 +50,7 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
     return posterior.with_votes(replace(predictions, probabilities=shares, seen=seen), data, weights)
 
 
-def _weight_of_model(output: Distribution, shares: Floats, data: Annotations) -> float:
+def _weight_of_model(output: Shares, shares: Floats, data: Annotations) -> float:
     concentration = output.concentration or posterior.concentration_for(shares, data)
     if concentration is None:
         concentration = posterior.USUAL_CONCENTRATION
@@ -61,5 +62,4 @@ def _weight_of_model(output: Distribution, shares: Floats, data: Annotations) ->
 def _usual_shares(data: Annotations, predicted: Floats) -> Floats:
     """Each class's share of all the votes. An option that an item lacks stays at 0."""
     usual = (data.distributions().sum(axis=0) + 0.5) / (data.labelled.sum() + 1) * (predicted > 0)
-    shares: Floats = usual if data.has_boxes else usual / usual.sum(axis=1, keepdims=True)
-    return shares
+    return link_of(data).normalised(usual)

@@ -59,6 +59,7 @@ def rendered(template: str, **values: Any) -> str:
         loader=jinja2.PackageLoader("uneven.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
@@ -98,8 +99,7 @@ def _of_evaluation(evaluation: Evaluation, scored: Scored) -> dict[str, Any]:
         "scores": tables.score_grid(evaluation, intervals=True),
         "differences": tables.difference_grid(evaluation),
         "grids": [*tables.breakdown_grids(evaluation), *tables.column_grids(evaluation)],
-        "has_distribution": TASKS[evaluation.task].has_distribution,
-        "has_boxes": scored.data.has_boxes,
+        "glossary": f"scores-{TASKS[evaluation.task].output_kind}.html",
         "single_votes": tables.vote_grid(evaluation),
         "listing": item_rows.worst_misses_first(scored.data, scored.predictions),
     }

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
 from uneven.analysis.inspection import Inspection
@@ -13,7 +12,7 @@ from uneven.planning.results import Plan
 from uneven.report import people_tables, plots
 from uneven.report.tables import SCORE_NAMES
 from uneven.scoring.baselines import PRIOR
-from uneven.scoring.distributions import entropy_edges, entropy_histogram
+from uneven.scoring.distributions import entropy_histogram
 from uneven.scoring.error_bound import error_by_share_decided
 from uneven.scoring.results import Evaluation, Scored, Scores
 from uneven.tasks import TASKS
@@ -34,7 +33,7 @@ def drawings(result: Inspection | Evaluation | Plan, source: Any) -> Drawings:
 def _of_inspection(found: Inspection, data: Annotations) -> Drawings:
     drawn: Drawings = {}
     if found.entropy:
-        edges = np.linspace(0, found.entropy.highest or 1, 21) if data.has_boxes else entropy_edges(data)
+        edges = TASKS[data.task].entropy_edges(data)
         counts = entropy_histogram(data.entropies()[data.multi], edges)
         drawn["entropy"] = partial(plots.draw_entropies, edges=edges.tolist(), people=counts, models={})
     for column, comparison in found.groups.items():

@@ -173,7 +173,7 @@ def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], S
 
 def overview(found: Inspection) -> list[str]:
     people = f" by {counted(found.annotators, 'annotator')}" if found.annotators else ""
-    classes = counted(len(found.classes), "box" if found.boxes else "class")
+    classes = counted(len(found.classes), TASKS[found.task].class_noun)
     lines = [
         f"{counted(found.items, 'item')}: {found.single:,} single, {found.multi:,} multi, "
         f"{found.unlabelled:,} unlabelled.",
@@ -181,7 +181,7 @@ def overview(found: Inspection) -> list[str]:
     ]
     if found.krippendorff_alpha is not None:
         ordinal = found.krippendorff_alpha_ordinal
-        kind = "over all boxes" if found.boxes else "nominal"
+        kind = TASKS[found.task].alpha_kind
         also = "" if ordinal is None else f", {figure(ordinal)} ordinal"
         lines.append(
             f"Krippendorff's alpha: {figure(found.krippendorff_alpha)} {kind}{also} (1 is unanimity, 0 is chance)."

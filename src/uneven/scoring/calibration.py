@@ -61,10 +61,6 @@ def fit_calibration(
 ) -> Calibration:
     """Fit to the votes of `data`, all of whose items are labelled, for the best KL or to match their entropy."""
     check_correction(correction, goal)
-    if data.has_boxes and (correction == "smoothing" or goal != "kl"):
-        raise UnevenError(
-            "Smoothing and matching entropy are for one distribution. For boxes, leave those options out."
-        )
     if correction == "smoothing":
         smoothing = _fit_number(lambda x: Calibration(smoothing=x).apply(logits), (0, 0.5), data, goal)
         return Calibration(smoothing=smoothing)

@@ -6,9 +6,10 @@ import numpy as np
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.majorities import box_credit, majority_credit
 from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagPredictions
 from uneven.scoring.baselines import PRIOR
+from uneven.scoring.links import link_of
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation, Scores
 from uneven.support.errors import counted, listing, quoted
 
@@ -31,18 +32,14 @@ def cautions_for(evaluation: Evaluation, data: Annotations, models: Mapping[str,
             found.append(
                 f"{name} was trained on {seen:,} of these {counted(len(data), 'item')}, so its scores are too good."
             )
-        if evaluation.has_verdict and predictions.tags is None:
+        if evaluation.has_verdict and not isinstance(predictions, TagPredictions):
             found += _about_labels(name, predictions, data)
             found += _about_accuracy(name, evaluation)
     return tuple(found)
 
 
 def _about_labels(name: str, predictions: Predictions, data: Annotations) -> Iterator[str]:
-    if predictions.boxes:
-        predicted, majorities = predictions.ticks.sum(axis=0), box_credit(data.distributions()).sum(axis=0)
-    else:
-        predicted = np.bincount(predictions.best, minlength=len(data.classes))
-        majorities = majority_credit(data).sum(axis=0)
+    predicted, majorities = predictions.ticks.sum(axis=0), link_of(data).majorities(data).sum(axis=0)
     top = int(predicted.argmax())
     if predicted[top] >= _NEARLY_ALL * len(data) and len(data) - predicted[top] < (len(data) - majorities[top]) / 2:
         yield (

@@ -12,7 +12,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.machines import Answers, answers_of
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring.calibration import Calibration
-from uneven.scoring.links import LINKS, LinkName, link_of
+from uneven.scoring.links import LINKS, Link, LinkName, link_of
 from uneven.support.stored import AsLists
 
 _MOST_CLASSES_FOR_CONFUSIONS = 30
@@ -82,7 +82,7 @@ class Combination:
         by_class = [np.ones((len(data), 1))]
         for name, usual in zip(self.machines, self.usual_confidence, strict=True):
             answers = answers_of(data, name)
-            shared += _evidence(answers, usual, ordinal=self.ordinal, are_boxes=data.has_boxes)
+            shared += _evidence(answers, usual, ordinal=self.ordinal, link=LINKS[self.link])
             if len(self.by_class) > 1:
                 by_class.append(answers.shares)
         return _Inputs(np.stack(shared, axis=-1), np.hstack(by_class))
@@ -150,7 +150,7 @@ def with_answers(combinations: Sequence[Combination], alone: Floats, logits: Flo
     return probabilities
 
 
-def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool, are_boxes: bool) -> list[Floats]:
+def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool, link: Link) -> list[Floats]:
     """The four figures that `Combination.shared` weighs, by item and class."""
     shares = answers.shares
     above_usual = np.nan_to_num(_log_odds(answers.confidence) - usual_confidence)
@@ -158,7 +158,7 @@ def _evidence(answers: Answers, usual_confidence: float, *, ordinal: bool, are_b
     if ordinal:
         positions = np.linspace(0, 1, shares.shape[1])
         distances = shares @ np.abs(positions[:, None] - positions)
-    in_favour = 2 * shares - 1 if are_boxes else shares  # an empty box speaks against itself
+    in_favour = link.in_favour(shares)
     return [in_favour, np.log(shares + _SMOOTHING), in_favour * above_usual[:, None], distances]
 
 

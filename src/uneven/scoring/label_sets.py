@@ -7,7 +7,8 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of
-from uneven.data.predictions import Predictions, TagSets
+from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagPredictions, TagSets, as_tags
 from uneven.data.types import Floats
 from uneven.scoring import baselines, slices, tagging
 from uneven.scoring.intervals import differences, estimates, intervals, resampled_means
@@ -36,7 +37,7 @@ def score_label_sets(
             recall=means["recall"],
             f1=means["f1"],
             mrr=means["mrr"],
-            labels_per_item=float(tagging.tag_sets(predictions).sizes.mean()),
+            labels_per_item=float(as_tags(predictions).tags.sizes.mean()),
             intervals=intervals(own),
             by_level=tuple(_slice(level.name, tagging.per_item(predictions, data, level)) for level in data.levels),
             by_column={
@@ -59,7 +60,7 @@ def commonest_labels(data: Annotations, size: int | None = None) -> Predictions:
     known_ranks = data.counts.copy()
     known_ranks.data = order.argsort()[known_ranks.indices] + 1.0
     tags = TagSets(np.tile(top[:size], (len(data), 1)), np.full(len(data), size), known_ranks)
-    return Predictions(tuple(data.ids), data.classes, np.tile(shares[top[:size]], (len(data), 1)), tags=tags)
+    return TagPredictions(tuple(data.ids), data.classes, np.tile(shares[top[:size]], (len(data), 1)), tags=tags)
 
 
 def _slice_of_part(part: slices.Part, predictions: Predictions, values: Mapping[str, Floats]) -> TagSlice:

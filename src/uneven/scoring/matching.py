@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
-from uneven.data.predictions import Predictions, TagSets
-from uneven.data.types import Ints
+from uneven.data.predictions import Predictions
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
 _SAME_PREDICTION = 0.05  # one text in two batches differs by rounding, which in bf16 is coarse
@@ -73,26 +71,8 @@ def _with_classes(predictions: Predictions, classes: tuple[str, ...]) -> Predict
     if predictions.classes == classes:
         return predictions
     sources = positions_in(predictions.classes, classes)
-    new_position = np.full(len(predictions.classes) + 1, -1)  # the last entry keeps -1, which fills a short row of tags
+    new_position = np.zeros(len(predictions.classes), np.int64)
     for position, source in enumerate(sources):
         if source is not None:
             new_position[source] = position
-    if predictions.tags:
-        return replace(predictions, classes=classes, tags=_renumbered(predictions.tags, new_position, len(classes)))
-    probabilities = np.zeros((len(predictions), len(classes)))
-    probabilities[:, new_position[:-1]] = predictions.probabilities
-    if predictions.boxes:
-        ticked = np.zeros(probabilities.shape, dtype=bool)
-        ticked[:, new_position[:-1]] = predictions.ticks
-        return Predictions(predictions.ids, classes, probabilities, boxes=True, ticked=ticked, **predictions.marks)
-    choices = None if predictions.choices is None else new_position[predictions.choices]
-    return Predictions(predictions.ids, classes, probabilities, choices=choices, **predictions.marks)
-
-
-def _renumbered(tags: TagSets, new_position: Ints, classes: int) -> TagSets:
-    from scipy.sparse import csr_array
-
-    ranks = tags.known_ranks
-    if ranks is not None:
-        ranks = csr_array((ranks.data, new_position[ranks.indices], ranks.indptr), shape=(ranks.shape[0], classes))
-    return replace(tags, candidates=new_position[tags.candidates], known_ranks=ranks)
+    return predictions.in_classes(classes, new_position)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.majorities import top_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats
 from uneven.scoring import baselines
@@ -53,12 +52,9 @@ def _vote_scores(data: Annotations, crowd: Floats, effects: AnnotatorEffects | N
 
 def _errors(data: Annotations, choices: Floats, predicted: Floats) -> Floats:
     """As LeWiDi 2025 has them. On a scale the prediction is the median, which is nearest on average."""
-    if data.has_boxes:
-        errors: Floats = np.abs(choices - (predicted > 0.5)).mean(axis=1)
-    elif data.ordinal:
-        medians = (predicted.cumsum(axis=1) < 0.5).sum(axis=1)
-        distances = np.abs(np.arange(len(data.classes)) - medians[:, None])
-        errors = (choices * distances).sum(axis=1) / len(data.classes)
-    else:
-        errors = 1 - (choices * top_credit(predicted)).sum(axis=1)
+    if not data.ordinal:
+        return link_of(data).errors(choices, predicted)
+    medians = (predicted.cumsum(axis=1) < 0.5).sum(axis=1)
+    distances = np.abs(np.arange(len(data.classes)) - medians[:, None])
+    errors: Floats = (choices * distances).sum(axis=1) / len(data.classes)
     return errors

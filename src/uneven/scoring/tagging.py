@@ -3,18 +3,14 @@
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import Predictions, TagSets
+from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagSets, as_tags
 from uneven.data.types import Bools, Floats, Level
-
-
-def tag_sets(predictions: Predictions) -> TagSets:
-    assert predictions.tags is not None, "only predictions for the task 'tag' hold sets"
-    return predictions.tags
 
 
 def per_item(predictions: Predictions, data: Annotations, level: Level | None = None) -> dict[str, Floats]:
     """Precision, recall and reciprocal rank; NaN where an item has nothing predicted, or no labels."""
-    tags = tag_sets(predictions)
+    tags = as_tags(predictions).tags
     _, start, stop = level or Level("all", 0, len(data.classes))
     is_in_set = np.arange(tags.candidates.shape[1]) < tags.sizes[:, None]
     predicted = is_in_set & (start <= tags.candidates) & (tags.candidates < stop)
@@ -38,11 +34,12 @@ def f1(precision: Floats, recall: Floats) -> Floats:
 
 def best_threshold(predictions: Predictions, data: Annotations) -> float:
     """The threshold with the best F1 on these fully labelled items."""
-    found = _hits(tag_sets(predictions), data).cumsum(axis=1)
+    predictions = as_tags(predictions)
+    found = _hits(predictions.tags, data).cumsum(axis=1)
     labels = (data.counts > 0).sum(axis=1)
 
     def score(threshold: float) -> float:
-        sizes = tag_sets(predictions.above(threshold)).sizes
+        sizes = predictions.above(threshold).tags.sizes
         right = found[np.arange(len(data)), sizes - 1]
         return float(f1(np.mean(right / sizes), np.mean(right / labels)))
 

@@ -8,6 +8,7 @@ import numpy as np
 import uneven
 from uneven.api.research import PRIOR, UNIFORM, AnyScores, Scores, best_threshold, commonest_labels, kl
 from uneven.data.majorities import majority_credit, top_credit
+from uneven.data.tag_predictions import as_tags
 from uneven.data.types import Floats
 from uneven.studies import published
 from uneven.studies.catalogue import Row, Table
@@ -123,9 +124,10 @@ def _score_row(row: Row, table: Table, seeds: int, store: Store) -> RowOutcome:
             seen = items.items["text"].is_in(run.multi_items(store.corpora).items["text"].to_list()).to_numpy()
             items = items[seen == (row.premises == "seen")]
         if table.threshold == "half":
-            predictions = predictions.above(0.5)
+            predictions = as_tags(predictions).above(0.5)
         elif table.threshold == "dev":
-            predictions = predictions.above(best_threshold(store.load(run, UFET_DEV)[0], store.corpora.test(UFET_DEV)))
+            threshold = best_threshold(store.load(run, UFET_DEV)[0], store.corpora.test(UFET_DEV))
+            predictions = as_tags(predictions).above(threshold)
         if len(items):
             results.append(uneven.evaluate(predictions, items).results["model"])
         times.append(seconds)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from uneven.data.predictions import Predictions, TagSets
+from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.studies.corpora import Corpora
 from uneven.studies.runs import Run
 from uneven.support.atomic import new_file
@@ -31,7 +32,7 @@ class Store:
             "classes": predictions.classes,
             "ids": predictions.ids,
             "probabilities": predictions.probabilities.tolist(),
-            "tags": _stored_tags(predictions.tags) if predictions.tags else None,
+            "tags": _stored_tags(predictions.tags) if isinstance(predictions, TagPredictions) else None,
         }
         with new_file(self._path(run, test)) as scratch:
             scratch.write_text(json.dumps(record))
@@ -41,9 +42,8 @@ class Store:
         path = self._path(run, test)
         try:
             record = json.loads(path.read_bytes())
-            probabilities = np.array(record["probabilities"], dtype=float)
-            tags = _tags(record["tags"]) if record.get("tags") else None
-            predictions = Predictions(tuple(record["ids"]), tuple(record["classes"]), probabilities, tags=tags)
+            parts = tuple(record["ids"]), tuple(record["classes"]), np.array(record["probabilities"], dtype=float)
+            predictions = TagPredictions(*parts, tags=_tags(record["tags"])) if record["tags"] else Predictions(*parts)
             return predictions, record["seconds"]
         except (ValueError, LookupError, TypeError) as error:
             raise UnevenError(f"{path} is damaged. Delete it, and that run will be done again.") from error

@@ -11,17 +11,18 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
-from uneven.data.types import ABSENT, Floats
+from uneven.data.types import ABSENT, Floats, Ints
 from uneven.scoring import metrics
 from uneven.scoring.annotator_effects import AnnotatorEffects
-from uneven.scoring.calibration import Calibration
 from uneven.scoring.distributions import score_distributions
-from uneven.scoring.links import LinkName
+from uneven.scoring.links import SOFTMAX, LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import HeadKind, Loss, Task
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_THINNEST_SEGMENT, _MOST_SEGMENTS = 0.005, 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class CrossEntropy(Loss):
 
     def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
         if soft:
-            return Calibration().apply(logits)
+            return SOFTMAX.shares(logits)
         one_hot: Floats = np.equal.outer(logits.argmax(axis=1), np.arange(logits.shape[1])).astype(float)
         return one_hot
 
@@ -59,7 +60,7 @@ class Classify(Task):
     head: ClassVar[HeadKind] = "classes"
     can_freeze = True
     output_kind = "distribution"
-    predicts = "one distribution"
+    predicts = Predictions.kind
     main_score = "kl"
     higher_is_better = False
     slice_scores = ("jsd", "kl", "accuracy")
@@ -88,5 +89,9 @@ class Classify(Task):
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return metrics.kl(data.distributions(), predictions.probabilities)
 
-    def score(self, data: Annotations, predictions: Predictions) -> float:
-        return -float(self.item_scores(data, predictions).mean())
+    def bar(self, shares: Floats) -> Ints:
+        largest = np.sort(np.argsort(-shares, kind="stable")[:_MOST_SEGMENTS])
+        return largest[shares[largest] >= _THINNEST_SEGMENT]
+
+    def caption(self, names: Sequence[str], shares: Floats) -> str:
+        return f"{names[int(shares.argmax())]}: {shares.max():.0%}" if len(self.bar(shares)) else ""

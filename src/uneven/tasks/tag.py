@@ -10,6 +10,7 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
+from uneven.data.tag_predictions import TagPredictions
 from uneven.data.types import Floats, Level
 from uneven.scoring import tagging
 from uneven.scoring.annotator_effects import AnnotatorEffects
@@ -18,6 +19,7 @@ from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import CrossEntropy
+from uneven.tasks.features import REFUSALS
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -66,15 +68,27 @@ class BinaryCrossEntropyByLevel(Loss):
 
 class Tag(Task):
     name = "tag"
+    lacks = tuple(feature for feature in REFUSALS if feature not in ("class words", "gold accuracy"))
+    auto_method = "plain"  # it has no shares to fit on held-out items, so none are held out
     most_classes = 1_000_000
     takes_sets = True
     has_distribution = False
     head = "names"
     output_kind = "label-set"
-    predicts = "sets of labels"
+    predicts = TagPredictions.kind
     main_score = "f1"
     higher_is_better = True
     slice_scores = ("precision", "recall", "f1")
+    disagreement_name, most_disputed = "", "those with most labels first"
+
+    def compares_texts(self, data: Annotations) -> bool:
+        return False
+
+    def majority_targets(self, data: Annotations) -> None:
+        return None
+
+    def check_classes(self, predictions: Predictions, data: Annotations, name: str) -> None:
+        """A file of predictions names only the labels that it predicts."""
 
     def default_prompt(self, data: Annotations) -> str | None:
         return "{text} {mention} is a {mask}." if data.has_mentions else "{text} This is about {mask}."
@@ -108,3 +122,9 @@ class Tag(Task):
         return float(
             tagging.f1(tagging.mean_of_defined(values["precision"]), tagging.mean_of_defined(values["recall"]))
         )
+
+    def disagreement(self, data: Annotations) -> Floats:
+        return data.totals
+
+    def caption(self, names: Sequence[str], shares: Floats) -> str:
+        return ", ".join(names)

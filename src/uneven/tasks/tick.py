@@ -6,18 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from uneven.data.annotations import Annotations
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import BoxPredictions, Predictions
 from uneven.data.types import Floats
 from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import score_boxes
 from uneven.scoring.links import SIGMOID, LinkName
 from uneven.scoring.results import Evaluation
+from uneven.support.errors import UnevenError
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import prompt_for_several_texts
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_MOST_IN_A_CAPTION, _SMALLEST_IN_A_CAPTION = 6, 0.1
 
 
 @dataclass(frozen=True)
@@ -40,18 +45,23 @@ class BinaryCrossEntropy(Loss):
 
 class Tick(Task):
     name = "tick"
+    lacks = ("error bound", "smoothing", "gold accuracy")
     most_classes = 1000
     takes_sets = True
     has_distribution = False
-    head = "classes"
+    head = "boxes"
     can_freeze = True
     usual_epochs, rate_factor = 3, 5 / 3  # most boxes are empty on most items, so a step teaches little
     output_kind = "box-shares"
-    link = "sigmoid"
-    predicts = "shares of boxes"
+    predicts = BoxPredictions.kind
     main_score = "cross_entropy"
     higher_is_better = False
     slice_scores = ("cross_entropy", "mean_absolute_error")
+    class_noun, alpha_kind = "box", "over all boxes"
+
+    def check_votes(self, data: Annotations) -> None:
+        if not data.class_totals().any():
+            raise UnevenError("No vote ticks any box, so there is nothing to learn. Check --label.")
 
     def default_prompt(self, data: Annotations) -> str | None:
         return prompt_for_several_texts(data) if data.texts_per_item > 1 else "{text} This is about {mask}."
@@ -73,5 +83,11 @@ class Tick(Task):
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return SIGMOID.cross_entropy(data.distributions(), predictions.probabilities)
 
-    def score(self, data: Annotations, predictions: Predictions) -> float:
-        return -float(self.item_scores(data, predictions).mean())
+    def entropy_edges(self, data: Annotations) -> Floats:
+        return np.linspace(0, data.entropies()[data.multi].max() or 1, 21)
+
+    def caption(self, names: Sequence[str], shares: Floats) -> str:
+        likeliest = np.argsort(-shares, kind="stable")[:_MOST_IN_A_CAPTION]
+        return ", ".join(
+            f"{names[box]} {shares[box]:.0%}" for box in likeliest if shares[box] >= _SMALLEST_IN_A_CAPTION
+        )

@@ -14,13 +14,14 @@ from uneven.data.types import Bools, Floats
 from uneven.networks.network import Network
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
-from uneven.predictor.outputs import Distribution
+from uneven.predictor.outputs import Shares
 from uneven.predictor.provenance import Training
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, as_flag, counted
+from uneven.tasks import TASKS
 from uneven.training import fine_tuning, notices, run
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
@@ -68,9 +69,8 @@ class Distillation:
 def distilled(
     teacher: Model[Any], data: Annotations, encoder: str | None, settings: Settings, seed: int
 ) -> Model[Network]:
-    output = teacher.output
-    if not isinstance(output, Distribution):
-        raise UnevenError("A tag model cannot be distilled. Train a small one with --encoder.")
+    TASKS[teacher.task].require("distilling")
+    output = teacher.shares
     if idle := [as_flag(name) for name in settings.changed() if name in _FOR_TRAIN_ALONE]:
         log.warning("Distilling makes no use of %s.", ", ".join(idle))
     if settings.label_smoothing == "entropy":
@@ -151,7 +151,7 @@ def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) 
     return is_held_out
 
 
-def _pseudo_labelled(teacher: Model[Any], output: Distribution, training: Annotations) -> Annotations:
+def _pseudo_labelled(teacher: Model[Any], output: Shares, training: Annotations) -> Annotations:
     """The teacher's prediction counts as so many votes, beside those of the item's own that it has not learned."""
     log.info("Asking the large model about %s.", counted(len(training), "item"))
     weight = output.concentration or posterior.USUAL_CONCENTRATION
@@ -175,10 +175,7 @@ def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_te
         kl = float(link.kl(held.distributions(), shares)[is_scored].mean()) if is_scored.any() else None
         return Side(model.training.get("encoder", "unknown"), _megabytes(model), _items_per_second(model, held), kl)
 
-    if held.has_boxes:
-        is_same = ((of_teacher > 0.5) == (of_student > 0.5)).all(axis=1)
-    else:
-        is_same = of_teacher.argmax(axis=1) == of_student.argmax(axis=1)
+    is_same = (link.labels(of_teacher) == link.labels(of_student)).all(axis=1)
     return Distillation(
         side(teacher, of_teacher),
         side(student, of_student),

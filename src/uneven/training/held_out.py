@@ -7,11 +7,11 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.splits import hold_out
+from uneven.data.tag_predictions import as_tags
 from uneven.data.types import Bools, Floats
 from uneven.predictor.model import Model
-from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
+from uneven.predictor.outputs import LabelSet, Shares
 from uneven.scoring import tagging
-from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import fit_calibration, multi_speak_for_all
 from uneven.scoring.links import link_of
 from uneven.scoring.posterior import concentration_for
@@ -70,7 +70,7 @@ def divided(
     return data[~held], data[held]
 
 
-def fitted_output(uncalibrated: Distribution, tested: HeldOutLogits, *, calibrates: bool) -> Distribution:
+def fitted_output(uncalibrated: Shares, tested: HeldOutLogits, *, calibrates: bool) -> Shares:
     calibration = uncalibrated.calibration
     if calibrates:
         calibration = fit_calibration(tested.logits, tested.data)
@@ -79,16 +79,7 @@ def fitted_output(uncalibrated: Distribution, tested: HeldOutLogits, *, calibrat
     return replace(uncalibrated, calibration=calibration, concentration=concentration)
 
 
-def with_thresholds(output: BoxShares, dev: HeldOutLogits | None, settings: Settings) -> BoxShares:
-    if settings.threshold is not None:
-        return replace(output, thresholds=(settings.threshold,))
-    if dev is None:
-        return output
-    log.info("Setting the boxes' thresholds for the best F1 on %s.", counted(len(dev.data), "dev item"))
-    return replace(output, thresholds=tuple(best_thresholds(output.calibration.apply(dev.logits), dev.data).tolist()))
-
-
-def scores(output: Distribution, tested: HeldOutLogits) -> HeldOutScores:
+def scores(output: Shares, tested: HeldOutLogits) -> HeldOutScores:
     human, link = tested.data.distributions(), link_of(tested.data)
     kl = float(link.kl(human, output.calibration.apply(tested.logits)).mean())
     prior_kl = float(link.kl(human, human.mean(axis=0)).mean())
@@ -119,4 +110,4 @@ def label_threshold(
     # Unlabelled items come first: the model is surer of the labelled ones than it will be of new ones.
     order = np.random.default_rng(0).permutation(len(data))
     sample = order[np.argsort(data.labelled[order], kind="stable")][:_ITEMS_FOR_THRESHOLD]
-    return model.predict(data[sample]).threshold_for(size)
+    return as_tags(model.predict(data[sample])).threshold_for(size)

@@ -75,11 +75,6 @@ METHODS = {
 }
 
 
-def method_for(name: str, *, predicts_shares: bool) -> Method:
-    """Without shares to fit on held-out items, `auto` holds none out."""
-    return METHODS["plain" if name == "auto" and not predicts_shares else name]
-
-
 def runnable_phases(method: Method, available: set[Pool]) -> list[Phase]:
     """The method without the terms and phases that have no items."""
     phases, dropped = [], []

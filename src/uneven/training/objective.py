@@ -4,11 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 from torch import Tensor
 
 from uneven.data.annotations import Annotations
-from uneven.data.majorities import box_credit, majority_credit
 from uneven.data.types import Floats, Ints
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
@@ -23,8 +21,8 @@ class Objective:
     def __init__(self, model: Model[Network], data: Annotations, settings: Settings) -> None:
         task = TASKS[data.task]
         self.network, self.data, self.settings = model.scorer, data, settings
-        self._loss = task.loss(data, model.output.link_name, label_smoothing=float(settings.label_smoothing))
-        self._majorities = _majorities(data) if settings.targets == "majority" and not data.joins_votes else None
+        self._loss = task.loss(data, model.output.link, label_smoothing=float(settings.label_smoothing))
+        self._majorities = task.majority_targets(data) if settings.targets == "majority" else None
 
     def loss(self, phase: Phase, step: int, drawn: Mapping[Pool, Ints], rows: int, rng: np.random.Generator) -> Tensor:
         """On the first `rows` items drawn from each pool. A further one only serves MixUp as a partner."""
@@ -58,10 +56,3 @@ class Objective:
     def _pseudo_labels(self, positions: Ints) -> Floats:
         logits = self.network.eval().logits_of_vectors(self._vectors(positions))
         return self._loss.pseudo_labels(logits.cpu().double().numpy(), soft=self.settings.pseudo_labels == "soft")
-
-
-def _majorities(data: Annotations) -> csr_array:
-    """As one vote for each item."""
-    if data.has_boxes:
-        return csr_array(box_credit(data.distributions()))
-    return majority_credit(data)

@@ -11,7 +11,7 @@ from uneven.support.console import log
 from uneven.tasks import TASKS
 from uneven.training import warm_start
 from uneven.training.efforts import EFFORTS, USUAL_EFFORT, Effort
-from uneven.training.methods import Method, method_for
+from uneven.training.methods import METHODS, Method
 from uneven.training.settings import Settings
 
 FEWEST_TO_FINE_TUNE = 300  # about where fine-tuning catches up with a frozen encoder
@@ -58,7 +58,8 @@ def recipe_for(
     start: Model[Network] | None,
 ) -> Recipe:
     freezes = method_name == "frozen" or (method_name == "auto" and _should_freeze(data, encoder, start, settings))
-    method = method_for("frozen" if freezes else method_name, predicts_shares=not data.joins_votes)
+    fine_tuned_by = TASKS[data.task].auto_method if method_name == "auto" else method_name
+    method = METHODS["frozen" if freezes else fine_tuned_by]
     effort = _effort_in_force(effort_name, encoder, start)
     if effort and method_name != "frozen":
         settings = _with_efforts_settings(settings, EFFORTS[effort], encoder, start)

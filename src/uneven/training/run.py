@@ -11,7 +11,7 @@ from uneven.predictor.folder import load_model
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
-from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
+from uneven.predictor.outputs import LabelSet
 from uneven.predictor.provenance import HeldOut, Training
 from uneven.predictor.seen import SeenItems
 from uneven.support.console import log
@@ -97,12 +97,11 @@ def _with_fitted_output(
     if isinstance(output, LabelSet):
         threshold = held_out.label_threshold(model, output, data, dev, recipe.settings)
         return replace(model, output=replace(output, threshold=threshold)), None
-    assert isinstance(output, Distribution), "there is no other output"
+    output = model.shares
     tested = learned.tested if dev is None else HeldOutLogits(dev, model.logits(dev))
     if tested is not None:
         output = held_out.fitted_output(output, tested, calibrates=recipe.method.calibrates)
-    if isinstance(output, BoxShares):
-        output = held_out.with_thresholds(output, None if dev is None else tested, recipe.settings)
+    output = output.with_thresholds(recipe.settings.threshold, None if dev is None else tested)
     output = replace(output, combinations=learned.machines.combinations, idle_machines=learned.machines.idle)
     unseen = model.held_out if tested is None else model.held_out.with_added(*tested)
     return replace(model, output=output, held_out=unseen), None if tested is None else held_out.scores(output, tested)
@@ -110,16 +109,16 @@ def _with_fitted_output(
 
 def _with_effects(model: Model[Network], data: Annotations, start: Model[Network] | None) -> Model[Network]:
     """If these votes name nobody, a model that goes on from another keeps the effects that it had."""
-    if not isinstance(model.output, Distribution) or TASKS[model.task].head != "classes":
+    if not TASKS[model.task].can_freeze:
         return model
     effects = learned_effects(model, data) or (start.effects if start else None)
-    return replace(model, output=replace(model.output, effects=effects))
+    return replace(model, output=replace(model.shares, effects=effects))
 
 
 def class_shares(data: Annotations) -> dict[str, float]:
     if not data.labelled.any():
         return {}
-    shares = data.class_totals() / (data.totals if data.has_boxes else data.class_totals()).sum()
+    shares = data.class_totals() / data.totals.sum()
     return dict(zip(data.classes, shares.round(6).tolist(), strict=True))
 
 

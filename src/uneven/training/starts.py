@@ -8,7 +8,6 @@ from uneven.networks import processes
 from uneven.networks.hardware import choose_device
 from uneven.networks.network import Network
 from uneven.predictor.model import Model, report_cut
-from uneven.predictor.outputs import Distribution
 from uneven.predictor.seen import SeenItems
 from uneven.scoring.calibration import fit_label_smoothing
 from uneven.support.console import log
@@ -71,8 +70,7 @@ def fine_tuned_member(job: Job, recipe: Recipe) -> tuple[Member, Settings]:
 def _starting_model(job: Job, recipe: Recipe, training: Annotations) -> Model[Network]:
     model = recipe.start or fine_tuning.new_model(recipe.encoder, job.data, recipe.method, recipe.settings, job.seed)
     model.scorer.to(choose_device(recipe.settings.device))
-    if isinstance(model.output, Distribution):
-        model = replace(model, output=type(model.output)())  # an earlier calibration will not fit the new weights
+    model = replace(model, output=model.output.untrained(model.output.link))  # a calibration will not fit new weights
     if job.dev is not None:
         model.check_fits(job.dev)
     report_cut(model.count_cut(training[training.labelled]))

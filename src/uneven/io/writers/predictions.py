@@ -99,7 +99,7 @@ def _spooled(chunks: Chunks, target: Path, *, typed: bool) -> list[pl.LazyFrame]
 
 def _frame(predictions: Predictions) -> pl.DataFrame:
     frame = predictions.to_frame()
-    if predictions.has_label_lists:
+    if predictions.label_key == "labels":
         return frame.with_columns(labels=pl.Series(list(map(_one_line, predictions.labels)), dtype=pl.String))
     return frame
 
@@ -131,7 +131,7 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
     file.write(f"{{{json.dumps(model_name)}: {{")
     written: set[str] = set()
     for predictions, _ in chunks:
-        if predictions.has_label_lists:
+        if predictions.label_key == "labels":
             raise UnevenError("ChaosNLI's format, .json, cannot hold sets of labels. Write .jsonl.")
         classes = predictions.classes
         is_nli, is_options = set(classes) == set(NLI_CLASSES), classes == option_classes(len(classes))
