@@ -174,9 +174,7 @@ class Model(Generic[S]):
         return replace(self, seen=nothing, seen_by_encoder=nothing, held_out=HeldOutItems(), withheld_texts=digest)
 
     def without_annotators(self) -> "Model[S]":
-        return (
-            replace(self, output=replace(self.output, effects=None)) if isinstance(self.output, Distribution) else self
-        )
+        return replace(self, output=replace(self.shares, effects=None)) if self.effects else self
 
     def without_small_groups(self) -> "Model[S]":
         if not self.effects:

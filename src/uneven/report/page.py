@@ -59,7 +59,6 @@ def rendered(template: str, **values: Any) -> str:
         loader=jinja2.PackageLoader("uneven.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        keep_trailing_newline=True,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
