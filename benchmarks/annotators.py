@@ -125,7 +125,7 @@ def doubtful(folder):
     cells = [data.ids.index(each) for each in marks["id"]], [data.classes.index(each) for each in marks["label"]]
     figures = {
         "the vote count": 100 * average_precision_score(marks["is_error"], -marks["count_round_1"]),
-        "votes and habits": precision(uneven.inspect(data).doubtful_votes),
+        "votes and effects": precision(uneven.inspect(data).doubtful_votes),
         "with a model": precision(with_model),
         "cleanlab, with the same model": 100 * average_precision_score(marks["is_error"], -quality[cells]),
     }

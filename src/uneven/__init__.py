@@ -4,39 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from uneven.api.calibrating import calibrate
-    from uneven.api.classifier import Classifier, load
-    from uneven.api.evaluation import evaluate
-    from uneven.api.inspection import inspect
-    from uneven.api.planning import plan
-    from uneven.api.shipping import distil, export
-    from uneven.data.annotations import Annotations
-    from uneven.data.predictions import Predictions
-    from uneven.data.splits import split
-    from uneven.io.reading import read
-    from uneven.io.servers.label_studio import send
-    from uneven.serving.server import serve
-    from uneven.support.errors import UnevenError
-    from uneven.training.settings import Settings
-
-__all__ = [
-    "Annotations",
-    "Classifier",
-    "Predictions",
-    "Settings",
-    "UnevenError",
-    "calibrate",
-    "distil",
-    "evaluate",
-    "export",
-    "inspect",
-    "load",
-    "plan",
-    "read",
-    "send",
-    "serve",
-    "split",
-]
+    from uneven.api.calibrating import calibrate as calibrate
+    from uneven.api.classifier import Classifier as Classifier
+    from uneven.api.classifier import load as load
+    from uneven.api.evaluation import evaluate as evaluate
+    from uneven.api.inspection import inspect as inspect
+    from uneven.api.planning import plan as plan
+    from uneven.api.shipping import distil as distil
+    from uneven.api.shipping import export as export
+    from uneven.data.annotations import Annotations as Annotations
+    from uneven.data.predictions import Predictions as Predictions
+    from uneven.data.splits import split as split
+    from uneven.io.reading import read as read
+    from uneven.io.servers.label_studio import send as send
+    from uneven.serving.server import serve as serve
+    from uneven.support.errors import UnevenError as UnevenError
+    from uneven.training.settings import Settings as Settings
 
 # Loaded on first use: torch takes seconds to import, and reading or scoring does not need it.
 _HOMES = {
@@ -57,6 +40,7 @@ _HOMES = {
     "serve": "serving.server",
     "split": "data.splits",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

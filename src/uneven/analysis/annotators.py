@@ -13,10 +13,10 @@ from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotator_statistics import Comparisons
 from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
 from uneven.data.annotations import Annotations
-from uneven.data.task_names import VOTE_RULES
 from uneven.data.types import Ints
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
+from uneven.tasks import TASKS
 
 _Z_95 = 1.96
 _FEWEST_BY_CHANCE = 5  # disagreements, for kappa to have an interval
@@ -51,7 +51,7 @@ class Annotator:
 
 def annotator_records(data: Annotations, clusters: Ints) -> tuple[Annotator, ...]:
     """The busiest first."""
-    if data.joins_votes or not data.votes["annotator"].count():
+    if not data.votes["annotator"].count():
         return ()
     figures = _figures_by_person(data, clusters)
     crowd = _crowd(data, figures)
@@ -72,8 +72,8 @@ def without_annotators(data: Annotations, names: Sequence[str], min_gold_accurac
     """Leave out the people named, and those below a gold accuracy. Who met no gold item stays."""
     if not names and min_gold_accuracy is None:
         return data
-    if min_gold_accuracy is not None and VOTE_RULES[data.task].may_be_empty:
-        raise UnevenError("--min-gold-accuracy needs one label per vote. Name people with --drop-annotator instead.")
+    if min_gold_accuracy is not None:
+        TASKS[data.task].require("gold accuracy")
     people = _gold_records(data)
     known = people["name"].to_list()
     if not known:
@@ -124,9 +124,7 @@ def _figures_by_person(data: Annotations, clusters: Ints) -> dict[int, Figures]:
 def _crowd(data: Annotations, figures: dict[int, Figures]) -> Crowd:
     judged = [row["correlation"] for row in figures.values() if row["independent"] >= flags.FEWEST_TO_JUDGE]
     defined = [correlation for correlation in judged if not math.isnan(correlation)]
-    std = float(data.chosen_labels["label"].to_numpy().std()) if data.ordinal else None
-    if data.has_boxes:
-        std = float(data.votes["labels"].list.len().to_numpy().std())
+    std = TASKS[data.task].spread_of_votes(data)
     return Crowd(max(float(np.median(defined or [0])), _correlation_of_any_vote(data)), std, max(1, len(judged)))
 
 

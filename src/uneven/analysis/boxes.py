@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from uneven.analysis.agreement import disagreements
 from uneven.analysis.shortfall import shortfalls
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
@@ -31,18 +32,12 @@ class BoxPair:
 
 
 def box_agreements(data: Annotations) -> dict[str, BoxAgreement]:
-    observed, expected = _disagreements(data)
+    observed, expected = disagreements(data)
     shares = data.class_totals() / max(1, data.totals.sum())
     return {
         name: BoxAgreement(float(shares[box]), float(1 - observed[box] / expected[box]) if expected[box] else None)
         for box, name in enumerate(data.classes)
     }
-
-
-def pooled_alpha(data: Annotations) -> float | None:
-    """Krippendorff's alpha where two votes are as far apart as the number of boxes in which they differ."""
-    observed, expected = _disagreements(data)
-    return float(1 - observed.sum() / expected.sum()) if expected.any() else None
 
 
 def box_pairs(data: Annotations) -> tuple[BoxPair, ...]:
@@ -115,12 +110,3 @@ def _favourites(votes: pl.DataFrame) -> pl.DataFrame:
         favourite_share=pl.col("len").last() / pl.col("len").sum(),
         favourite_expected=pl.col("of_all").last(),
     )
-
-
-def _disagreements(data: Annotations) -> tuple[Floats, Floats]:
-    """For each box, between votes on one item, and between any two."""
-    paired = data.votes_per_item >= 2
-    ticks, sizes = data.counts[paired], data.totals[paired]
-    observed = (sizes / (sizes - 1)) @ ticks - (1 / (sizes - 1)) @ ticks.power(2)
-    per_box, total = ticks.sum(axis=0), sizes.sum()
-    return observed, per_box * (total - per_box) / max(1, total - 1)

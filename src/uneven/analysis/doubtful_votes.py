@@ -20,7 +20,7 @@ MOST_LISTED = 10_000
 _MOST_CELLS = 50_000_000  # items times classes
 _ITEMS_FOR_CONCENTRATION = 2000
 _USUAL_SLIP_RATE, _VOTES_BEHIND_USUAL_RATE = 0.05, 20
-_VOTES_BEHIND_NO_HABIT = 5
+_VOTES_BEHIND_NO_EFFECT = 5
 _ROUNDS = 4
 
 
@@ -104,7 +104,7 @@ def _chance_as_a_view(data: Annotations, votes: _Votes, predicted: Floats) -> Fl
         prior = np.where(has_model[votes.item], predicted[votes.item, votes.label], prior)
         concentration[has_model[votes.item]] = _concentration(predicted[has_model], counts[has_model])
     share = (counts[votes.item, votes.label] - 1 + concentration * prior) / (others + concentration)
-    odds = share / np.maximum(1 - share, 1e-9) * _habit(data, votes, counts)
+    odds = share / np.maximum(1 - share, 1e-9) * _annotator_effect(data, votes, counts)
     chance: Floats = odds / (1 + odds)
     return chance
 
@@ -122,7 +122,7 @@ def _concentration(prior: Floats, counts: Floats) -> float:
     return fit_concentration(prior[sample], counts[sample]) or USUAL_CONCENTRATION
 
 
-def _habit(data: Annotations, votes: _Votes, counts: Floats) -> Floats:
+def _annotator_effect(data: Annotations, votes: _Votes, counts: Floats) -> Floats:
     """The person's odds of this class where the others favour what they favour here, divided by everybody's odds."""
     classes = len(data.classes)
     ranked = np.argsort(-counts, axis=1, kind="stable")[:, :2]
@@ -136,8 +136,8 @@ def _habit(data: Annotations, votes: _Votes, counts: Floats) -> Floats:
     # The vote itself is left out, or every slip would vouch for itself.
     times_chosen, times_met = _occurrences(situation * classes + votes.label) - 1, _occurrences(situation) - 1
     expected = times_met * usual
-    for_it = (times_chosen + _VOTES_BEHIND_NO_HABIT) / (expected + _VOTES_BEHIND_NO_HABIT)
-    against_it = (times_met - times_chosen + _VOTES_BEHIND_NO_HABIT) / (times_met - expected + _VOTES_BEHIND_NO_HABIT)
+    for_it = (times_chosen + _VOTES_BEHIND_NO_EFFECT) / (expected + _VOTES_BEHIND_NO_EFFECT)
+    against_it = (times_met - times_chosen + _VOTES_BEHIND_NO_EFFECT) / (times_met - expected + _VOTES_BEHIND_NO_EFFECT)
     return for_it / against_it
 
 

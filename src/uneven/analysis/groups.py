@@ -8,6 +8,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
 from uneven.data.types import Bools, Floats, Ints
+from uneven.scoring.links import link_of
 from uneven.scoring.results import FEWEST_IN_A_GROUP, Interval
 from uneven.support.errors import UnevenError, quoted
 
@@ -72,7 +73,7 @@ def compare_groups(data: Annotations, column: str) -> GroupComparison:
     _check_comparable(data, values, column)
 
     votes = _Votes(data)
-    independent_classes = 1 if data.ordinal or (len(data.classes) == 2 and not data.has_boxes) else len(data.classes)
+    independent_classes = 1 if data.ordinal else link_of(data).comparisons(len(data.classes))
     comparisons = independent_classes * (1 if len(names) == 2 else len(names))
     members = {name: (values == name).to_numpy() for name in names}
     groups = tuple(votes.group(name, members[name], comparisons) for name in names)

@@ -1,14 +1,15 @@
 """What `inspect` returns, gathered from each analysis of the votes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from uneven.analysis.agreement import krippendorff_alpha, pairwise_agreement
 from uneven.analysis.annotators import Annotator, annotator_records
 from uneven.analysis.boxes import BoxAgreement, BoxPair, box_agreements, box_pairs
-from uneven.analysis.class_shares import ClassShare, CorpusShares, corpus_shares
+from uneven.analysis.class_shares import ClassShare, corpus_shares
 from uneven.analysis.doubtful_votes import DoubtfulVote, doubtful_votes
 from uneven.analysis.groups import GroupComparison, compare_groups
 from uneven.analysis.stand_in import MachineRecord, machine_record
@@ -43,7 +44,7 @@ class EntropySpread:
     highest: float
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Inspection(Shown):
     """`None` stands wherever the data leaves a figure undefined.
 
@@ -74,13 +75,13 @@ class Inspection(Shown):
     task: TaskName
     classes: tuple[str, ...]
     votes_per_class: dict[str, float]
-    krippendorff_alpha: float | None
-    krippendorff_alpha_ordinal: float | None
+    krippendorff_alpha: float | None = None
+    krippendorff_alpha_ordinal: float | None = None
     items_by_votes: dict[int, int]
-    entropy: EntropySpread | None
+    entropy: EntropySpread | None = None
     changed_majorities: float | None
-    most_disputed: tuple[DisputedItem, ...]
-    annotator_records: tuple[Annotator, ...]
+    most_disputed: tuple[DisputedItem, ...] = ()
+    annotator_records: tuple[Annotator, ...] = ()
     machines: dict[str, MachineRecord] = field(default_factory=dict)
     class_shares: dict[str, ClassShare] = field(default_factory=dict)
     class_shares_machine: str | None = None
@@ -97,40 +98,43 @@ class Inspection(Shown):
 
 def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
     """`predicted` has a model's shares for each item."""
-    has_shares = not data.joins_votes
-    machines = machine_names(data) if has_shares else []
-    clusters = clusters_of(data.items)
-    shares = corpus_shares(data, clusters) if has_shares else CorpusShares({})
     per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
-    entropies = data.entropies()
-    has_entropy = data.multi.any() and has_shares
-    return Inspection(
-        **data.sizes(),
+    totals: dict[str, Any] = data.sizes()
+    found = Inspection(
+        **totals,
         annotators=data.votes["annotator"].drop_nulls().n_unique() or None,
         task=data.task,
         classes=data.classes,
         ordinal=data.ordinal,
         votes_per_class=dict(zip(data.classes, per_class, strict=True)),
+        items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
+        changed_majorities=changed_majorities(data),
+        groups={column: compare_groups(data, column) for column in by},
+    )
+    if data.task == "tag":  # its votes are joined, so there are none to compare
+        return found
+
+    clusters, entropies = clusters_of(data.items), data.entropies()
+    shares = corpus_shares(data, clusters)
+    found = replace(
+        found,
         krippendorff_alpha=krippendorff_alpha(data),
         krippendorff_alpha_ordinal=krippendorff_alpha(data, ordinal=True) if data.ordinal else None,
-        agreement=pairwise_agreement(data),
-        items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
-        entropy=_spread(entropies[data.multi]) if has_entropy else None,
-        changed_majorities=changed_majorities(data),
-        most_disputed=_most_disputed(data, entropies) if has_entropy else (),
+        entropy=_spread(entropies[data.multi]) if data.multi.any() else None,
+        most_disputed=_most_disputed(data, entropies) if data.multi.any() else (),
         annotator_records=annotator_records(data, clusters),
-        machines={name: machine_record(data, name, stand_in_margin, clusters) for name in machines},
+        machines={name: machine_record(data, name, stand_in_margin, clusters) for name in machine_names(data)},
         class_shares=shares.by_class,
         class_shares_machine=shares.machine,
         class_shares_items=shares.items,
         class_shares_lacking=shares.lacking,
         voted_look_random=shares.voted_look_random,
-        groups={column: compare_groups(data, column) for column in by},
-        doubtful_votes=doubtful_votes(data, predicted) if has_shares else (),
-        boxes=box_agreements(data) if data.has_boxes else {},
-        box_pairs=box_pairs(data) if data.has_boxes else (),
+        doubtful_votes=doubtful_votes(data, predicted),
     )
+    if data.has_boxes:
+        return replace(found, boxes=box_agreements(data), box_pairs=box_pairs(data))
+    return replace(found, agreement=pairwise_agreement(data))
 
 
 def _plain_number(count: float) -> float:

@@ -21,7 +21,7 @@ from uneven.scoring import matching, slices
 from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.baselines import BASELINES
 from uneven.scoring.cautions import cautions_for
-from uneven.scoring.results import Scored, TagScores
+from uneven.scoring.results import Scored
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, require_whole
 from uneven.tasks import TASKS
@@ -143,20 +143,19 @@ class Comparison:
         is_left_out = self._left_out()
         if is_left_out.any():
             data, predictions = data[~is_left_out], {name: own[~is_left_out] for name, own in predictions.items()}
-        evaluation = TASKS[data.task].evaluate(data, predictions, self._effects, by=self.by, seed=seed)
+        evaluation = TASKS[data.task].evaluate(data, predictions, self._effects, self.by, seed)
         seen = {name: int(is_seen.sum()) for name, is_seen in self._seen.items()}
-        results = {name: replace(scores, seen=seen.get(name)) for name, scores in evaluation.results.items()}
+        results = {name: scores.with_fields(seen=seen.get(name)) for name, scores in evaluation.results.items()}
         voters = data.annotators["name"].gather(data.votes["annotator"].drop_nulls().unique())
         for name, effects in self._effects.items():
-            if not isinstance(scores := results[name], TagScores):
-                results[name] = replace(scores, known_annotators=sum(map(effects.knows, voters)))
+            results[name] = results[name].with_fields(known_annotators=sum(map(effects.knows, voters)))
         evaluation = replace(
             evaluation,
             results=results,
             independent_items=int(independent_items(clusters_of(data.items))),
             seen_left_out=int(is_left_out.sum()),
         )
-        cautions = cautions_for(evaluation, data, predictions)
+        cautions = cautions_for(evaluation, data, predictions, TASKS[data.task].cautions)
         return Evaluation.of(replace(evaluation, cautions=cautions), Scored(data, predictions))
 
     def _left_out(self) -> Bools:

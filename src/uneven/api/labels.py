@@ -10,12 +10,13 @@ from uneven.data.classes import class_name, is_missing, positions_in
 from uneven.data.predictions import Predictions
 from uneven.data.types import Ints, Label
 from uneven.predictor.model import Model
+from uneven.tasks import TASKS
 
 
 def labels_of(model: Model[Any], y: Iterable[Any]) -> tuple[Label, ...] | None:
     """Each of the model's classes as `y` has it, or as it stood before."""
     given = list(dict.fromkeys([*_labels_in(y), *(model.labels or ())]))
-    if model.scores_options:  # no vote need name every option
+    if TASKS[model.task].takes_options:  # no vote need name every option
         return tuple(map(int, model.classes)) if given and not isinstance(given[0], str) else None
     own: dict[int | None, Label] = {}
     for label, position in zip(given, positions_in(model.classes, list(map(class_name, given))), strict=True):

@@ -11,6 +11,7 @@ from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
 from uneven.predictor.shape import PAIRS, TEXTS, Shape
 from uneven.support.errors import UnevenError
+from uneven.tasks import TASKS
 
 Served = Model[Any]
 Record = dict[str, Any]
@@ -33,7 +34,7 @@ def checked(values: Sequence[Any], model: Served) -> list[Asked]:
         shape = Shape.of_item(item)
         if (
             shape not in ([model.shape] if model.shape else [TEXTS, PAIRS])
-            or bool(item.options) != model.scores_options
+            or bool(item.options) != TASKS[model.task].takes_options
         ):
             raise UnevenError(f"The model takes {_described(model)}, and each item must have that form.")
     if any(len(item.options) > _MOST_OPTIONS for item in items):
@@ -74,6 +75,5 @@ def _asked(value: Any, position: int) -> Asked:
 
 
 def _described(model: Served) -> str:
-    if model.scores_options:
-        return f'{model.shape} with options, as {{"text", "options"}}'
-    return f"{model.shape or 'texts or text pairs'}, as {_FORMS.get(model.shape or TEXTS, 'a list of texts')}"
+    form = _FORMS.get(model.shape or TEXTS, "a list of texts")
+    return TASKS[model.task].item_form.format(shape=model.shape or "texts or text pairs", form=form)

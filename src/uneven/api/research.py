@@ -5,7 +5,7 @@ from uneven.report.tables import SCORE_NAMES, figure
 from uneven.scoring.baselines import PRIOR, UNIFORM
 from uneven.scoring.label_sets import commonest_labels
 from uneven.scoring.metrics import kl
-from uneven.scoring.results import AnyScores, Scores
+from uneven.scoring.results import AnyScores
 from uneven.scoring.tagging import best_threshold
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "SCORE_NAMES",
     "UNIFORM",
     "AnyScores",
-    "Scores",
     "best_threshold",
     "commonest_labels",
     "figure",

@@ -5,7 +5,6 @@ from typing import Any
 
 from uneven.api.results import Evaluation, Inspection, Plan
 from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, tables
-from uneven.tasks import TASKS
 
 Parts = Iterator[str | tables.Grid]
 
@@ -37,8 +36,7 @@ def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:
         yield tables.changed_majorities(evaluation.changed_majorities)
     yield tables.vote_grid(evaluation)
     yield tables.difference_grid(evaluation)
-    if details or TASKS[evaluation.task].takes_sets:
-        yield from tables.breakdown_grids(evaluation)
+    yield from tables.breakdown_grids(evaluation, details=details)
     yield from tables.column_grids(evaluation)
 
 

@@ -17,7 +17,7 @@ from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
 from uneven.data.question import Question
 from uneven.data.scales import shows_a_scale
-from uneven.data.task_names import TASK_NAMES, VOTE_RULES, TaskName
+from uneven.data.task_names import TASK_NAMES, TaskName
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints, Item, Level
 from uneven.data.voting import VOTING, Voting
 from uneven.support.display import ShownWithRows
@@ -250,14 +250,9 @@ class Annotations(ShownWithRows):
         return VOTING[self.task]
 
     @property
-    def joins_votes(self) -> bool:
-        """Whether an item's votes are joined into one set, in which each label counts as a vote."""
-        return VOTE_RULES[self.task].is_joined
-
-    @property
     def has_boxes(self) -> bool:
         """Whether each class is a box that a vote ticks or leaves empty."""
-        return VOTE_RULES[self.task].may_be_empty
+        return self.task == "tick"
 
     @cached_property
     def chosen_labels(self) -> pl.DataFrame:

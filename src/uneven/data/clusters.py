@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from uneven.data.items import twin_key
+from uneven.data.items import duplicate_key
 from uneven.data.types import Ints
 
 
@@ -12,7 +12,7 @@ def clusters_of(items: pl.DataFrame) -> Ints:
     row = pl.col("row")
     links = items.with_row_index("row").select(
         by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
-        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over(twin_key())),
+        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over(duplicate_key())),
     )
     if not items["group"].count():
         return renumbered(links["by_text"].to_numpy())

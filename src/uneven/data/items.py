@@ -105,8 +105,8 @@ def find_mention(text: str, mention: str) -> tuple[int, int] | None:
     return None if first < 0 else (first, first + len(mention))
 
 
-def twin_key() -> pl.Expr:
-    """A text that is the same for twins: items that differ only in letter case, spacing or Unicode form."""
+def duplicate_key() -> pl.Expr:
+    """A text that is the same for duplicates: items that differ only in letter case, spacing or Unicode form."""
     text, start, stop = pl.col("text"), pl.col("mention_start"), pl.col("mention_stop")
     parts = [
         text,

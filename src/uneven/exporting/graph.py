@@ -9,6 +9,7 @@ from uneven.networks import templates
 from uneven.networks.batching import Rows
 from uneven.networks.transformer import TransformerEncoder, compared
 from uneven.scoring.calibration import Calibration
+from uneven.scoring.links import LINKS
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,7 @@ class Graph(nn.Module):
     def _calibrated(self, logits: Tensor) -> Tensor:
         calibration = self.calibration
         logits = logits / calibration.temperature + torch.tensor(calibration.bias or 0.0)
-        if calibration.link == "sigmoid":
-            return logits.sigmoid()
-        shares = logits.softmax(1)
+        shares = LINKS[calibration.link].of_tensor(logits)
         if not calibration.smoothing:
             return shares
         moved = shares.amax(1, keepdim=True).clamp(max=calibration.smoothing)

@@ -15,6 +15,7 @@ from uneven.exporting.exportable import Exportable, refusal
 from uneven.networks import pretrained
 from uneven.networks.heads import LinearHead
 from uneven.predictor.card import card_text
+from uneven.tasks import TASKS
 
 _FORM = "transformers"
 # The stock head has a tanh before its last layer. On numbers this small, tanh changes nothing that fp32 can hold.
@@ -68,9 +69,7 @@ def _classifier(source: Exportable) -> Any:
     config = deepcopy(encoder.network.config)
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: position for position, name in enumerate(classes)}
-    config.problem_type = (
-        "multi_label_classification" if source.output.link == "sigmoid" else "single_label_classification"
-    )
+    config.problem_type = TASKS[source.model.task].problem_type
     if encoder.readout == "mean":
         config.num_hidden_layers += 1
     with torch.random.fork_rng(devices=[]):

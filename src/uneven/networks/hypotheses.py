@@ -20,8 +20,7 @@ _NUMBERED = re.compile(r"(label|class|category|option)[ _-]?\w$", re.IGNORECASE)
 def for_classes(data: Annotations, prompt: str | None, class_words: str | None) -> tuple[str, ...]:
     """A hypothesis per class, from the part of the prompt after the text; none if the items or names do not suit."""
     task = TASKS[data.task]
-    is_plain_text = data.texts_per_item == 1 and not data.has_mentions
-    if not task.can_freeze or not is_plain_text or len(data.classes) > MOST_CLASSES:
+    if not task.has_plain_items(data, most_texts=1) or len(data.classes) > MOST_CLASSES:
         return ()
     before, text, wording = (prompt or task.default_prompt(data) or "").partition("{text}")
     words = prompts.words_for(data.classes, class_words)

@@ -1,5 +1,6 @@
 """The model that training starts from, and hub classifiers taken as they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from uneven.predictor.shape import Shape
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
+from uneven.tasks.base import HeadKind
 
 BILSTM = "bilstm"
 
@@ -75,20 +77,33 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
 def _new_head(name: str, data: Annotations, encoder: TransformerEncoder, options: ModelOptions) -> nn.Module:
     """It starts from the classes' names, where the encoder can read them."""
     task, words = TASKS[data.task], prompts.words_for(data.classes, options.class_words)
-    match task.head, encoder.readout:
-        case "names", _:
-            return NameHead.from_names(words, data.class_totals(), encoder)
-        case "boxes", _:
-            return LinearHead.from_box_names(words, data, encoder)
-        case "options", "mask":
-            log.info("Starting from the prompt %s for each option.", quoted(encoder.config.prompt))
-            return LinearHead.from_two_words(prompts.FOR_AND_AGAINST, encoder)
-        case _, "mask":
-            log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
-            return LinearHead.from_class_words(words, data[data.labelled] if data.labelled.any() else data, encoder)
+    if head := _FROM_NAMES[task.head](words, data, encoder):
+        return head
     if own := pretrained.head_classes(pretrained.read_config(name)):
         log.warning("The head of %s predicts %s, not this data's classes. Starting a new one.", name, listing(own))
     return LinearHead.random(encoder.width, task.head_size(data), std=0.0 if options.frozen else 0.02)
+
+
+def _from_class_words(words: list[str], data: Annotations, encoder: TransformerEncoder) -> nn.Module | None:
+    if encoder.readout != "mask":
+        return None
+    log.info("Starting from the prompt %s with the words %s.", quoted(encoder.config.prompt), listing(words))
+    return LinearHead.from_class_words(words, data[data.labelled] if data.labelled.any() else data, encoder)
+
+
+def _from_yes_and_no(words: list[str], data: Annotations, encoder: TransformerEncoder) -> nn.Module | None:
+    if encoder.readout != "mask":
+        return None
+    log.info("Starting from the prompt %s for each option.", quoted(encoder.config.prompt))
+    return LinearHead.from_two_words(prompts.FOR_AND_AGAINST, encoder)
+
+
+_FROM_NAMES: dict[HeadKind, Callable[[list[str], Annotations, TransformerEncoder], nn.Module | None]] = {
+    "classes": _from_class_words,
+    "boxes": LinearHead.from_box_names,
+    "options": _from_yes_and_no,
+    "names": lambda words, data, encoder: NameHead.from_names(words, data.class_totals(), encoder),
+}
 
 
 def rows_in_own_head(config: Any, data: Annotations) -> list[int]:
@@ -161,7 +176,7 @@ def _encoder_config(
         # The mean of an embedding model's last layer is its vector already.
         pooled_layers = tuple(range(depth // 2, depth - 1 if is_embedder else depth))
 
-    is_plain = TASKS[data.task].can_freeze and data.texts_per_item <= 2 and not data.has_mentions
+    is_plain = TASKS[data.task].has_plain_items(data, most_texts=2)
     return EncoderConfig(
         readout=readout,
         max_length=options.max_length,

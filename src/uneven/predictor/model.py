@@ -199,10 +199,6 @@ class Model(Generic[S]):
                 "Name the columns with --text (twice for a pair) and --mention."
             )
 
-    @property
-    def scores_options(self) -> bool:
-        return self.task == "choose"
-
     def _logit_chunks(self, data: Annotations) -> LogitChunks:
         self.check_fits(data)
         classes = len(self.classes_for(data))

@@ -18,7 +18,7 @@ from annotated_types import Gt
 
 from uneven.data.types import Bools, Floats, Item
 from uneven.predictor.scorer import are_too_many_characters, as_input
-from uneven.scoring.links import LinkName
+from uneven.scoring.links import LINKS, LinkName
 from uneven.support.errors import UnevenError
 from uneven.support.markers import GRAPH, ONNX_FOLDER
 from uneven.support.stored import parsed
@@ -75,8 +75,7 @@ class OnnxScorer(_Description):
                 results = list(pool.map(lambda batch: self._run(session, batch), inputs))
         shares = np.empty((len(items), classes))
         shares[np.concatenate(batches)] = np.concatenate(results)
-        logits: Floats = np.log(np.maximum(shares, _SMALLEST))
-        return logits - np.log(np.maximum(1 - shares, _SMALLEST)) if self.link == "sigmoid" else logits
+        return LINKS[self.link].undone(shares, _SMALLEST)
 
     def are_cut(self, items: Sequence[Item]) -> Bools:
         room, is_cut = self.max_length - self.reserved, are_too_many_characters(items, self.max_length)

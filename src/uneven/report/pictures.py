@@ -14,7 +14,7 @@ from uneven.report.tables import SCORE_NAMES
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.distributions import entropy_histogram
 from uneven.scoring.error_bound import error_by_share_decided
-from uneven.scoring.results import Evaluation, Scored, Scores
+from uneven.scoring.results import Evaluation, Scored
 from uneven.tasks import TASKS
 
 Drawings = dict[str, Callable[[Axes], None]]
@@ -44,14 +44,14 @@ def _of_inspection(found: Inspection, data: Annotations) -> Drawings:
 
 def _of_evaluation(evaluation: Evaluation, scored: Scored) -> Drawings:
     task, data, drawn = TASKS[evaluation.task], scored.data, Drawings()
-    if task.has_distribution:
-        results = {name: evaluation.results[name] for name in evaluation.models}
-        histograms = {name: scores.entropy_histogram for name, scores in results.items() if isinstance(scores, Scores)}
+    results = {name: evaluation.results[name] for name in evaluation.models}
+    if evaluation.entropy_edges:
+        histograms = {name: scores.entropy_histogram for name, scores in results.items()}
         edges, people = evaluation.entropy_edges, evaluation.human_entropy_histogram
         drawn["entropy"] = partial(plots.draw_entropies, edges=edges, people=people, models=histograms)
-    if task.has_distribution and evaluation.models:
+    if evaluation.entropy_edges and evaluation.models:
         curves = {name: error_by_share_decided(data, each) for name, each in scored.predictions.items()}
-        marks = [(each.decided_share, each.decided_error) for each in results.values() if isinstance(each, Scores)]
+        marks = [(each.decided_share, each.decided_error) for each in results.values()]
         drawn["error"] = partial(plots.draw_error_by_share_decided, curves=curves, thresholds=marks)
     if data.has_boxes and evaluation.models:
         shares = {name: each.probabilities for name, each in scored.predictions.items()}

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from uneven.analysis.inspection import Inspection
-from uneven.data.scales import could_be_a_scale
+from uneven.data.voting import VOTING
 from uneven.planning.results import Plan
 from uneven.report import machine_tables, people_tables, plan_tables
 from uneven.report.tables import SCORE_NAMES, Grid, figure
 from uneven.scoring.baselines import PRIOR
-from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Difference, Evaluation, Scores, TagScores
+from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Difference, Evaluation, Scores
 from uneven.support.errors import counted, listing, quoted
 from uneven.tasks import TASKS
 
@@ -30,7 +30,7 @@ def of_inspection(found: Inspection) -> list[str]:
     lines = [_agreement(found)]
     if found.ordinal:
         lines.append("The classes count as a scale, so near votes count as near. --no-ordinal turns that off.")
-    elif found.task == "classify" and could_be_a_scale(found.classes):
+    elif VOTING[found.task].could_be_a_scale(found.classes):
         lines.append("The classes are numbers, but are not treated as a scale. If they are one, add --ordinal.")
     if likely := [person.name for person in found.annotator_records if person.flag_certainty == "likely"]:
         lines.append(
@@ -40,7 +40,7 @@ def of_inspection(found: Inspection) -> list[str]:
     lines += machine_tables.stand_in_verdicts(found)
     if likely:
         return [*lines, "Next, read some of those votes. --drop-annotator NAME leaves a person out."]
-    if found.multi < FEWEST_FOR_A_VERDICT and found.task != "tag":
+    if found.multi < FEWEST_FOR_A_VERDICT and "planning" not in TASKS[found.task].lacks:
         return [*lines, "Next, get several votes on some items: `uneven plan` says which."]
     return [*lines, "Next, hold out a test set with `uneven split`, and train on the rest."]
 
@@ -143,7 +143,7 @@ def _best_two(evaluation: Evaluation) -> Difference:
 
 
 def _worth(name: str, scores: AnyScores) -> Iterator[str]:
-    if isinstance(scores, TagScores) or scores.worth_votes is None:
+    if scores.worth_votes is None:
         return
     low, high = scores.intervals["worth_votes"]
     if scores.worth_is_more:
@@ -155,7 +155,7 @@ def _worth(name: str, scores: AnyScores) -> Iterator[str]:
 
 
 def _decided(name: str, scores: AnyScores) -> Iterator[str]:
-    if isinstance(scores, Scores) and scores.decided_share is not None:
+    if scores.decided_share is not None:
         wrong = "" if scores.decided_error is None else f", and is wrong on {scores.decided_error:.1%} of those"
         yield f"{name} decides {scores.decided_share:.0%} of these items alone{wrong}."
 

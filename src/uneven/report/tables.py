@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from uneven.analysis.inspection import Inspection
 from uneven.scoring import baselines
-from uneven.scoring.results import AnyScores, BoxScores, Evaluation, Interval, Scores, TagScores
+from uneven.scoring.results import AnyScores, Evaluation, Interval
 from uneven.support.errors import counted, shortened
 from uneven.tasks import TASKS
 
@@ -49,7 +49,7 @@ def with_interval(value: float | None, interval: Interval | None, digits: int = 
 
 
 def row_name(name: str, scores: AnyScores, items: int) -> str:
-    if isinstance(scores, TagScores) or not scores.votes_per_half:
+    if not scores.votes_per_half:
         return name
     fewest, most = scores.votes_per_half
     size = f"{fewest} against {most}" if fewest == most else f"halves of {fewest} to {most}"
@@ -95,27 +95,25 @@ def difference_grid(evaluation: Evaluation) -> Grid:
 def vote_grid(evaluation: Evaluation) -> Grid:
     """For the models that know people's effects."""
     rows = [
-        [name, *(figure(value, 4) for value in (scores.cross_entropy, scores.vote_log_loss, scores.vote_error))]
+        [name, *(figure(getattr(scores, score), 4) for score in ("cross_entropy", "vote_log_loss", "vote_error"))]
         for name, scores in evaluation.results.items()
-        if not isinstance(scores, TagScores) and scores.known_annotators is not None
+        if scores.known_annotators is not None
     ]
     header = ["", "log loss as the crowd", "log loss as each person", "error as each person"]
     return Grid("Predicting single votes", header, rows)
 
 
-def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
-    """By agreement and class, by box, or for tags by granularity."""
-    if isinstance(prior := evaluation.results[baselines.PRIOR], BoxScores):
-        yield _box_grid(evaluation, prior)
-        return
-    if not TASKS[evaluation.task].has_distribution:
-        yield _slice_grid("By granularity", evaluation, lambda scores: scores.by_level)
+def breakdown_grids(evaluation: Evaluation, *, details: bool = True) -> Iterator[Grid]:
+    """Those that a task has no scores for are without rows, and so are not shown."""
+    yield _box_grid(evaluation)
+    yield _slice_grid("By granularity", evaluation, lambda scores: scores.by_level)
+    if not details:
         return
     yield _slice_grid("By agreement, most agreed first", evaluation, lambda scores: scores.by_agreement)
     yield _slice_grid("By majority class", evaluation, lambda scores: scores.by_class)
     for name in evaluation.models:
         scores = evaluation.results[name]
-        if isinstance(scores, Scores) and len(scores.confusion) <= _MOST_CLASSES:
+        if len(scores.confusion) <= _MOST_CLASSES:
             rows = [
                 [majority, *(f"{round(items, 1):,}" for items in row.values())]
                 for majority, row in scores.confusion.items()
@@ -123,13 +121,11 @@ def breakdown_grids(evaluation: Evaluation) -> Iterator[Grid]:
             yield Grid(f"What {name} predicts for each majority class", ["majority", *scores.confusion], rows)
 
 
-def _box_grid(evaluation: Evaluation, prior: BoxScores) -> Grid:
+def _box_grid(evaluation: Evaluation) -> Grid:
     names, rows = evaluation.models or (baselines.PRIOR,), []
-    for position, blind in enumerate(prior.by_box):
+    for position, blind in enumerate(evaluation.results[baselines.PRIOR].by_box):
         for name in names:
-            scores = evaluation.results[name]
-            assert isinstance(scores, BoxScores), "all rows are of one task"
-            box = scores.by_box[position]
+            box = evaluation.results[name].by_box[position]
             figures = box.cross_entropy, blind.cross_entropy, box.mean_absolute_error, box.f1
             rows.append([box.name + (f": {name}" if len(names) > 1 else ""), f"{box.share:.1%}", *map(figure, figures)])
     return Grid("By box", ["", "ticked by", "cross entropy", "the prior's", "mean absolute error", "F1"], rows)

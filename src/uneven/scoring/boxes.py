@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,16 +41,18 @@ def score_boxes(
     data: Annotations,
     models: Mapping[str, Predictions],
     effects: Mapping[str, AnnotatorEffects],
-    *,
     by: Sequence[str],
     seed: int,
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and boxes in its order."""
-    answers = _answers(data, models)
-    values = with_vote_scores({name: _per_item(answer) for name, answer in answers.items()}, data, models, effects)
+    answers, values = _answers(data, models), _models_and_prior(data, models)
+    by_column = {
+        column: slices.scored(slices.by_column(data, column), values, models, _models_and_prior, BoxSlice)
+        for column in by
+    }
+    values = with_vote_scores(values, data, models, effects)
     means = resampled_means(values, clusters_of(data.items), seed, _of_imagined_votes(data, answers, seed))
     resampled = {name: _with_f1(own, data) for name, own in means.items()}
-    by_column = {column: _slices(data, models, column) for column in by}
     results: dict[str, AnyScores] = {
         name: replace(_scores(data, own), by_column={column: by_column[column][name] for column in by})
         for name, own in resampled.items()
@@ -84,6 +86,10 @@ def _answers(data: Annotations, models: Mapping[str, Predictions]) -> dict[str, 
     human, prior = data.distributions(), baselines.prior(data)
     answers = {name: _Answer(human, model.probabilities, model.ticks) for name, model in models.items()}
     return answers | {baselines.PRIOR: _Answer(human, prior, prior > MAJORITY)}
+
+
+def _models_and_prior(data: Annotations, models: Mapping[str, Predictions]) -> dict[str, dict[str, Floats]]:
+    return {name: _per_item(answer) for name, answer in _answers(data, models).items()}
 
 
 def _of_imagined_votes(data: Annotations, answers: Mapping[str, _Answer], seed: int) -> dict[str, dict[str, Floats]]:
@@ -136,32 +142,8 @@ def _scores(data: Annotations, resampled: Resampled) -> BoxScores:
         keys = {"cross_entropy": f"cross_entropy {box}", "mean_absolute_error": f"error {box}", "f1": f"f1 {box}"}
         own = {score: means[key] for score, key in keys.items()}
         boxes.append(Box(name, share, **own, intervals={score: bounds[key] for score, key in keys.items()}))
-    return BoxScores(
-        items=len(data),
-        cross_entropy=means["cross_entropy"],
-        kl=means["kl"],
-        mean_absolute_error=means["mean_absolute_error"],
-        macro_f1=means["macro_f1"],
-        micro_f1=means["micro_f1"],
-        intervals=intervals(_of_all_boxes(resampled)),
-        by_box=tuple(boxes),
-        vote_log_loss=means.get("vote_log_loss"),
-        vote_error=means.get("vote_error"),
-    )
-
-
-def _slices(data: Annotations, models: Mapping[str, Predictions], column: str) -> dict[str, tuple[BoxSlice, ...]]:
-    whole = _answers(data, models)
-    found: dict[str, tuple[BoxSlice, ...]] = dict.fromkeys(whole, ())
-    for part in slices.by_column(data, column):
-        if part.own_votes is None:
-            answers = {name: answer.of_items(part.members) for name, answer in whole.items()}
-        else:
-            answers = _answers(part.own_votes, {name: model[part.members] for name, model in models.items()})
-        for name, (human, shares, _) in answers.items():
-            loss, error = float(SIGMOID.cross_entropy(human, shares).mean()), float(np.abs(human - shares).mean())
-            found[name] += (BoxSlice(part.name, len(human), loss, error, part.annotators, part.too_small),)
-    return found
+    overall: dict[str, Any] = estimates(_of_all_boxes(resampled))
+    return BoxScores(items=len(data), intervals=intervals(_of_all_boxes(resampled)), by_box=tuple(boxes), **overall)
 
 
 def _estimated_human(data: Annotations, seed: int) -> BoxScores:

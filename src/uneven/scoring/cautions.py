@@ -1,23 +1,30 @@
 """What a reader must know before believing the scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
-from uneven.data.tag_predictions import TagPredictions
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.links import link_of
-from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation, Scores
+from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation
 from uneven.support.errors import counted, listing, quoted
+
+Check = Callable[[str, Predictions, Annotations, Evaluation], Iterable[str]]
 
 _FEWEST_TO_MISS = 3  # items of a class, for it to matter that the class is never predicted
 _NEARLY_ALL = 0.9
 
 
-def cautions_for(evaluation: Evaluation, data: Annotations, models: Mapping[str, Predictions]) -> tuple[str, ...]:
+def cautions_for(
+    evaluation: Evaluation,
+    data: Annotations,
+    models: Mapping[str, Predictions],
+    checks: Sequence[Check],
+) -> tuple[str, ...]:
     found = []
     if not evaluation.has_verdict:
         once = " with duplicates and groups counted once" if evaluation.independent_items < evaluation.items else ""
@@ -32,13 +39,12 @@ def cautions_for(evaluation: Evaluation, data: Annotations, models: Mapping[str,
             found.append(
                 f"{name} was trained on {seen:,} of these {counted(len(data), 'item')}, so its scores are too good."
             )
-        if evaluation.has_verdict and not isinstance(predictions, TagPredictions):
-            found += _about_labels(name, predictions, data)
-            found += _about_accuracy(name, evaluation)
+        if evaluation.has_verdict:
+            found += (caution for check in checks for caution in check(name, predictions, data, evaluation))
     return tuple(found)
 
 
-def _about_labels(name: str, predictions: Predictions, data: Annotations) -> Iterator[str]:
+def about_labels(name: str, predictions: Predictions, data: Annotations, evaluation: Evaluation) -> Iterator[str]:
     predicted, majorities = predictions.ticks.sum(axis=0), link_of(data).majorities(data).sum(axis=0)
     top = int(predicted.argmax())
     if predicted[top] >= _NEARLY_ALL * len(data) and len(data) - predicted[top] < (len(data) - majorities[top]) / 2:
@@ -53,10 +59,10 @@ def _about_labels(name: str, predictions: Predictions, data: Annotations) -> Ite
         )
 
 
-def _about_accuracy(name: str, evaluation: Evaluation) -> Iterator[str]:
+def about_accuracy(name: str, predictions: Predictions, data: Annotations, evaluation: Evaluation) -> Iterator[str]:
     gap = next(gap for gap in evaluation.differences if (gap.first, gap.second) == (name, PRIOR))
-    scores = evaluation.results[name]
-    if isinstance(scores, Scores) and gap.intervals["accuracy"][0] <= 0:
+    scores: Any = evaluation.results[name]
+    if gap.intervals["accuracy"][0] <= 0:
         own, blind = scores.accuracy, scores.accuracy - gap.scores["accuracy"]
         how = "no better" if own <= blind else "not clearly better"
         yield f"The accuracy of {name} is {how} than if it ignored the text: {own:.1%} against {blind:.1%}."

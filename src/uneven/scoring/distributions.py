@@ -1,7 +1,8 @@
 """Scoring predicted distributions against votes, beside the baselines."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,6 @@ def score_distributions(
     data: Annotations,
     models: Mapping[str, Predictions],
     effects: Mapping[str, AnnotatorEffects],
-    *,
     by: Sequence[str],
     seed: int,
 ) -> Evaluation:
@@ -37,9 +37,9 @@ def score_distributions(
     values = _models_and_baselines(data, models)
     clusters, imagined = clusters_of(data.items), _of_imagined_votes(data, models, seed)
     resampled = resampled_means(with_vote_scores(values, data, models, effects), clusters, seed, imagined)
-    by_agreement = _slices(values, models, slices.by_agreement(data))
-    by_class = _slices(values, models, slices.by_class(data))
-    by_column = {column: _slices(values, models, slices.by_column(data, column)) for column in by}
+    sliced = partial(slices.scored, values=values, models=models, rescore=_models_and_baselines, kind=Slice)
+    by_agreement, by_class = sliced(slices.by_agreement(data)), sliced(slices.by_class(data))
+    by_column = {column: sliced(slices.by_column(data, column)) for column in by}
     edges = entropy_edges(data)
     results: dict[str, AnyScores] = {}
     for name in values:
@@ -52,7 +52,7 @@ def score_distributions(
             entropy_histogram=entropy_histogram(values[name]["entropy"], edges),
         )
     for name, model in models.items():
-        results[name] = replace(results[name], **_of_decided(model, data))
+        results[name] = results[name].with_fields(**_of_decided(model, data))
     results = with_worth(results, data, models, seed)
     can_be_halved = data.votes_per_item >= baselines.FEWEST_VOTES_TO_HALVE
     if can_be_halved.any():
@@ -136,41 +136,8 @@ def _estimated_human(data: Annotations, seed: int) -> Scores:
 
 
 def _scores(items: int, resampled: Resampled) -> Scores:
-    means = estimates(resampled)
-    return Scores(
-        items=items,
-        jsd=means["jsd"],
-        kl=means["kl"],
-        accuracy=means["accuracy"],
-        accuracy_old=means.get("accuracy_old"),
-        entropy=means["entropy"],
-        total_variation=means["total_variation"],
-        wasserstein=means.get("wasserstein"),
-        intervals=intervals(resampled),
-        cross_entropy=means["cross_entropy"],
-        vote_log_loss=means.get("vote_log_loss"),
-        vote_error=means.get("vote_error"),
-    )
-
-
-def _slices(
-    values: Mapping[str, PerItem], models: Mapping[str, Predictions], parts: Iterable[slices.Part]
-) -> dict[str, tuple[Slice, ...]]:
-    """For each model and baseline, its scores on each part."""
-    found: dict[str, tuple[Slice, ...]] = dict.fromkeys(values, ())
-    for part in parts:
-        if part.own_votes is None:
-            of_part = {name: {score: own[score][part.members] for score in own} for name, own in values.items()}
-        else:
-            of_part = _models_and_baselines(part.own_votes, {name: models[name][part.members] for name in models})
-        for name, own in of_part.items():
-            jsd, kl, accuracy = (
-                float(np.average(own[score], weights=part.weights)) for score in ("jsd", "kl", "accuracy")
-            )
-            found[name] += (
-                Slice(part.name, int(part.members.sum()), jsd, kl, accuracy, part.annotators, part.too_small),
-            )
-    return found
+    means: dict[str, Any] = {"accuracy_old": None, "wasserstein": None, **estimates(resampled)}
+    return Scores(items=items, intervals=intervals(resampled), **means)
 
 
 def _confusion(data: Annotations, model: Predictions) -> dict[str, dict[str, float]]:

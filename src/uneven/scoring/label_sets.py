@@ -18,7 +18,7 @@ _MOST_BLIND_LABELS = 50
 
 
 def score_label_sets(
-    data: Annotations, models: Mapping[str, Predictions], *, by: Sequence[str] = (), seed: int = 0
+    data: Annotations, models: Mapping[str, Predictions], effects: object, by: Sequence[str], seed: int
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     everyone = {**models, baselines.PRIOR: commonest_labels(data)}

@@ -15,6 +15,7 @@ from uneven.scoring.metrics import SMALLEST_PROBABILITY
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+    from torch import Tensor
 
 _SMALLEST_SHARE = 1e-6  # keeps a logit finite
 
@@ -74,6 +75,22 @@ class Link(ABC):
     @abstractmethod
     def in_favour(self, shares: Floats) -> Floats:
         """How strongly an answer speaks for each class."""
+
+    @abstractmethod
+    def of_tensor(self, logits: Tensor) -> Tensor:
+        """`shares`, for a graph that is exported."""
+
+    def undone(self, shares: Floats, smallest: float) -> Floats:
+        """Logits that give these shares back."""
+        return np.log(np.maximum(shares, smallest))
+
+    def unscaled(self, logits: Floats) -> Floats:
+        """The part of each class's logit that must stay when the scale of the logits changes."""
+        return np.zeros(logits.shape[1])
+
+    def comparisons(self, classes: int) -> int:
+        """How many separate shares so many classes have. Of two that sum to 1, each mirrors the other."""
+        return 1 if classes == 2 else classes
 
     def drawn(self, counts: Floats, totals: Ints, sizes: Ints, rng: np.random.Generator) -> Floats:
         """The counts of so many of each item's votes, drawn without replacement."""
@@ -137,6 +154,9 @@ class Softmax(Link):
     def in_favour(self, shares: Floats) -> Floats:
         return shares
 
+    def of_tensor(self, logits: Tensor) -> Tensor:
+        return logits.softmax(1)
+
 
 class Sigmoid(Link):
     name = "sigmoid"
@@ -188,6 +208,20 @@ class Sigmoid(Link):
     def in_favour(self, shares: Floats) -> Floats:
         """An empty box speaks against itself."""
         return 2 * shares - 1
+
+    def of_tensor(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid()
+
+    def undone(self, shares: Floats, smallest: float) -> Floats:
+        return super().undone(shares, smallest) - super().undone(1 - shares, smallest)
+
+    def unscaled(self, logits: Floats) -> Floats:
+        """How common each box is."""
+        usual: Floats = logits.mean(axis=0)
+        return usual
+
+    def comparisons(self, classes: int) -> int:
+        return classes
 
 
 SOFTMAX, SIGMOID = Softmax(), Sigmoid()

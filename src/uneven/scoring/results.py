@@ -1,7 +1,11 @@
 """What `evaluate` returns. The fields are the keys of `uneven evaluate --json`."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
@@ -32,8 +36,32 @@ class Slice:
     too_small: bool = False
 
 
+class AnyScores(Shown):
+    """One model's or baseline's scores in any task. What a task has no field for is empty."""
+
+    items: int
+    intervals: dict[str, Interval]
+    by_column: Mapping[str, tuple[Any, ...]]
+    seen: int | None
+    by_agreement: tuple[Slice, ...] = ()
+    by_class: tuple[Slice, ...] = ()
+    by_level: tuple[TagSlice, ...] = ()
+    by_box: tuple[Box, ...] = ()
+    confusion: Mapping[str, dict[str, float]] = MappingProxyType({})
+    entropy_histogram: tuple[int, ...] = ()
+    votes_per_half: tuple[int, int] | None = None
+    known_annotators: int | None = None
+    worth_votes: float | None = None
+    worth_is_more: bool = False
+    decided_share: float | None = None
+    decided_error: float | None = None
+
+    def with_fields(self: Any, **changes: Any) -> Any:
+        return replace(self, **changes)
+
+
 @dataclass(frozen=True, repr=False)
-class Scores(Shown):
+class Scores(AnyScores):
     """One model's or baseline's means over items. Logarithms are natural.
 
     Attributes:
@@ -94,7 +122,7 @@ class TagSlice:
 
 
 @dataclass(frozen=True, repr=False)
-class TagScores(Shown):
+class TagScores(AnyScores):
     """Scores for the task `tag`, as fractions. `by_level` has a slice per granularity."""
 
     items: int
@@ -132,7 +160,7 @@ class BoxSlice:
 
 
 @dataclass(frozen=True, repr=False)
-class BoxScores(Shown):
+class BoxScores(AnyScores):
     """Scores for the task `tick`. Those that `Scores` has too mean the same.
 
     Attributes:
@@ -157,9 +185,6 @@ class BoxScores(Shown):
     known_annotators: int | None = None
     worth_votes: float | None = None
     worth_is_more: bool = False
-
-
-AnyScores = Scores | TagScores | BoxScores
 
 
 @dataclass(frozen=True)

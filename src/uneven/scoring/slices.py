@@ -1,7 +1,8 @@
 """Ways to cut the scored items into named parts."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,10 +10,15 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
 from uneven.data.majorities import majority_credit
+from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
 from uneven.data.types import Bools, Floats
-from uneven.scoring.results import FEWEST_IN_A_GROUP
+from uneven.scoring.intervals import Values
+from uneven.scoring.results import FEWEST_IN_A_GROUP, BoxSlice, Slice
 from uneven.support.errors import UnevenError, quoted
+
+S = TypeVar("S", Slice, BoxSlice)
+Rescore = Callable[[Annotations, Mapping[str, Predictions]], Values]
 
 _AGREEMENT_BINS = 5
 _MOST_VALUES = 1000
@@ -83,3 +89,20 @@ def by_column(data: Annotations, column: str) -> Iterator[Part]:
         members = np.zeros(len(data), dtype=bool)
         members[items.filter(values == value).to_numpy()] = True
         yield Part(value, members, None if is_about_items else data.with_votes_kept(values == value)[members])
+
+
+def scored(
+    parts: Iterable[Part], values: Values, models: Mapping[str, Predictions], rescore: Rescore, kind: type[S]
+) -> dict[str, tuple[S, ...]]:
+    """For each model and baseline, its means on each part. `rescore` gives `values` against a part's own votes."""
+    found: dict[str, tuple[S, ...]] = dict.fromkeys(values, ())
+    for part in parts:
+        of_part: Values = {name: {score: own[score][part.members] for score in own} for name, own in values.items()}
+        if part.own_votes is not None:
+            of_part = rescore(part.own_votes, {name: model[part.members] for name, model in models.items()})
+        for name, own in of_part.items():
+            scores = (field.name for field in fields(kind) if field.name in own)
+            means = {score: float(np.average(own[score], weights=part.weights)) for score in scores}
+            size = int(part.members.sum())
+            found[name] += (kind(part.name, size, **means, annotators=part.annotators, too_small=part.too_small),)
+    return found

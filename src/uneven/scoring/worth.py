@@ -5,7 +5,7 @@ distributions that is fitted to all the items: a Dirichlet distribution, or a mi
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from uneven.data.splits import draw_votes, whole_counts
 from uneven.data.types import Floats, Ints
 from uneven.scoring.intervals import resampled_means
 from uneven.scoring.links import SOFTMAX, link_of
-from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Interval, TagScores
+from uneven.scoring.results import FEWEST_FOR_A_VERDICT, AnyScores, Interval
 
 _PANELS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MOST_ITEMS, _MOST_CELLS = 3000, 200_000
@@ -42,10 +42,10 @@ def with_worth(
     found = worths(data, {name: model.probabilities for name, model in models.items()}, seed)
     changed = dict(results)
     for name, scores in results.items():
-        if found and not isinstance(scores, TagScores):
+        if found:
             votes, interval, is_more = found.get(name, Worth(0.0, (0.0, 0.0), False))
             intervals = scores.intervals | {"worth_votes": interval}
-            changed[name] = replace(scores, worth_votes=votes, worth_is_more=is_more, intervals=intervals)
+            changed[name] = scores.with_fields(worth_votes=votes, worth_is_more=is_more, intervals=intervals)
     return changed
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import uneven
-from uneven.api.research import PRIOR, UNIFORM, AnyScores, Scores, best_threshold, commonest_labels, kl
+from uneven.api.research import PRIOR, UNIFORM, AnyScores, best_threshold, commonest_labels, kl
 from uneven.data.majorities import majority_credit, top_credit
 from uneven.data.tag_predictions import as_tags
 from uneven.data.types import Floats
@@ -144,13 +144,11 @@ def _with_scores(outcome: RowOutcome, results: Sequence[AnyScores], table: Table
         spreads={score: float(np.std(each, ddof=1)) for score, each in values.items() if len(each) > 1},
         items=float(np.mean([result.items for result in results])),
     )
-    if not (of_votes := [result for result in results if isinstance(result, Scores)]):
-        return outcome
-    bins = [[part.accuracy for part in result.by_agreement] for result in of_votes]
+    bins = [[part.accuracy for part in result.by_agreement] for result in results]
     return replace(
         outcome,
         accuracy_by_agreement=tuple(np.mean(bins, axis=0).tolist()) if len(set(map(len, bins))) == 1 else (),
-        entropy_histogram=tuple(np.mean([result.entropy_histogram for result in of_votes], axis=0).tolist()),
+        entropy_histogram=tuple(np.mean([result.entropy_histogram for result in results], axis=0).tolist()),
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from uneven.data.types import Floats, Ints
 from uneven.data.voting import VOTING
 from uneven.scoring import matching
 from uneven.scoring.annotator_effects import AnnotatorEffects
+from uneven.scoring.cautions import Check
 from uneven.scoring.distributions import entropy_edges
 from uneven.scoring.links import LinkName, link_of
 from uneven.scoring.results import Evaluation
@@ -54,13 +55,17 @@ class Task(ABC):
         most_classes: The limit on the classes in a file.
         takes_sets: Whether a vote may have several labels.
         can_be_ordinal: Whether the classes may be a scale.
-        has_distribution: Whether an item's votes make one distribution, to measure agreement and entropy on.
+        takes_options: Whether its items have options.
+        item_form: How the server describes its items, from their shape and the usual form for that.
         head: The kind of last layer that a transformer gets.
         can_freeze: Whether its head is linear over fixed classes, and so can be fitted on a frozen encoder.
         auto_method: What the method `auto` does when it fine-tunes.
         usual_epochs, rate_factor: How long a transformer trains by default, and how much faster than its usual rate.
         output_kind: The kind of output that its models have.
+        problem_type: What transformers calls it.
         predicts: The kind of predictions that it scores.
+        evaluate: From labelled items, the models' predictions and annotator effects, columns to slice by and a seed.
+        cautions: What looks for faults in a model's labels.
         main_score: The score that says whether a model is good, as `Evaluation` names it.
         slice_scores: Those that a breakdown shows.
         class_noun, alpha_kind, disagreement_name, most_disputed: Its words in reports.
@@ -71,14 +76,20 @@ class Task(ABC):
     most_classes: ClassVar[int] = 10_000
     takes_sets: ClassVar[bool] = False
     can_be_ordinal: ClassVar[bool] = False
-    has_distribution: ClassVar[bool]
+    takes_options: ClassVar[bool] = False
+    item_form: ClassVar[str] = "{shape}, as {form}"
     head: ClassVar[HeadKind]
     can_freeze: ClassVar[bool] = False
     auto_method: ClassVar[str] = "auto"
     usual_epochs: ClassVar[int] = 2
     rate_factor: ClassVar[float] = 1.0
     output_kind: ClassVar[str]
+    problem_type: ClassVar[str] = "single_label_classification"
     predicts: ClassVar[str]
+    evaluate: Callable[
+        [Annotations, Mapping[str, Predictions], Mapping[str, AnnotatorEffects], Sequence[str], int], Evaluation
+    ]
+    cautions: ClassVar[tuple[Check, ...]] = ()
     main_score: ClassVar[str]
     higher_is_better: ClassVar[bool]
     slice_scores: ClassVar[tuple[str, ...]]
@@ -120,6 +131,10 @@ class Task(ABC):
     def head_size(self, data: Annotations) -> int:
         return len(data.classes)
 
+    def has_plain_items(self, data: Annotations, most_texts: int) -> bool:
+        """Whether they are only texts, for fixed classes: a template or a hypothesis can take no more."""
+        return self.can_freeze and data.texts_per_item <= most_texts and not data.has_mentions
+
     def compares_texts(self, data: Annotations) -> bool:
         """Whether an embedding model encodes an item's texts one by one."""
         return data.texts_per_item > 1
@@ -144,18 +159,6 @@ class Task(ABC):
         matching.check_classes(predictions.classes, data, name)
 
     @abstractmethod
-    def evaluate(
-        self,
-        data: Annotations,
-        models: Mapping[str, Predictions],
-        effects: Mapping[str, AnnotatorEffects],
-        *,
-        by: Sequence[str],
-        seed: int,
-    ) -> Evaluation:
-        """The models' metrics beside the baselines'. All items are labelled, and in the predictions' order."""
-
-    @abstractmethod
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         """The main score of each item."""
 
@@ -164,6 +167,10 @@ class Task(ABC):
         return -float(self.item_scores(data, predictions).mean())
 
     # Reports
+
+    def spread_of_votes(self, data: Annotations) -> float | None:
+        """Their standard deviation, where one person can vote higher than another."""
+        return float(data.chosen_labels["label"].to_numpy().std()) if data.ordinal else None
 
     def disagreement(self, data: Annotations) -> Floats:
         return data.entropies()

@@ -10,8 +10,10 @@ class Choose(Classify):
     """The classes are the options' numbers, so it is trained and scored as `classify` is."""
 
     name = "choose"
-    lacks = ("frozen head", "planning", "export", "class words")
+    lacks = ("frozen head", "planning", "export", "class words", "no votes")
     can_be_ordinal = False
+    takes_options = True
+    item_form = '{shape} with options, as {{"text", "options"}}'
     head = "options"
     can_freeze = False
 

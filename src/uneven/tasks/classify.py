@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -13,10 +13,9 @@ from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import ABSENT, Floats, Ints
 from uneven.scoring import metrics
-from uneven.scoring.annotator_effects import AnnotatorEffects
+from uneven.scoring.cautions import about_accuracy, about_labels
 from uneven.scoring.distributions import score_distributions
 from uneven.scoring.links import SOFTMAX, LinkName
-from uneven.scoring.results import Evaluation
 from uneven.tasks.base import HeadKind, Loss, Task
 
 if TYPE_CHECKING:
@@ -56,11 +55,12 @@ def prompt_for_several_texts(data: Annotations) -> str:
 class Classify(Task):
     name: ClassVar[TaskName] = "classify"
     can_be_ordinal = True
-    has_distribution = True
     head: ClassVar[HeadKind] = "classes"
     can_freeze = True
     output_kind = "distribution"
     predicts = Predictions.kind
+    evaluate = staticmethod(score_distributions)
+    cautions = (about_labels, about_accuracy)
     main_score = "kl"
     higher_is_better = False
     slice_scores = ("jsd", "kl", "accuracy")
@@ -74,17 +74,6 @@ class Classify(Task):
 
     def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return CrossEntropy(label_smoothing)
-
-    def evaluate(
-        self,
-        data: Annotations,
-        models: Mapping[str, Predictions],
-        effects: Mapping[str, AnnotatorEffects],
-        *,
-        by: Sequence[str],
-        seed: int,
-    ) -> Evaluation:
-        return score_distributions(data, models, effects, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return metrics.kl(data.distributions(), predictions.probabilities)

@@ -4,6 +4,7 @@ from typing import Literal
 
 Feature = Literal[
     "frozen head",
+    "no votes",
     "planning",
     "export",
     "class words",
@@ -18,6 +19,7 @@ Feature = Literal[
 
 REFUSALS: dict[Feature, str] = {
     "frozen head": "The method 'frozen' is for 'classify' and 'tick', not '{task}'. Use the method 'auto'.",
+    "no votes": "The data has no votes to train on. Name the column that holds them with --label.",
     "planning": "Planning is for 'classify' and 'tick', not '{task}'.",
     "export": "Exports take fixed classes or boxes, not the task '{task}', and uneven distil does not change that. "
     "Ship this model with uneven serve.",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,10 +13,8 @@ from uneven.data.predictions import Predictions
 from uneven.data.tag_predictions import TagPredictions
 from uneven.data.types import Floats, Level
 from uneven.scoring import tagging
-from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.label_sets import score_label_sets
 from uneven.scoring.links import SIGMOID, LinkName
-from uneven.scoring.results import Evaluation
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import CrossEntropy
 from uneven.tasks.features import REFUSALS
@@ -72,10 +70,10 @@ class Tag(Task):
     auto_method = "plain"  # it has no shares to fit on held-out items, so none are held out
     most_classes = 1_000_000
     takes_sets = True
-    has_distribution = False
     head = "names"
     output_kind = "label-set"
     predicts = TagPredictions.kind
+    evaluate = staticmethod(score_label_sets)
     main_score = "f1"
     higher_is_better = True
     slice_scores = ("precision", "recall", "f1")
@@ -101,17 +99,6 @@ class Tag(Task):
         if link == "sigmoid":
             return BinaryCrossEntropyByLevel(data.levels or [Level("all", 0, len(data.classes))])
         return SetCrossEntropy(label_smoothing)
-
-    def evaluate(
-        self,
-        data: Annotations,
-        models: Mapping[str, Predictions],
-        effects: Mapping[str, AnnotatorEffects],
-        *,
-        by: Sequence[str],
-        seed: int,
-    ) -> Evaluation:
-        return score_label_sets(data, models, by=by, seed=seed)
 
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         values = tagging.per_item(predictions, data)

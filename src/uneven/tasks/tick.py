@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,9 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import BoxPredictions, Predictions
 from uneven.data.types import Floats
-from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import score_boxes
+from uneven.scoring.cautions import about_labels
 from uneven.scoring.links import SIGMOID, LinkName
-from uneven.scoring.results import Evaluation
 from uneven.support.errors import UnevenError
 from uneven.tasks.base import Loss, Task
 from uneven.tasks.classify import prompt_for_several_texts
@@ -48,12 +47,14 @@ class Tick(Task):
     lacks = ("error bound", "smoothing", "gold accuracy")
     most_classes = 1000
     takes_sets = True
-    has_distribution = False
     head = "boxes"
     can_freeze = True
     usual_epochs, rate_factor = 3, 5 / 3  # most boxes are empty on most items, so a step teaches little
     output_kind = "box-shares"
+    problem_type = "multi_label_classification"
     predicts = BoxPredictions.kind
+    evaluate = staticmethod(score_boxes)
+    cautions = (about_labels,)
     main_score = "cross_entropy"
     higher_is_better = False
     slice_scores = ("cross_entropy", "mean_absolute_error")
@@ -69,19 +70,12 @@ class Tick(Task):
     def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return BinaryCrossEntropy(label_smoothing)
 
-    def evaluate(
-        self,
-        data: Annotations,
-        models: Mapping[str, Predictions],
-        effects: Mapping[str, AnnotatorEffects],
-        *,
-        by: Sequence[str],
-        seed: int,
-    ) -> Evaluation:
-        return score_boxes(data, models, effects, by=by, seed=seed)
-
     def item_scores(self, data: Annotations, predictions: Predictions) -> Floats:
         return SIGMOID.cross_entropy(data.distributions(), predictions.probabilities)
+
+    def spread_of_votes(self, data: Annotations) -> float:
+        """In boxes ticked."""
+        return float(data.votes["labels"].list.len().to_numpy().std())
 
     def entropy_edges(self, data: Annotations) -> Floats:
         return np.linspace(0, data.entropies()[data.multi].max() or 1, 21)

@@ -26,7 +26,8 @@ def check_trainable(data: Annotations, dev: Annotations | None, method_name: str
 
 def _check_zero_shot(data: Annotations, method_name: str, settings: Settings) -> None:
     no_votes = "The data has no votes to train on. Name the column that holds them with --label"
-    if not (TASKS[data.task].can_freeze and METHODS[method_name].calibrates and len(data)):
+    TASKS[data.task].require("no votes")
+    if not (METHODS[method_name].calibrates and len(data)):
         raise UnevenError(f"{no_votes}.")
     if len(data.classes) < 2:
         raise UnevenError(f"{no_votes}, or give --classes to start from their names.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.items import twin_key
+from uneven.data.items import duplicate_key
 from uneven.data.machines import with_only
 from uneven.data.types import Bools, Floats
 from uneven.networks.network import Network
@@ -138,13 +138,13 @@ def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
 
 
 def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) -> Bools:
-    """A few items with votes that are new to the teacher, and then other new texts. Twins stay together."""
+    """A few items with votes that are new to the teacher, and then other new texts. Duplicates stay together."""
     is_new = ~teacher.seen.has(data)
     with_new_votes = rng.permutation(np.flatnonzero(is_new & data.labelled))
     to_score = np.isin(np.arange(len(data)), with_new_votes[: round(_SCORED_SHARE * len(with_new_votes))])
     order = np.lexsort((rng.random(len(data)), data.labelled, ~is_new, ~to_score))
     size = min(_MOST_HELD_OUT, max(5, round(_HELD_OUT_SHARE * len(data))))
-    keys = data.items.select(twin_key()).to_series()
+    keys = data.items.select(duplicate_key()).to_series()
     is_held_out: Bools = keys.is_in(keys.gather(order[:size]).to_list()).to_numpy()
     if is_held_out.all():
         raise UnevenError("The texts are all the same. Distilling takes many different ones.")

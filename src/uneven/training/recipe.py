@@ -25,6 +25,7 @@ class Recipe:
     Attributes:
         effort: None if it had no say.
         freezes: Whether the votes fit only the head.
+        ends_with_head: Whether the last step fits a head on the encoder's vectors.
         settings: Those for fine-tuning, with the effort's choices filled in.
         start: The model to go on from.
     """
@@ -34,6 +35,7 @@ class Recipe:
     method_name: str
     method: Method
     freezes: bool
+    ends_with_head: bool
     settings: Settings
     start: Model[Network] | None
 
@@ -63,7 +65,8 @@ def recipe_for(
     effort = _effort_in_force(effort_name, encoder, start)
     if effort and method_name != "frozen":
         settings = _with_efforts_settings(settings, EFFORTS[effort], encoder, start)
-    return Recipe(encoder, effort, method_name, method, freezes, settings, start)
+    ends_with_head = method.calibrates and TASKS[data.task].can_freeze
+    return Recipe(encoder, effort, method_name, method, freezes, ends_with_head, settings, start)
 
 
 def _starts_from_names(data: Annotations, method_name: str, settings: Settings) -> bool:

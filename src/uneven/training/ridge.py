@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Floats, Ints, Vectors
-from uneven.scoring.links import SIGMOID, SOFTMAX, Link, link_of
+from uneven.scoring.links import SOFTMAX, Link, link_of
 
 PENALTIES = tuple(np.geomspace(10, 0.003, 8).tolist())  # for vectors whose variances sum to 1
 USUAL_PENALTY = PENALTIES[3]
@@ -132,8 +132,7 @@ class _Problem:
     def __init__(self, features: Features, targets: Floats, classes: Classes) -> None:
         self.matrix, self.targets = features.design_matrix(), targets
         self.link = classes.link
-        # How common a box is must not change with the scale, so that acts only on what differs between items.
-        self.fixed = features.logits.mean(axis=0) if classes.link is SIGMOID else np.zeros(targets.shape[1])
+        self.fixed = classes.link.unscaled(features.logits)
         self.logits = classes.link.centred(features.logits) - self.fixed
         self.basis = _smooth_basis(targets.shape[1]) if classes.ordinal else np.eye(targets.shape[1])
         self.shape = (self.matrix.shape[1], len(self.basis))

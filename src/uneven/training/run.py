@@ -60,7 +60,7 @@ def fit(
         member, tuned_with = starts.frozen_member(job, recipe), recipe.settings
     else:
         member, tuned_with = starts.fine_tuned_member(job, recipe)
-    if recipe.method.calibrates and TASKS[data.task].can_freeze and len(data.machine_answers):
+    if recipe.ends_with_head and len(data.machine_answers):
         learned = teaching.with_machines(member, data, seed)
     else:
         learned = Learned(*members.fitted_on_votes(member, seed))

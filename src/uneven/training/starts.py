@@ -12,7 +12,6 @@ from uneven.predictor.seen import SeenItems
 from uneven.scoring.calibration import fit_label_smoothing
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, as_flag, counted
-from uneven.tasks import TASKS
 from uneven.training import fine_tuning, head_fit, held_out, notices, warm_start
 from uneven.training.checkpoint import Checkpoint, fingerprint
 from uneven.training.fine_tuning import Tuning
@@ -47,17 +46,16 @@ def frozen_member(job: Job, recipe: Recipe) -> Member:
 def fine_tuned_member(job: Job, recipe: Recipe) -> tuple[Member, Settings]:
     """Also gives the settings, in which a label smoothing that was tuned is a number."""
     tuning = Tuning(recipe.method, recipe.settings, job.seed, _checkpoint(job, recipe))
-    ends_with_head = recipe.method.calibrates and TASKS[job.data.task].can_freeze
-    if len(job.data.machine_answers) and not ends_with_head:
+    if len(job.data.machine_answers) and not recipe.ends_with_head:
         log.warning("The machine answers go unused: they serve `auto` and `frozen`, on fixed classes or boxes.")
-    training, held = _training_and_held_out(job, recipe, ends_with_head)
+    training, held = _training_and_held_out(job, recipe)
     if recipe.tunes_smoothing:
         smoothing = _tuned_smoothing(job, recipe, tuning, training, held if job.dev is None else job.dev)
         tuning = _with_smoothing(tuning, smoothing)
     model = _trained(job, recipe, tuning, training)
     model.remember(training if recipe.method.uses_unlabelled else training[training.labelled], by_encoder=True)
 
-    fits_head = ends_with_head and len(held) > 0 and head_fit.can_cross_validate(held)
+    fits_head = recipe.ends_with_head and len(held) > 0 and head_fit.can_cross_validate(held)
     if fits_head:
         log.info("Fitting the head on %s that the encoder has not seen.", counted(len(held), "item"))
     one_more_pass = Tuning(
@@ -84,12 +82,12 @@ def _trained(job: Job, recipe: Recipe, tuning: Tuning, training: Annotations) ->
     return model
 
 
-def _training_and_held_out(job: Job, recipe: Recipe, ends_with_head: bool) -> tuple[Annotations, Annotations]:
+def _training_and_held_out(job: Job, recipe: Recipe) -> tuple[Annotations, Annotations]:
     needs_own_dev = job.dev is None and (recipe.method.calibrates or recipe.tunes_smoothing)
-    if not (ends_with_head or needs_own_dev):
+    if not (recipe.ends_with_head or needs_own_dev):
         return job.data, job.data[:0]
     learned = recipe.start.seen_by_encoder if recipe.start else SeenItems()
-    for_head = ends_with_head and not recipe.tunes_smoothing
+    for_head = recipe.ends_with_head and not recipe.tunes_smoothing
     return held_out.divided(job.data, learned.has(job.data), recipe.settings.holdout, job.seed, for_head=for_head)
 
 
