@@ -20,7 +20,7 @@ ABUSIVE = {vote: "abusive" if vote < 0 else "harmless" for vote in range(-3, 2)}
 
 
 class Set(NamedTuple):
-    """`gain` is the share by which annotator effects must lower the votes' log loss, and `distance` the highest soft score."""
+    """`gain` is the share by which effects must lower the votes' log loss, and `distance` the highest soft score."""
 
     options: dict
     soft_measure: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -55,15 +55,14 @@ class Predictions(ShownWithRows):
     kind: ClassVar[str] = "one distribution"
     label_key: ClassVar[str] = "label"
 
-    def __new__(cls, *arguments: Any, **fields: Any) -> Self:
-        return super().__new__(cast(type[Self], BoxPredictions) if fields.get("boxes") else cls)
-
     def __post_init__(self) -> None:
         """Users make these for their own models, from any sequences."""
         ids, classes = tuple(map(str, self.ids)), distinct_classes(self.classes)
         object.__setattr__(self, "ids", ids)
         object.__setattr__(self, "classes", classes)
         object.__setattr__(self, "probabilities", _as_matrix(self.probabilities, (len(ids), len(classes))))
+        if self.boxes:  # chosen here and not in `__new__`, which would hide the signature from `help`
+            object.__setattr__(self, "__class__", BoxPredictions)
         self._check_rows()
 
     def __len__(self) -> int:

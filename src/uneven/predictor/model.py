@@ -103,13 +103,12 @@ class Model(Generic[S]):
 
     def predict_items(self, items: Sequence[Item]) -> Predictions:
         """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
-        if not (isinstance(self.output, Shares) and self._are_few_and_plain(items)):
+        if not self._are_few_and_plain(items):
             return self.predict(Annotations.from_items(items))
         TASKS[self.task].check_items(have_options=False)
         order = np.argsort([len("".join(item.texts[:2]).encode()) for item in items], kind="stable")
         logits = self.scorer.logits([items[position] for position in order], len(self.classes))[order.argsort()]
-        ids = tuple(str(number + 1) for number in range(len(items)))
-        crowd = self.output.of_the_crowd(ids, self.classes, self.output.calibration.apply(logits))
+        crowd = self.output.of_items(items, self.classes, logits)
         return replace(crowd, seen=self.seen.has_items(items)) if len(self.seen) else crowd
 
     def _are_few_and_plain(self, items: Sequence[Item]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
@@ -14,7 +14,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.machines import without_votes
 from uneven.data.predictions import MAJORITY, Predictions
 from uneven.data.tag_predictions import TagPredictions, TagSets
-from uneven.data.types import Floats, Ints
+from uneven.data.types import Floats, Ints, Item
 from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import Calibration
@@ -59,6 +59,10 @@ class Output(ABC):
     @abstractmethod
     def predictions(self, chunks: LogitChunks, data: Annotations, classes: tuple[str, ...]) -> Predictions: ...
 
+    def of_items(self, items: Sequence[Item], classes: tuple[str, ...], logits: Floats) -> Predictions:
+        """For items without votes or machine answers."""
+        return self.predictions([(np.arange(len(items)), logits)], Annotations.from_items(items), classes)
+
     @abstractmethod
     def facts(self) -> dict[str, str]:
         """For the model's card."""
@@ -102,6 +106,10 @@ class Shares(Output):
         if self.combinations and len(data.machine_answers):
             probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
         return self.of_the_crowd(tuple(data.ids), classes, probabilities)
+
+    def of_items(self, items: Sequence[Item], classes: tuple[str, ...], logits: Floats) -> Predictions:
+        ids = tuple(str(number + 1) for number in range(len(items)))
+        return self.of_the_crowd(ids, classes, self.probabilities(logits))
 
     def of_the_crowd(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
         if self.error_bound:
