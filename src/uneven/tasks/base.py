@@ -35,9 +35,9 @@ HeadKind = Literal["classes", "boxes", "options", "names"]
 class Loss(ABC):
     """A loss with the targets that it takes. It uses only the methods of tensors, so that a task imports no torch."""
 
-    @abstractmethod
     def targets(self, counts: Floats, votes: Floats) -> Floats:
         """What items teach that have so many votes for each class, and so many in all."""
+        return counts / votes[:, None]
 
     @abstractmethod
     def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:

@@ -30,9 +30,6 @@ class CrossEntropy(Loss):
 
     smoothing: float = 0.0
 
-    def targets(self, counts: Floats, votes: Floats) -> Floats:
-        return counts / votes[:, None]
-
     def pseudo_labels(self, logits: Floats, *, soft: bool) -> Floats:
         if soft:
             return SOFTMAX.shares(logits)
