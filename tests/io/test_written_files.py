@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -34,6 +35,34 @@ def test_predictions_survive_every_format(tmp_path, ending):
     (back,) = read_predictions(written(tmp_path / f"p.{ending}"), DATA).values()
     assert (back.ids, back.classes, back.labels) == (PREDICTIONS.ids, PREDICTIONS.classes, PREDICTIONS.labels)
     assert back.probabilities == pytest.approx(PREDICTIONS.probabilities)
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "csv", "parquet", "json"])
+def test_training_texts_are_marked_and_rows_are_not_matched_by_number_alone(cli, saved, reviews, write, ending):
+    rows = [{"remark": text, "label": "pos"} for text in (reviews.texts[0], "a day", "the film", "good", "bad")]
+    file = write("votes.jsonl", rows)
+    cli("predict", saved, file, "--text", "remark", "-o", output := file.with_name(f"p.{ending}"))
+    (back,) = read_predictions(output, uneven.read(file, text="remark")).values()
+    assert back.seen.tolist() == [True, False, False, False, False]
+    cli("evaluate", file, "--text", "remark", "--predictions", output)
+    for changed in (rows[::-1], [*rows[:3], rows[4], rows[3]], [*rows[:4], {"remark": "new", "label": "pos"}]):
+        with pytest.raises(UnevenError, match="other texts under the same ids"):
+            uneven.evaluate(output, uneven.read(changed, text="remark"))
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "csv", "parquet", "json"])
+def test_decisions_are_read_back(tmp_path, ending):
+    decided = np.array([True, False, True, False, False])
+    chunk = replace(PREDICTIONS, decided=decided), Table.from_columns("t", {"seen": ["true"] * 5}, range(5))
+    write_predictions([chunk], path := tmp_path / f"p.{ending}", model_name="m")
+    (back,) = read_predictions(path, DATA).values()
+    assert (back.decided.tolist(), back.seen) == (decided.tolist(), None)
+
+
+def test_a_models_predictions_are_not_scored_on_reordered_items(trained):
+    texts, votes = ["a day", "the film", "good"], ["pos", "neg", "pos"]
+    with pytest.raises(UnevenError, match="other texts under the same ids"):
+        uneven.evaluate(trained.predictions(texts), Annotations.from_votes(texts[::-1], votes))
 
 
 def test_a_spreadsheet_gets_no_formula_and_reading_restores_the_text(tmp_path):

@@ -38,7 +38,7 @@ HERE = Path(__file__).parent.resolve()
 MEMBERS = {
     "Annotations": "from_votes from_counts from_probabilities ids texts classes task ordinal counts distributions "
     "votes_per_item labelled single multi column to_frame",
-    "Predictions": "ids classes probabilities labels intervals records decided seen to_frame",
+    "Predictions": "ids classes probabilities labels intervals records decided reason seen to_frame",
     "Classifier": "fit predict predict_proba predictions score save classes_ card_",
     "Settings": "preset",
 }

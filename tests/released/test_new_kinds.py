@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,8 @@ def test_a_model_predicts_as_it_did(stored, name):
     found = uneven.load(stored / "models" / name).predictions(items, **options).records()
     for record, earlier in zip(found, expected["records"], strict=True):
         record.pop("seen", None)
+        if "decided" in earlier:  # that bound cannot tell which items it holds for
+            earlier = earlier | {"decided": False, "reason": "unfamiliar"}
         assert record == earlier | {"probabilities": pytest.approx(earlier["probabilities"], abs=1e-5)}
 
 
@@ -47,3 +50,13 @@ def test_an_untouched_model_may_be_replaced_and_then_holds_no_small_group(stored
     uneven.load(folder).save(folder)
     assert "north" not in (folder / "uneven.json").read_text()
     assert (folder / "text-hashes.safetensors").exists() == ("onnx" not in name)
+
+
+@pytest.mark.parametrize("name", ["error-bound", "error-bound-onnx"])
+def test_an_earlier_bound_decides_once_it_is_set_again(stored, name, caplog):
+    words = ["the", "film", "day", "was", "singer", "city"]
+    texts = [f"{' '.join(three)} {last}" for three in permutations(words, 3) for last in ("good", "bad")]
+    data = uneven.Annotations.from_votes(texts, uneven.load(stored / "models" / name).predict(texts))
+    assert "Set it again" in caplog.text
+    model = uneven.calibrate(stored / "models" / name, data, max_error=0.2)
+    assert model.predictions([texts[0], "это хорошо"]).reason.tolist() == [None, "unfamiliar"]

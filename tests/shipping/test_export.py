@@ -8,11 +8,15 @@ import onnxruntime
 import polars as pl
 import pytest
 import transformers
+from fastapi.testclient import TestClient
 from tokenizers import Tokenizer
 
 import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
+from uneven.data.hashes import item_hashes
 from uneven.exporting import graph, quantisation
+from uneven.scoring.annotator_effects import name_hash
+from uneven.serving.app import app_for
 
 TEXTS = ["the film was good", "a poor day", "", "bad <mask> </s>", "The day is fine. ", "good day " * 200]
 PAIRS = list(zip(TEXTS, TEXTS[::-1], strict=True))
@@ -43,7 +47,7 @@ def fitted(make_checkpoint, encoder, nli_checkpoint):
             return Classifier(encoder=encoder, settings=STEPS).fit(TEXTS, VOTES), TEXTS
         if name == "first token, pairs":
             model = Classifier(encoder=make_checkpoint("roberta"), method="plain", settings=STEPS).fit(PAIRS, VOTES)
-            return uneven.calibrate(model, Annotations.from_votes(PAIRS, VOTES)), PAIRS
+            return uneven.calibrate(model, Annotations.from_votes([(f"day {a}", b) for a, b in PAIRS], VOTES)), PAIRS
         other = make_checkpoint("distilbert", "ForSequenceClassification", NLI[:3])
         correction = "smoothing" if name == "another architecture, smoothed" else "temperature-bias"
         return uneven.calibrate(other, Annotations.from_votes(PAIRS, NLI), correction=correction), PAIRS
@@ -84,6 +88,12 @@ def test_onnxruntime_and_tokenizers_give_the_models_answers(fitted, name, tmp_pa
     assert np.ptp(expected, axis=0).max() > 1e-3
     assert with_onnxruntime_alone(tmp_path / "onnx", items) == pytest.approx(expected, abs=2e-5)
     assert uneven.load(tmp_path / "onnx").predict_proba(items) == pytest.approx(expected, abs=2e-5)
+    rising = [(f"{'day ' * size}bad", "good") if items is PAIRS else f"{'day ' * size}bad" for size in range(40, 70, 3)]
+    cut = [
+        each._model.are_cut(Annotations.from_votes(rising).to_items())
+        for each in (model, uneven.load(tmp_path / "onnx"))
+    ]
+    assert (cut[0][0], cut[0][-1], (cut[0] <= cut[1]).all(), cut[1][0]) == (False, True, True, False)
     assert str(Path(uneven.__file__).parent).encode() not in (tmp_path / "onnx/model.onnx").read_bytes()
 
 
@@ -132,6 +142,46 @@ def test_the_bound_and_the_machines_travel(exported):
     with_answers = model.predict_proba(data, machine="llm")
     assert with_answers != pytest.approx(model.predict_proba(data), abs=0.05)
     assert loaded.predict_proba(data, machine="llm") == pytest.approx(with_answers, abs=1e-4)
+
+
+def test_no_unfamiliar_or_cut_text_is_decided(exported, cli, write):
+    model, folder, _ = exported
+    texts = ["the film was good", "the film was good это", "good " * 100 + "awful", "good" + " " * 3000 + "awful"]
+    reasons = [None, "unfamiliar", "cut", "cut"]
+    for each in (model, uneven.load(folder)):
+        for items in (texts, Annotations.from_votes(texts)):
+            found = each.predictions(items)
+            assert (found.reason.tolist(), found.decided.tolist()) == (reasons, [True, False, False, False])
+    file = write("new.jsonl", [{"text": text} for text in texts])
+    cli("predict", folder, file, "-o", output := file.with_name("p.csv"))
+    assert pl.read_csv(output)["reason"].to_list() == reasons
+    with TestClient(app_for(uneven.load(folder)._model, "m", None)) as client:
+        served = client.post("/predict", json={"items": texts}).json()["predictions"]
+    assert [each.get("reason") for each in served] == reasons
+
+
+@pytest.mark.parametrize("to", ["onnx", "transformers"])
+def test_an_export_holds_nothing_on_texts_or_people_and_a_bound_needs_its_original(encoder, reviews, tmp_path, to):
+    rows = [
+        {"text": text, "annotator": f"p{person}", "faith": "quaker", "label": ["neg", "pos"][at % 2]}
+        for at, text in enumerate(reviews.texts)
+        for person in range(5)
+    ]
+    data, folder = uneven.read(rows), tmp_path / "export"
+    model = Classifier(encoder=encoder, settings=STEPS).fit(data)
+    uneven.export(model, folder, to=to)
+    stored = b"".join(file.read_bytes() for file in folder.iterdir())
+    secrets = [b"quaker", name_hash("p0").encode(), *(each.tobytes() for each in item_hashes(data.to_items()))]
+    assert not any(secret in stored for secret in secrets)
+    with pytest.raises(UnevenError, match="Put the saved model"):
+        uneven.calibrate(folder, data, max_error=0.2)
+    model.save(tmp_path / "model")
+    with pytest.raises(UnevenError, match="has not seen, all of them right, and there are 0"):
+        uneven.calibrate(folder, data, max_error=0.2)
+    if to == "onnx":
+        uneven.export(model, folder, keep_annotators=True)
+        expected = model.predict_proba(TEXTS, as_="faith=quaker")
+        assert uneven.load(folder).predict_proba(TEXTS, as_="faith=quaker") == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_model_and_its_export_never_replace_each_other(cli, exported, model_copy, votes):

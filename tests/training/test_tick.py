@@ -62,6 +62,8 @@ def test_fine_tuning(make_checkpoint, method):
 
 
 def test_calibration_thresholds_and_own_votes(encoder, frozen):
+    assert frozen._model.effects
+    assert frozen._model.without_annotators().effects is None
     assert share_of_prior(uneven.calibrate(frozen, crowd(100, 2)), TEST) < 0.7
     tuned = Classifier(encoder=encoder, method="frozen", settings=Settings(threshold=0.999)).fit(crowd(50, 0))
     assert not any(tuned.predict(TEST))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, from_model, labelled_for, model_from
+from uneven.api.classifier import Classifier, from_model, model_from
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.splits import folds_of
@@ -15,6 +15,7 @@ from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.provenance import Card
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
+from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import link_of
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, listing
@@ -23,6 +24,7 @@ from uneven.training import machine_choice
 from uneven.training.held_out import HeldOutLogits
 
 _PARTS_WHEN_BOTH = 4  # a correction needs fewer items than a bound
+_MOST_UNVOTED = 3000
 
 
 def calibrate(
@@ -64,15 +66,15 @@ def calibrate(
         task.require("smoothing")
     found.check_fits(data)
     found.check_task(data)
-    data = labelled_for(found, data)
-    report_cut(found.count_cut(data))
+    data = found.in_own_classes(data)
+    report_cut(found.count_cut(data[data.labelled]))
 
     if corrects and max_error is not None:
         for_correction = folds_of(data, _PARTS_WHEN_BOTH, np.random.default_rng(0)) == 0
         log.info("The correction takes a quarter of the items, since the bound needs others.")
-        found, data = _corrected(found, data[for_correction], correction, goal), data[~for_correction]
+        found, data = _corrected(found, data[for_correction & data.labelled], correction, goal), data[~for_correction]
     elif corrects:
-        found = _corrected(found, data, correction, goal)
+        found = _corrected(found, data[data.labelled], correction, goal)
     if max_error is not None:
         found = _with_error_bound(found, data, max_error)
     return from_model(found)
@@ -81,15 +83,20 @@ def calibrate(
 def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
     if isinstance(original.scorer, OnnxScorer):
         raise UnevenError("An export's calibration is part of its graph. Calibrate the original, and export it again.")
-    is_seen = original.seen.has(data)
-    if seen := is_seen.sum():
-        log.warning("The model has already seen %s of these items, which can mislead the correction.", f"{seen:,}")
+    logits, is_learned = original.unseen_logits(data)
+    if is_learned.all():
+        raise UnevenError("The model was trained on all of these items. Calibrate it on votes that it has not seen.")
+    if is_learned.any():
+        log.warning("Leaving out %s that the model was trained on.", counted(is_learned.sum(), "item"))
+        logits, data = logits[~is_learned], data[~is_learned]
     if original.output.error_bound:
         log.warning("The model's error bound does not hold for the new probabilities. Set it again with --max-error.")
-    logits, human = original.logits(data), data.distributions()
+    human = data.distributions()
     calibration = fit_calibration(logits, data, correction=correction, goal=goal)
     concentration = posterior.concentration_for(calibration.apply(logits), data)
-    output = replace(original.shares, calibration=calibration, concentration=concentration, error_bound=None)
+    output = replace(
+        original.shares, calibration=calibration, concentration=concentration, error_bound=None, familiarity=None
+    )
     output = output.retuned((data, logits))
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
@@ -97,7 +104,7 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     output = replace(output, combinations=machines.combinations, idle_machines=machines.idle)
     changes: Card = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
     corrected = replace(original, output=output, card=original.card | changes)
-    corrected.held_out = original.held_out.with_added(data[~is_seen], logits[~is_seen])
+    corrected.held_out = original.held_out.with_added(data, logits)
     corrected.remember(data)
     before = link_of(data).kl(human, original.output.probabilities(logits)).mean()
     after = link_of(data).kl(human, calibration.apply(logits)).mean()
@@ -109,11 +116,23 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
 def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) -> Model[Any]:
     """The items are not remembered as seen: they change no probability, and may set another bound later."""
     model.check_knows_its_texts("An error bound")
-    if (is_seen := model.seen.has(data)).any():
-        log.warning(
-            "Leaving out %s that the model has seen, on which it errs too rarely.", counted(is_seen.sum(), "item")
-        )
-        data = data[~is_seen]
-    error_bound.check_enough_items(data, max_error)
-    bound = error_bound.fit_error_bound(model.predict(data).probabilities, data, max_error)
-    return replace(model, output=replace(model.shares, error_bound=bound))
+    is_seen = model.seen.has(data)
+    if seen := (is_seen & data.labelled).sum():
+        log.warning("Leaving out %s that the model has seen, on which it errs too rarely.", counted(seen, "item"))
+    voted, unvoted = data[data.labelled & ~is_seen], data[~data.labelled & ~is_seen]
+    error_bound.check_enough_items(voted, max_error)
+
+    # No cut or unfamiliar item is ever decided, so the bound must hold without them.
+    whole = voted[~model.are_cut(voted.to_items())]
+    familiarity, is_familiar = Familiarity.fitted(whole)
+    if is_familiar.sum() < len(voted):
+        cut, unfamiliar = len(voted) - len(whole), (~is_familiar).sum()
+        log.warning("The bound leaves out %d cut and %d unfamiliar items, which are never decided.", cut, unfamiliar)
+    # The items without votes show whether the others were drawn at random.
+    unvoted = unvoted[np.random.default_rng(0).permutation(len(unvoted))[:_MOST_UNVOTED]]
+    items = unvoted.to_items()
+    decidable = whole[is_familiar].followed_by(unvoted[~model.are_cut(items) & familiarity.are_familiar(items)])
+
+    bound = error_bound.fit_error_bound(model.output.probabilities(model.logits(decidable)), decidable, max_error)
+    bound = replace(bound, decided_share=float(bound.decided_share * is_familiar.sum() / len(voted)))
+    return replace(model, output=replace(model.shares, error_bound=bound, familiarity=familiarity))

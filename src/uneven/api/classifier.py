@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -136,7 +137,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             from uneven.training import run  # here, so that a model that only predicts need not import torch
 
         require_whole("seed", self.seed)
-        y = None if y is None else list(y.to_numpy() if hasattr(y, "columns") else y)  # type: ignore[attr-defined]
+        y = None if y is None else list(np.asarray(y) if hasattr(y, "columns") or not isinstance(y, Iterable) else y)
         data = _annotations(X, y, self.task)
         self._model = run.fit(
             data,

@@ -4,11 +4,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from uneven.predictor.folder import load_model
+from uneven.predictor.folder import load_model, with_original_texts
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
+from uneven.predictor.outputs import Shares
 from uneven.predictor.scorer import Scorer
+from uneven.support.console import log
 from uneven.support.errors import naming_missing_packages
 from uneven.support.markers import GRAPH
 
@@ -17,11 +19,20 @@ from uneven.support.markers import GRAPH
 def open_model(name: str, device: str) -> Model[Any]:
     """A saved model, an ONNX export, or a transformers classifier as it is; either by folder or hub name."""
     if folder := find_model(name):
-        return load_model(folder, {"network": partial(_load_network, device=device), "onnx": OnnxScorer.load})
+        model: Model[Any] = load_model(
+            folder, {"network": partial(_load_network, device=device), "onnx": OnnxScorer.load}
+        )
+        if isinstance(model.output, Shares) and model.output.error_bound and not model.output.familiarity:
+            log.warning(
+                "The error bound of %s cannot tell unfamiliar items, so it decides none. "
+                "Set it again with uneven calibrate --max-error.",
+                name,
+            )
+        return model
     from uneven.networks.hardware import choose_device
     from uneven.networks.new_models import hub_classifier
 
-    return hub_classifier(name, choose_device(device))
+    return with_original_texts(hub_classifier(name, choose_device(device)), Path(name))
 
 
 def is_export(name: str) -> bool:

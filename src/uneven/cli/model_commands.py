@@ -111,9 +111,7 @@ def calibrate(
         bias = dict(zip(fitted_model(calibrated).classes, calibration["bias"], strict=False))
         return print_json({"model": str(output)} | calibration | {"bias": bias, "error_bound": bound})
     if bound:
-        say(
-            f"`uneven predict` now marks an item as decided if its top probability is {bound['threshold']:.3f} or more."
-        )
+        say(f"`uneven predict` now decides whole, familiar items from a top probability of {bound['threshold']:.3f}.")
         say(f"The promise: {fitted_model(calibrated).output.facts()['Error bound']}.")
     return say(f"Saved the calibrated model in {output}.")
 

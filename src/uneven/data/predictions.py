@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from uneven.data.classes import distinct_classes
+from uneven.data.hashes import Hashes
 from uneven.data.types import SUM_TOLERANCE, Bools, Floats, Ints
 from uneven.support.display import ShownWithRows
 from uneven.support.errors import UnevenError, quoted
@@ -37,8 +38,10 @@ class Predictions(ShownWithRows):
     For the task `tag`, read the probabilities from `records()`, since only the likeliest classes are kept.
     `choices` holds a file's own predicted classes, where it has them.
     Where items' own votes were taken in, `intervals[item, class]` is the low and high end of a 90% interval.
-    For a model with an error bound, `decided` says which items it can decide alone.
+    For a model with an error bound, `decided` says which items it can decide alone, and `reason` why it cannot
+    decide each of the others: `unsure`, `unfamiliar` or `cut`.
     For a model that knows its training texts, `seen` says which items are among them.
+    A model also notes the items' `hashes`, so that its predictions cannot be scored against other items.
     """
 
     ids: tuple[str, ...]
@@ -50,7 +53,9 @@ class Predictions(ShownWithRows):
     boxes: bool = False
     ticked: Bools | None = None
     decided: Bools | None = None
+    reason: NDArray[np.object_] | None = None
     seen: Bools | None = None
+    hashes: Hashes | None = None
 
     kind: ClassVar[str] = "one distribution"
     label_key: ClassVar[str] = "label"
@@ -83,7 +88,8 @@ class Predictions(ShownWithRows):
     @property
     def marks(self) -> dict[str, Any]:
         """Those of the fields with a note on each item that are set."""
-        return {name: values for name in ("decided", "seen") if (values := getattr(self, name)) is not None}
+        names = ("decided", "reason", "seen", "hashes")
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
 
     @property
     def ticks(self) -> Bools:
@@ -136,6 +142,8 @@ class Predictions(ShownWithRows):
 
     def marks_of(self, row: int) -> dict[str, Any]:
         marks: dict[str, Any] = {} if self.decided is None else {"decided": bool(self.decided[row])}
+        if self.reason is not None and self.reason[row]:
+            marks["reason"] = self.reason[row]
         if self.seen is not None and self.seen[row]:
             marks["seen"] = True
         return marks
@@ -150,7 +158,10 @@ class Predictions(ShownWithRows):
         ['id', 'label', 'p_neg', 'p_pos']
         """
         columns = {"id": pl.Series(self.ids, dtype=pl.String), self.label_key: self.labels}
-        return pl.DataFrame(columns | self._probability_columns() | self.marks)
+        marks = {name: values for name, values in self.marks.items() if name != "hashes"}
+        if self.reason is not None:
+            marks["reason"] = pl.Series(self.reason.tolist(), dtype=pl.String)
+        return pl.DataFrame(columns | self._probability_columns() | marks)
 
     def _probability_columns(self) -> dict[str, Any]:
         matrices = {"p_": self.probabilities}

@@ -67,6 +67,7 @@ def _check_expressible(source: Exportable) -> None:
 def _classifier(source: Exportable) -> Any:
     encoder, classes = source.encoder, source.model.classes
     config = deepcopy(encoder.network.config)
+    config.uneven_withheld_texts = source.model.without_texts().withheld_texts
     config.id2label = dict(enumerate(classes))
     config.label2id = {name: position for position, name in enumerate(classes)}
     config.problem_type = TASKS[source.model.task].problem_type

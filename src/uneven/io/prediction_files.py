@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import (
@@ -18,6 +19,7 @@ from uneven.data.classes import (
     option_classes,
     positions_in,
 )
+from uneven.data.items import text_columns
 from uneven.data.predictions import Predictions
 from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.data.types import SUM_TOLERANCE, Floats, Ints
@@ -27,10 +29,12 @@ from uneven.io.formats.sources import whole_table
 from uneven.io.formats.table import Table, as_list, header_key
 from uneven.io.formats.text_files import format_ending, open_text
 from uneven.io.options import ReadOptions
+from uneven.scoring.matching import could_be_row_numbers, other_items
 from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
 
 PROBABILITY_PREFIX = "p_"
+ITEM_HASH = "item_hash"
 _MARKS = ("decided", "seen")
 _PROBABILITY_COLUMN = re.compile(r"[pP][_ -].")
 
@@ -80,13 +84,25 @@ def _row_ids(table: Table, data: Annotations) -> tuple[str, ...]:
 
 def _check_texts(table: Table, ids: Sequence[str], data: Annotations) -> None:
     """Row numbers make poor ids: those of any other file match too. Texts that were carried along tell."""
-    texts = {item_id: text.strip() for item_id, text in data.items.select("id", "text").rows() if text}
-    shared = [(row, texts[item_id]) for row, item_id in enumerate(ids[:1000]) if item_id in texts]
-    if not shared or not any(header_key(column) in names.ALL_TEXT for column in table.columns):
+    position = {item_id: at for at, item_id in enumerate(data.ids)}
+    rows = [row for row, item_id in enumerate(ids) if item_id in position]
+    if not rows:
         return
-    matches = (sum((table[column][row] or "").strip() == text for row, text in shared) for column in table.columns)
-    if max(matches) * 2 < len(shared):
-        raise UnevenError(f"{table.name} has other texts under the same ids. Predict on the file that you score.")
+    carried = {name: _plain(table[name]) for name in table.columns}
+    has_named_text = any(header_key(name) in names.ALL_TEXT for name in table.columns)
+    for number, texts in enumerate(map(_plain, text_columns(data.items))):
+        own = texts.gather([position[ids[row]] for row in rows])
+        is_text = own != ""
+        holding_them = [cells for cells in carried.values() if own.is_in(cells.to_list()).sum() * 2 > len(own)]
+        if is_text.any() and (holding_them or (has_named_text and number == 0)):
+            others = min(((cells.gather(rows) != own) & is_text).sum() for cells in holding_them or carried.values())
+            # Under an id of its own, an item is the same after its text was corrected.
+            if others > (0 if could_be_row_numbers(ids) else is_text.sum() / 2):
+                raise other_items(table.name)
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).fill_null("").str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
 
 
 def _probability_maps(table: Table) -> list[dict[str, float]]:
@@ -196,6 +212,9 @@ def _from_chaosnli(records: Mapping[str, Mapping[str, Any]], source: str, data: 
     choices = _choices(labels, classes, probabilities, places)
     present = [name for name in _MARKS if any(name in record for record in records.values())]
     marks = _marks({name: [record.get(name) for record in records.values()] for name in present})
+    hashes = [str(record.get(ITEM_HASH)) for record in records.values()]
+    if all(re.fullmatch("[0-9a-f]{16}", each) for each in hashes):
+        marks["hashes"] = np.array([int(each, 16) for each in hashes], np.uint64)
     return Predictions(tuple(records), classes, probabilities, choices=choices, **marks)
 
 

@@ -126,9 +126,11 @@ def hub_classifier(name: str, device: torch.device) -> Model[Network]:
     network = Network(encoder, LinearHead.of_checkpoint(encoder)).eval().to(device)
     standard = nli_names(own)
     classes = tuple(standard.get(label, class_name(label)) for label in own)
+    origin: dict[str, Any] = {"training": {"encoder": name}}
+    origin["withheld_texts"] = getattr(config, "uneven_withheld_texts", None)  # if it is an export
     if config.problem_type == "multi_label_classification":
-        return Model(network, BoxShares(), "tick", classes, training={"encoder": name})
-    return Model(network, Distribution(), "classify", classes, training={"encoder": name})
+        return Model(network, BoxShares(), "tick", classes, **origin)
+    return Model(network, Distribution(), "classify", classes, **origin)
 
 
 def _zero_shot_model(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,9 +84,7 @@ def _read(folder: Path, loaders: Mapping[str, ScorerLoader[S]]) -> Model[S]:
     parts = {name: getattr(manifest, name) for name in _IN_MANIFEST}
     if _HASHES in manifest.files:
         parts |= _read_hashes(folder / _HASHES)
-    elif manifest.withheld_texts:
-        parts["seen"] = _seen_by_original(folder, manifest.withheld_texts)
-    return Model(loaders[manifest.scorer["kind"]](folder, manifest.scorer), **parts)
+    return with_original_texts(Model(loaders[manifest.scorer["kind"]](folder, manifest.scorer), **parts), folder)
 
 
 def _save_hashes(model: Model[Any], file: Path) -> None:
@@ -103,14 +101,15 @@ def _read_hashes(file: Path) -> dict[str, Any]:
     return {owner: kind(**parts[owner]) for owner, kind in _IN_HASHES.items()}
 
 
-def _seen_by_original(export: Path, withheld: str) -> SeenItems:
+def with_original_texts(model: Model[S], folder: Path) -> Model[S]:
     """An export holds no hash of a text. The model that it was made from does, and may lie beside it."""
-    for file in (file for place in (export.resolve().parent, Path()) for file in place.glob(f"*/{_HASHES}")):
+    if model.knows_its_texts or len(model.seen):
+        return model
+    for file in (file for place in (folder.resolve().parent, Path()) for file in place.glob(f"*/{_HASHES}")):
         with suppress(*_DAMAGE):
-            seen: SeenItems = _read_hashes(file)["seen"]
-            if seen.digest() == withheld:
-                return seen
-    return SeenItems()
+            if (seen := _read_hashes(file)["seen"]).digest() == model.withheld_texts:
+                return replace(model, seen=seen, withheld_texts=None)
+    return model
 
 
 def _fault(error: Exception) -> str:

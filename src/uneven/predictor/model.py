@@ -8,6 +8,7 @@ import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
+from uneven.data.hashes import item_hashes
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
@@ -64,7 +65,7 @@ class Model(Generic[S]):
     @property
     def knows_its_texts(self) -> bool:
         """An export does only while the model that it was made from lies beside it."""
-        return self.withheld_texts is None or len(self.seen) > 0
+        return self.withheld_texts is None
 
     @property
     def shares(self) -> Shares:
@@ -94,12 +95,11 @@ class Model(Generic[S]):
         """Of the answers that the items come with, only those of `machines` are used."""
         answered = with_only(self.as_own_task(data), machines)
         crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
-        if machines or effect is not None:  # an error bound holds only for the crowd, predicted from the text
-            crowd = replace(crowd, decided=None)
         if effect is not None:
             shares = with_effects(crowd.probabilities, effect, LINKS[self.output.link])
             crowd = self.shares.with_shares(crowd.ids, crowd.classes, shares)
-        return replace(crowd, seen=self.seen.has(data)) if len(self.seen) else crowd
+        # An error bound holds only for the crowd, predicted from the text.
+        return self.marked(crowd, data.to_items(), decides=not machines and effect is None)
 
     def predict_items(self, items: Sequence[Item]) -> Predictions:
         """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
@@ -108,8 +108,17 @@ class Model(Generic[S]):
         TASKS[self.task].check_items(have_options=False)
         order = np.argsort([len("".join(item.texts[:2]).encode()) for item in items], kind="stable")
         logits = self.scorer.logits([items[position] for position in order], len(self.classes))[order.argsort()]
-        crowd = self.output.of_items(items, self.classes, logits)
-        return replace(crowd, seen=self.seen.has_items(items)) if len(self.seen) else crowd
+        return self.marked(self.output.of_items(items, self.classes, logits), items, decides=True)
+
+    def marked(self, predictions: Predictions, items: Sequence[Item], *, decides: bool) -> Predictions:
+        """With the items' hashes, with those marked that it has seen, and perhaps with its decisions."""
+        marks: dict[str, Any] = {"hashes": item_hashes(items)}
+        if len(self.seen):
+            marks["seen"] = self.seen.has_items(items, marks["hashes"])
+        if decides and self.error_bound:
+            marks["reason"] = self.shares.reasons_against(predictions.probabilities, items, self.are_cut(items))
+            marks["decided"] = ~marks["reason"].astype(bool)
+        return replace(predictions, **marks)
 
     def _are_few_and_plain(self, items: Sequence[Item]) -> bool:
         if not 0 < len(items) <= self.scorer.items_at_once:
@@ -145,21 +154,28 @@ class Model(Generic[S]):
             logits[positions] = chunk
         return logits
 
+    def unseen_logits(self, data: Annotations) -> tuple[Floats, Bools]:
+        """Logits that owe nothing to the items' own votes, and the items for which there are none."""
+        logits, is_seen = self.logits(data), self.seen.has(data) & data.labelled
+        is_held_out, held_out = self.held_out.logits_for(data, logits.shape[1])
+        logits[is_held_out & is_seen] = held_out[is_seen[is_held_out]]
+        return logits, is_seen & ~is_held_out
+
     def classes_for(self, data: Annotations) -> tuple[str, ...]:
         return TASKS[self.task].classes_for(self.classes, data)
 
     def in_own_classes(self, data: Annotations) -> Annotations:
         return data.with_classes(self.classes_for(data), owner="the model's classes")
 
-    def are_cut(self, data: Annotations) -> Bools:
-        is_cut = np.zeros(len(data), dtype=bool)
-        for start in range(0, len(data), _ITEMS_MEASURED_AT_ONCE):
-            positions = np.arange(start, min(start + _ITEMS_MEASURED_AT_ONCE, len(data)))
-            is_cut[positions] = self.scorer.are_cut(data.to_items(positions))
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        is_cut = np.zeros(len(items), dtype=bool)
+        for start in range(0, len(items), _ITEMS_MEASURED_AT_ONCE):
+            chunk = slice(start, start + _ITEMS_MEASURED_AT_ONCE)
+            is_cut[chunk] = self.scorer.are_cut(items[chunk])
         return is_cut
 
     def count_cut(self, data: Annotations) -> int:
-        return int(self.are_cut(data).sum())
+        return int(self.are_cut(data.to_items()).sum())
 
     def remember(self, data: Annotations, *, by_encoder: bool = False) -> None:
         self.seen = self.seen.with_added(data)
@@ -168,7 +184,7 @@ class Model(Generic[S]):
 
     def without_texts(self) -> "Model[S]":
         """With no hash of any text, since a guess can be checked against one."""
-        digest = self.seen.digest() if len(self.seen) else self.withheld_texts
+        digest = self.withheld_texts or (self.seen.digest() if len(self.seen) else None)
         nothing = SeenItems()
         return replace(self, seen=nothing, seen_by_encoder=nothing, held_out=HeldOutItems(), withheld_texts=digest)
 

@@ -5,21 +5,24 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from annotated_types import Gt, Interval
+from numpy.typing import NDArray
 
 from uneven.data.annotations import Annotations
 from uneven.data.machines import without_votes
 from uneven.data.predictions import MAJORITY, Predictions
 from uneven.data.tag_predictions import TagPredictions, TagSets
-from uneven.data.types import Floats, Ints, Item
+from uneven.data.types import Bools, Floats, Ints, Item
 from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import Calibration
 from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.error_bound import ErrorBound
+from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import LINKS, LinkName
 from uneven.support.console import log
 from uneven.support.errors import counted
@@ -44,6 +47,7 @@ class Output(ABC):
     idle_machines: tuple[str, ...] = ()
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
+    familiarity: Familiarity | None = None
 
     @property
     def machines(self) -> list[str]:
@@ -82,6 +86,7 @@ class Shares(Output):
         idle_machines: Those whose answers were tried, and added nothing.
         effects: How single annotators and their groups depart from the crowd.
         error_bound: Which of the crowd's predictions count as decided.
+        familiarity: Which items are like those that the bound was set on.
     """
 
     calibration: Calibration = field(default_factory=Calibration)
@@ -90,6 +95,7 @@ class Shares(Output):
     idle_machines: tuple[str, ...] = ()
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
+    familiarity: Familiarity | None = None
 
     @classmethod
     def untrained(cls, link: LinkName) -> Self:
@@ -105,16 +111,23 @@ class Shares(Output):
         probabilities = self.calibration.apply(logits)
         if self.combinations and len(data.machine_answers):
             probabilities = with_answers(self.combinations, probabilities, logits, without_votes(data, classes))
-        return self.of_the_crowd(tuple(data.ids), classes, probabilities)
+        return self.with_shares(tuple(data.ids), classes, probabilities)
 
     def of_items(self, items: Sequence[Item], classes: tuple[str, ...], logits: Floats) -> Predictions:
         ids = tuple(str(number + 1) for number in range(len(items)))
-        return self.of_the_crowd(ids, classes, self.probabilities(logits))
+        return self.with_shares(ids, classes, self.probabilities(logits))
 
-    def of_the_crowd(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions:
-        if self.error_bound:
-            return Predictions(ids, classes, shares, decided=self.error_bound.decides(shares))
-        return self.with_shares(ids, classes, shares)
+    def reasons_against(self, shares: Floats, items: Sequence[Item], is_cut: Bools) -> NDArray[np.object_]:
+        """Why each item is not decided, or None. A bound that was stored without its familiarity decides nothing."""
+        assert self.error_bound, "only a bound decides"
+        is_familiar = np.zeros(len(items), dtype=bool)
+        if self.familiarity:
+            is_familiar[~is_cut] = self.familiarity.are_familiar(list(compress(items, ~is_cut)))
+        reasons = np.full(len(items), None)
+        reasons[~self.error_bound.decides(shares)] = "unsure"
+        reasons[~is_familiar] = "unfamiliar"
+        reasons[is_cut] = "cut"
+        return reasons
 
     @abstractmethod
     def with_shares(self, ids: tuple[str, ...], classes: tuple[str, ...], shares: Floats) -> Predictions: ...
@@ -131,7 +144,10 @@ class Shares(Output):
         facts = {"Calibration": self.calibration.describe()}
         if self.error_bound:
             facts["Error bound"] = self.error_bound.describe()
-            facts["Top probability from which an item is decided"] = repr(self.error_bound.threshold)
+            facts["Top probability from which an item is decided"] = (
+                f"{self.error_bound.threshold!r}, if it is read whole and is written like the items that the bound "
+                "was set on. Only uneven checks those two"
+            )
         if self.effects:
             groups = ", and of groups of five or more by their attributes" if self.effects.attributes else ""
             facts["Annotators"] = (

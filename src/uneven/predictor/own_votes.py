@@ -26,17 +26,13 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
     TASKS[model.task].require("own votes")
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
-    if not model.knows_its_texts:
-        log.warning("An export does not know its training items. If any are among these, their votes count twice.")
+    model.check_knows_its_texts("--with-votes")
     model.check_fits(data)
     model.check_task(data)
     data = model.in_own_classes(model.as_own_task(data))
-    logits, is_seen = model.logits(data), model.seen.has(data)
-    is_held_out, held_out_logits = model.held_out.logits_for(data, len(data.classes))
-    logits[is_held_out & data.labelled] = held_out_logits[data.labelled[is_held_out]]
+    logits, alone = model.unseen_logits(data)
     predictions = model.output.predictions([(np.arange(len(data)), logits)], with_only(data, machines), data.classes)
 
-    alone = is_seen & data.labelled & ~is_held_out
     shares = predictions.probabilities
     weights = np.full(len(data), _weight_of_model(model.shares, shares[~alone], data[~alone]))
     if alone.any():
@@ -46,8 +42,8 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
         )
         shares[alone] = _usual_shares(data, shares)[alone]
         weights[alone] = posterior.concentration_for(shares[alone], data[alone]) or _WEIGHT_OF_USUAL_SHARES
-    seen = is_seen if len(model.seen) else None
-    return posterior.with_votes(replace(predictions, probabilities=shares, seen=seen), data, weights)
+    combined = posterior.with_votes(replace(predictions, probabilities=shares), data, weights)
+    return model.marked(combined, data.to_items(), decides=False)
 
 
 def _weight_of_model(output: Shares, shares: Floats, data: Annotations) -> float:

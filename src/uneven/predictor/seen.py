@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-import re
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from uneven.data.annotations import Annotations
+from uneven.data.hashes import Hashes, exact_hashes, item_hashes
 from uneven.data.types import Bools, Floats, Item, Vectors
-
-Hashes = NDArray[np.uint64]
-
-_SPACES, _BETWEEN_PARTS = re.compile(r"[^\S\x1c-\x1f]+"), re.compile(" ?\x1f ?")
 
 
 def _no_hashes() -> Hashes:
@@ -38,10 +32,11 @@ class SeenItems:
         return len(self.hashes)
 
     def has(self, data: Annotations) -> Bools:
-        return self.has_items(data.to_items()) if len(self) else np.zeros(len(data), dtype=bool)
+        items = data.to_items()
+        return self.has_items(items, item_hashes(items))
 
-    def has_items(self, items: Sequence[Item]) -> Bools:
-        is_seen = _are_among(item_hashes(items), self.hashes)
+    def has_items(self, items: Sequence[Item], hashes: Hashes) -> Bools:
+        is_seen = _are_among(hashes, self.hashes)
         return is_seen | _are_among(exact_hashes(items), self.verbatim) if len(self.verbatim) else is_seen
 
     def count(self, data: Annotations) -> int:
@@ -75,27 +70,6 @@ class HeldOutItems:
         hashes = item_hashes(data.to_items())
         is_known = _are_among(hashes, self.hashes)
         return is_known, self.logits[np.searchsorted(self.hashes, hashes[is_known])].astype(float)
-
-
-def item_hashes(items: Iterable[Item]) -> Hashes:
-    """The same for duplicates. They are stored, so this must never change."""
-    return _hashes(map(_plain_form, items))
-
-
-def exact_hashes(items: Iterable[Item]) -> Hashes:
-    parts = ((item.text, item.pair or "", *item.more_texts, *item.options, *(item.mention or ())) for item in items)
-    return _hashes("\x1f".join(map(str, of_item)) for of_item in parts)
-
-
-def _plain_form(item: Item) -> str:
-    place = (item.text[: item.mention[0]], item.mention_text) if item.mention else ()
-    joined = unicodedata.normalize("NFKC", "\x1f".join([*item.texts, *item.options, *place])).lower()
-    return _BETWEEN_PARTS.sub("\x1f", _SPACES.sub(" ", joined)).strip(" ")
-
-
-def _hashes(texts: Iterable[str]) -> Hashes:
-    digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def _are_among(hashes: Hashes, in_order: Hashes) -> Bools:

@@ -1,12 +1,13 @@
 """Lining predictions up with the items and classes that they are scored on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import positions_in
+from uneven.data.hashes import item_hashes
 from uneven.data.predictions import Predictions
 from uneven.support.errors import UnevenError, counted, did_you_mean, listing, quoted
 
@@ -15,6 +16,26 @@ _SAME_PREDICTION = 0.05  # one text in two batches differs by rounding, which in
 
 def for_items(predictions: Predictions, data: Annotations, name: str) -> Predictions:
     """The prediction for each item, found by id. Predictions for other items are ignored."""
+    found = _by_id(predictions, data, name)
+    if found.hashes is not None and could_be_row_numbers(found.ids):
+        has_text = (data.items["text"] != "").to_numpy()
+        if (found.hashes != item_hashes(data.to_items()))[has_text].any():
+            raise other_items(name)
+    return found
+
+
+def could_be_row_numbers(ids: Iterable[str]) -> bool:
+    return all(map(str.isdigit, ids))
+
+
+def other_items(name: str) -> UnevenError:
+    return UnevenError(
+        f"{name} has other texts under the same ids or row numbers. Was the file sorted or edited since? "
+        "Predict on the file that you score."
+    )
+
+
+def _by_id(predictions: Predictions, data: Annotations, name: str) -> Predictions:
     ids = data.ids
     if predictions.ids == tuple(ids):
         return predictions

@@ -65,6 +65,7 @@ class Prediction(BaseModel):
     labels: list[str] | None = Field(None, description="For the tasks tick and tag.")
     probabilities: dict[str, float]
     decided: bool | None = Field(None, description="If the model has an error bound.")
+    reason: str | None = Field(None, description="Why it is not decided: unsure, unfamiliar or cut.")
 
 
 class Answer(BaseModel):

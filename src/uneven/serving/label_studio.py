@@ -63,6 +63,8 @@ class Question:
             labels, score = record["labels"], min(max(share, 1 - share) for share in shares)
         else:
             labels, score = [record["label"]], max(shares)
+        if record.get("reason") in ("unfamiliar", "cut"):
+            score = 0.0
         value = {"choices": [self.choices[label] for label in labels]}
         result = {"from_name": self.name, "to_name": self.about, "type": "choices", "value": value}
         return {"result": [result] if labels else [], "score": score, "model_version": model_version}

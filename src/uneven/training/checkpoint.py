@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from uneven.data.annotations import Annotations
+from uneven.data.hashes import exact_hashes
 from uneven.networks import processes
-from uneven.predictor.seen import exact_hashes
 from uneven.support.atomic import new_file
 from uneven.support.console import log
 from uneven.support.errors import UnevenError

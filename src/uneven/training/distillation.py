@@ -100,7 +100,7 @@ def distilled(
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
     calibration = replace(calibration, temperature=calibration.temperature / _TEMPERATURE)
     # Annotator effects and the boxes' thresholds apply to probabilities, so only they carry over.
-    student.output = replace(output, calibration=calibration, combinations=(), error_bound=None)
+    student.output = replace(output, calibration=calibration, combinations=(), error_bound=None, familiarity=None)
     if output.error_bound:
         log.warning("The error bound does not hold for another model. Set it again with uneven calibrate --max-error.")
     if output.combinations:

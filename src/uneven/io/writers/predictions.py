@@ -16,7 +16,7 @@ from uneven.data.tables import user_columns
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
 from uneven.io.formats.text_files import format_ending
-from uneven.io.prediction_files import PROBABILITY_PREFIX
+from uneven.io.prediction_files import ITEM_HASH, PROBABILITY_PREFIX
 from uneven.support.errors import UnevenError, listing
 from uneven.support.outputs import check_output, new_output
 
@@ -149,6 +149,8 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
             }
             record |= {} if is_nli else {"classes": classes}
             record |= predictions.marks_of(position)
+            if predictions.hashes is not None:  # it carries no texts, and an id may be only a row's number
+                record[ITEM_HASH] = f"{predictions.hashes[position]:016x}"
             file.write(f"{',' if written else ''}\n{json.dumps(uid)}: {json.dumps(record)}")
             written.add(uid)
     file.write("\n}}\n")
