@@ -163,11 +163,12 @@ def test_no_unfamiliar_or_cut_text_is_decided(exported, cli, write):
 @pytest.mark.parametrize("to", ["onnx", "transformers"])
 def test_an_export_holds_nothing_on_texts_or_people_and_a_bound_needs_its_original(encoder, reviews, tmp_path, to):
     rows = [
-        {"text": text, "annotator": f"p{person}", "faith": "quaker", "label": ["neg", "pos"][at % 2]}
+        {"text": text, "annotator": f"p{person}", "label": ["neg", "pos"][at % 2]}
         for at, text in enumerate(reviews.texts)
         for person in range(5)
     ]
-    data, folder = uneven.read(rows), tmp_path / "export"
+    people = [{"name": f"p{person}", "faith": "quaker"} for person in range(5)]
+    data, folder = uneven.read(rows, annotators=people), tmp_path / "export"
     model = Classifier(encoder=encoder, settings=STEPS).fit(data)
     uneven.export(model, folder, to=to)
     stored = b"".join(file.read_bytes() for file in folder.iterdir())

@@ -121,8 +121,8 @@ class Comparison:
         name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
         if model.effects and self.data.votes["annotator"].count():
             self._effects[name] = model.effects
-        if len(model.seen):
-            self._seen[name] = model.seen.has(self.data)
+        if not model.knows_its_texts:
+            log.warning("%s cannot leave its training items out, unless the model behind it lies beside it.", name)
 
     def add_predictions(self, predictions: Predictions, name: str) -> str:
         """Returns the name that they go by, which is numbered if another row has it."""
