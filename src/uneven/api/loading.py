@@ -8,7 +8,6 @@ from uneven.predictor.folder import load_model, with_original_texts
 from uneven.predictor.hub import find_model
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
-from uneven.predictor.outputs import Shares
 from uneven.predictor.scorer import Scorer
 from uneven.support.console import log
 from uneven.support.errors import naming_missing_packages
@@ -22,7 +21,7 @@ def open_model(name: str, device: str) -> Model[Any]:
         model: Model[Any] = load_model(
             folder, {"network": partial(_load_network, device=device), "onnx": OnnxScorer.load}
         )
-        if isinstance(model.output, Shares) and model.output.error_bound and not model.output.familiarity:
+        if model.output.error_bound and not model.output.familiarity:
             log.warning(
                 "The error bound of %s cannot tell unfamiliar items, so it decides none. "
                 "Set it again with uneven calibrate --max-error.",
