@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from uneven.api.evaluation import evaluate as evaluate
     from uneven.api.inspection import inspect as inspect
     from uneven.api.planning import plan as plan
+    from uneven.api.reading import read as read
     from uneven.api.shipping import distil as distil
     from uneven.api.shipping import export as export
     from uneven.data.annotations import Annotations as Annotations
     from uneven.data.predictions import Predictions as Predictions
     from uneven.data.splits import split as split
-    from uneven.io.reading import read as read
     from uneven.io.servers.label_studio import send as send
     from uneven.serving.server import serve as serve
     from uneven.support.errors import UnevenError as UnevenError
@@ -35,7 +35,7 @@ _HOMES = {
     "inspect": "api.inspection",
     "load": "api.classifier",
     "plan": "api.planning",
-    "read": "io.reading",
+    "read": "api.reading",
     "send": "io.servers.label_studio",
     "serve": "serving.server",
     "split": "data.splits",

@@ -46,7 +46,7 @@ def test_inspect_has_the_fixed_keys(cli, write):
     )
     fixed = {"items": 3, "votes": 3, "unlabelled": 1, "single": 1, "multi": 1, "annotators": 2, "classes": ["1", "two"]}
     assert result.json.items() >= (fixed | {"votes_per_class": {"1": 2, "two": 1}, "krippendorff_alpha": 0}).items()
-    assert "a row per vote (text 'body'; label 'says'; annotator 'who')" in result.err
+    assert "annotator 'who'; text 'body'; label 'says'" in result.err
 
 
 def test_predict_goes_row_by_row_and_ignores_votes(cli, saved, write, reviews):

@@ -1,6 +1,5 @@
 """From bytes to a table: encodings, headers, class names, and small files that would expand beyond memory."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -18,14 +17,18 @@ def test_class_labels_have_their_names_and_minus_one_is_no_vote():
     assert not any(name.lstrip("-").isdigit() for name in data.classes)
 
 
-def test_another_encoding_is_refused_with_the_option_that_reads_it():
-    with pytest.raises(UnevenError, match="--encoding") as refusal:
-        uneven.read(CASES / "windows-1251.csv")
-    (suggested,) = re.findall(r"--encoding (\w+)", str(refusal.value))
-    assert uneven.read(CASES / "windows-1251.csv", encoding=suggested).texts[0] == "Отличный фильм"
+def test_another_encoding_is_named_with_what_it_says(caplog):
+    assert uneven.read(CASES / "windows-1251.csv").texts[0] == "Отличный фильм"
+    assert "as cp1251, in which it says 'Отличный фильм" in caplog.text
 
 
-@pytest.mark.parametrize("text", ["café", "naïve “quotes” – €5", "Größe", "¿Qué año?"])  # noqa: RUF001
+def test_a_wrong_guess_at_the_encoding_can_be_overruled(write):
+    assert uneven.read(write("v.csv", "text,label\n¿Qué año?,x\n".encode("cp1252")), encoding="cp1252").texts == [
+        "¿Qué año?"
+    ]
+
+
+@pytest.mark.parametrize("text", ["café", "naïve “quotes” – €5", "Größe"])  # noqa: RUF001
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
 def test_short_western_files_need_no_option(write, text, encoding):
     assert uneven.read(write("v.csv", f"text,label\n{text},x\n".encode(encoding))).texts == [text]
@@ -33,7 +36,7 @@ def test_short_western_files_need_no_option(write, text, encoding):
 
 def test_one_bad_byte_is_named_by_its_line():
     with pytest.raises(UnevenError, match="line 4"):
-        uneven.read(CASES / "one-bad-byte.csv")
+        uneven.read(CASES / "one-bad-byte.csv", encoding="utf-8")
 
 
 def test_a_cell_that_swallowed_rows_is_pointed_out(caplog):

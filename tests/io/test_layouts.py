@@ -20,6 +20,7 @@ import uneven
 CLASSES = ["negative", "neutral", "positive"]
 TEXTS = st.text("ab é日,;\"'=\n", min_size=1, max_size=8).map(lambda text: f"t{text}t")
 VOTES = st.dictionaries(TEXTS, st.lists(st.sampled_from(CLASSES), min_size=1, max_size=3), min_size=1, max_size=6)
+VOTES = VOTES.filter(lambda votes: len({" ".join(text.split()) for text in votes}) == len(votes))
 
 LAYOUTS = {
     "one label per row": lambda text, votes: [{"text": text, "label": vote} for vote in votes],
@@ -155,6 +156,8 @@ def test_counted_classes_may_be_called_like_the_keys_of_a_span_or_an_answer(tall
     assert tally(uneven.read([{"text": "a", "counts": counts}])) == {"a": counts}
 
 
-def test_a_guess_at_the_vote_column_is_announced(caplog):
-    assert uneven.read({"text": ["a", "b"], "tone": ["x", "y"]}).classes == ("x", "y")
-    assert "--label none" in caplog.text
+def test_a_column_without_a_known_name_is_offered(write, offers):
+    assert offers(write("v.csv", "text,tone\na,x\nb,y\n")) == {
+        "--label tone": (2, None, {"x": 1, "y": 1}),
+        "--label none": (2, None, {}),
+    }

@@ -6,8 +6,8 @@ import pytest
 
 import uneven
 from uneven import UnevenError
+from uneven.api.row_reading import read_row_by_row
 from uneven.io.options import ReadOptions
-from uneven.io.reading import read_row_by_row
 
 VOTES = "id,annotator,label\n1,p,yes\n1,q,no\n2,p,no\n"
 WITH_COLUMN = "text,votes,GPT 4o,gpt_4o_confidence\na,yes;yes;no,YES,90\nb,no,,\nc,,No ,55.5%\n"
@@ -70,14 +70,14 @@ def test_an_annotator_who_is_a_machine(write, voters):
 
 
 def test_answers_that_are_no_class_are_kept_and_counted(write, caplog):
-    path = write("v.csv", 'text,label,m\na,yes,Yes.\nb,no,"[""I cannot say"\nc,no,no\nd,yes,n/a\n')
+    path = write("v.csv", 'text,label,m\na,yes,Yep\nb,no,"[""I cannot say"\nc,no,no\nd,yes,n/a\n')
     data = uneven.read(path, machine="m", missing="n/a")
     assert (data.classes, [answer[2] for answer in answers(data)]) == (
         ("no", "yes"),
-        [["Yes."], ['["I cannot say'], ["no"]],
+        [["Yep"], ["I cannot say"], ["no"]],
     )
     assert "In 2 of its 3 answers, the machine 'm'" in caplog.text
-    assert answers(uneven.read(path, machine="m", rename={"Yes.": "yes"}))[0][2] == ["yes"]
+    assert answers(uneven.read(path, machine="m", rename={"Yep": "yes"}))[0][2] == ["yes"]
 
 
 @pytest.mark.parametrize("label", [None, "none"])

@@ -85,20 +85,6 @@ def test_unicode_spellings_are_one_class():
     assert uneven.read({"text": ["a", "b", "c"], "label": labels}).class_totals().tolist() == [3]
 
 
-def test_a_spreadsheets_leftovers_are_pointed_out(write, caplog):
-    uneven.read(write("v.csv", "text,rating\na,1\nb,2\nc,#DIV/0!\nTotal,3\n"))
-    assert "--missing '#DIV/0!'" in caplog.text
-    assert "line 5 looks like a row of totals" in caplog.text
-
-
-def test_none_and_minus_one_are_kept_until_the_user_says_otherwise(write, caplog):
-    assert uneven.read(write("a.csv", "text,label\na,None\nb,Some\n")).classes == ("None", "Some")
-    path = write("b.csv", "text,label\na,0\nb,1\nc,-1\n")
-    assert uneven.read(path).classes == ("-1", "0", "1")
-    assert "--missing -1" in caplog.text
-    assert uneven.read(path, missing=-1).labelled.tolist() == [True, True, False]
-
-
 def test_near_duplicate_classes_are_pointed_out_and_can_be_merged(write, caplog):
     path = write("v.csv", "text,label\na,contradiction\nb,contradictory\nc,agree\nd,disagree\n")
     uneven.read(path)
@@ -118,7 +104,7 @@ def test_near_duplicate_classes_are_pointed_out_and_can_be_merged(write, caplog)
     ],
 )
 def test_two_plausible_readings_stop_with_the_options(write, content, offers):
-    with pytest.raises(UnevenError, match="Say which") as error:
+    with pytest.raises(UnevenError, match="Add one of these") as error:
         uneven.read(write("v.csv", content))
     assert offers in str(error.value)
 
@@ -131,7 +117,7 @@ def test_two_plausible_readings_stop_with_the_options(write, content, offers):
         ("v.csv", CLEAN, {"text": "txt"}, "Found 'id', 'text', 'label'. Did you mean 'text'"),
         ("v.csv", CLEAN, {"classes": ["pos", "neu"]}, "line 3: the label 'neg'"),
         ("v.csv", CLEAN, {"ordinal": True}, "Give it with --classes"),
-        ("v.csv", "id,text,label\n1,a,x\n1,b,y\n", {}, "line 3: the id '1' has another text at line 2"),
+        ("v.csv", "id,text,label\n1,a,x\n1,b,y\n", {}, "two texts: 'a' at .*line 2, and 'b' at .*line 3"),
         ("v.csv", "text,label\na,x\nb,c,d,y\ne,x\n", {}, "line 3: 4 cells"),
         ("v.csv", "text,label\n" + "".join(f"t{n},name {n}\n" for n in range(50)), {}, "nearly every row"),
         ("v.csv", "text,n_yes,n_no\na,-1,2\n", {}, "line 2, column 'n_yes'"),

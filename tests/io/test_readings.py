@@ -1,8 +1,6 @@
 """Files that can be misread: each is read rightly, or stops with options that each give a right reading."""
 
-import logging
 import re
-import shlex
 from pathlib import Path
 
 import polars as pl
@@ -13,22 +11,6 @@ from uneven import UnevenError
 from uneven.data.tables import user_columns
 
 CASES = Path(__file__).parent / "cases"
-
-
-@pytest.fixture
-def offers(cli):
-    """Runs each line of options that `inspect` stops with, as a shell would, and gives what each reads."""
-
-    def offers(*arguments):
-        lines = cli("inspect", *arguments, code=2).err.partition("Say which:\n")[2].splitlines()
-        options = [re.sub(r"  \(.*\)$", "", line.strip()) for line in lines]
-        return {each: summary(cli("inspect", *arguments, *shlex.split(each), "--json").json) for each in options}
-
-    return offers
-
-
-def summary(found):
-    return found["items"], found["annotators"], found["votes_per_class"]
 
 
 def sizes(data):
@@ -55,7 +37,7 @@ def test_whatever_the_odd_cell_and_the_names(write, header, odd):
 
 
 def test_counts_with_unknown_names_keep_their_odd_column_in_the_offer(write):
-    with pytest.raises(UnevenError, match="--counts joy --counts fear --counts anger"):
+    with pytest.raises(UnevenError, match="--counts joy --counts fear --counts anger --missing n/a"):
         uneven.read(write("v.csv", "text,joy,fear,anger\na,1,2,0\nb,3,0,n/a\nc,0,1,2\n"))
 
 
@@ -63,7 +45,7 @@ def test_a_class_with_an_unknown_name_is_counted_beside_known_ones(write, tally,
     even = write("a.csv", "text,n_pos,n_neg,n_other,n_words\na,1,1,1,7\nb,3,0,0,9\n")
     assert tally(uneven.read(even)) == {"a": {"neg": 1, "other": 1, "pos": 1}, "b": {"pos": 3}}
     assert uneven.read(write("b.csv", "text,n_pos,n_neg,n_likes\na,2,1,40\nb,3,0,7\n")).classes == ("neg", "pos")
-    assert offers(write("c.csv", "text,n_pos,n_neg,n_other\na,1,1,4\nb,3,0,1\n")) == {
+    assert dict(list(offers(write("c.csv", "text,n_pos,n_neg,n_other\na,1,1,4\nb,3,0,1\n")).items())[:2]) == {
         "--counts n_pos --counts n_neg --counts n_other": (2, None, {"neg": 1, "other": 5, "pos": 4}),
         "--counts n_pos --counts n_neg": (2, None, {"neg": 1, "pos": 4}),
     }
@@ -78,7 +60,6 @@ def test_counts_come_before_the_probabilities_beside_them(write):
     [
         ("text,rater1,rater2,expert\na,x,y,x\nb,y,y,x\n", "expert"),
         ("text,annotator,label,rude\na,p,x,no\na,q,y,yes\nb,p,y,yes\nb,q,y,no\n", "rude"),
-        ("text,intent\n" + "".join(f"text {n},kind{n % 40}\n" for n in range(100)), "intent"),
     ],
 )
 def test_a_column_that_may_hold_votes_is_pointed_out(write, caplog, content, column):
@@ -132,9 +113,9 @@ def test_questions_are_told_from_raters_by_their_names(write, offers, names):
     assert list(found.values())[:2] == [(3, None, {"no": 1, "yes": 2}), (3, None, {"no": 2, "yes": 1})]
 
 
-def test_people_are_still_taken_for_raters(write, caplog):
-    assert sizes(uneven.read(write("v.csv", "text,Eric,Tony,Ada\na,yes,no,no\nb,yes,yes,no\n"))) == (2, 6, 3)
-    assert "If they are different questions" in caplog.text
+def test_people_are_offered_as_raters(write, offers):
+    found = offers(write("v.csv", "text,Eric,Tony,Ada\na,yes,no,no\nb,yes,yes,no\n"))
+    assert next(iter(found.items())) == ("--label Eric --label Tony --label Ada", (2, 3, {"no": 3, "yes": 3}))
 
 
 @pytest.mark.parametrize("names", ["a1_toxic,a2_toxic,a1_fun,a2_fun", "eve_toxic,bo_toxic,eve_fun,bo_fun"])
@@ -168,7 +149,7 @@ def test_people_may_simply_agree(write):
 def test_rows_with_one_text_may_differ_in_a_second(write, offers):
     assert offers(write("v.csv", "text,topic,label\na,tax,for\na,war,against\nb,tax,for\n")) == {
         "--text text --text topic": (3, None, {"against": 1, "for": 2}),
-        "--text text": (2, None, {"against": 1, "for": 2}),
+        "--id text": (2, None, {"against": 1, "for": 2}),
     }
 
 
@@ -213,7 +194,7 @@ def test_one_id_with_two_texts_in_two_files_is_shown(caplog):
 
 def test_one_id_with_two_texts_in_one_file_may_be_a_group(write):
     path = write("v.csv", "id,text,label\n1,a,x\n1,b,y\n")
-    with pytest.raises(UnevenError, match=r"'b' against 'a'.*--group 'id'"):
+    with pytest.raises(UnevenError, match=r"'a' at .*line 2, and 'b' at .*\n  --group id  "):
         uneven.read(path)
     assert uneven.read(path, group="id").column("group") == ["1", "1"]
 
@@ -250,7 +231,7 @@ def test_one_box_a_row_is_a_class(write, tally):
 
 def test_an_odd_cell_among_boxes_is_named(write):
     path = write("v.csv", "text,rater,joy,fear,pride\na,p,1,0,1\na,q,0,?,0\nb,p,0,1,0\nb,q,1,1,0\n")
-    with pytest.raises(UnevenError, match=r"line 3, column 'fear'.*--missing '\?'"):
+    with pytest.raises(UnevenError, match=r"line 3, column 'fear'.*\n  --missing '\?'"):
         uneven.read(path)
     assert uneven.read(path, missing="?").class_totals().tolist() == [2, 2, 1]
 
@@ -282,7 +263,7 @@ def test_a_column_about_the_annotator_stays_with_each():
 
 @pytest.mark.parametrize("label", [None, ["Score1", "Score2", "Score3"]])
 def test_scores_beside_their_workers(voters, label):
-    data = uneven.read(CASES / "score-and-rater-slots.csv", label=label)
+    data = uneven.read(CASES / "score-and-rater-slots.csv", label=label, text="Request")
     assert (voters(data), data.texts[1]) == (["w1", "w2", "w3", "w2", "w4", "w1"], "Fix it now")
     assert [data.classes[label] for (label,) in data.votes["labels"]] == list("454121")
 
@@ -318,14 +299,16 @@ def test_a_persons_file_may_have_dots_in_its_name(write, voters):
 # Texts
 
 
-@pytest.mark.parametrize("text", [None, ["instruction", "response1", "response2"]])
-def test_a_prompt_with_two_responses(text):
-    data = uneven.read(CASES / "judgments-with-side-text.json", text=text)
-    assert (sizes(data), data.texts[1]) == ((3, 9, 3), ("Name a fruit", "A plum", "A fig"))
+def test_a_prompt_with_two_responses_is_offered_first(offers):
+    found = offers(CASES / "judgments-with-side-text.json")
+    assert next(iter(found.items())) == (
+        "--text instruction --text response1 --text response2",
+        (3, 3, {"0": 3, "1": 5, "2": 1}),
+    )
 
 
-def test_an_empty_column_is_not_the_text(write):
-    assert uneven.read(write("v.csv", "input,story,label\n,The bus came early,x\n")).texts == ["The bus came early"]
+def test_an_empty_column_is_not_the_text(write, offers):
+    assert list(offers(write("v.csv", "input,story,label\n,The bus came early,x\n"))) == ["--text story", "--text none"]
 
 
 def test_a_series_of_texts(write):
@@ -334,7 +317,7 @@ def test_a_series_of_texts(write):
 
 def test_responses_may_be_votes(write):
     path = write("v.csv", "question,response1,response2\na,strongly agree,strongly agree\nb,not sure,strongly agree\n")
-    assert sizes(uneven.read(path)) == (2, 4, None)
+    assert sizes(uneven.read(path, text="question")) == (2, 4, None)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -346,7 +329,7 @@ def test_twins_stay_on_one_side(seed):
 
 
 def test_a_file_without_a_header(tally):
-    data = uneven.read(CASES / "no-header.tsv", no_header=True)
+    data = uneven.read(CASES / "no-header.tsv", no_header=True, text="column 1", label="column 2")
     assert (sizes(data), tally(data)["The bus never came"]) == ((4, 4, None), {"bad": 1})
 
 
@@ -354,10 +337,11 @@ def test_a_file_without_a_header(tally):
 @pytest.mark.parametrize(
     "texts", [["The bus came early", "The bus never came", "The bus was full"], ["ace", "dud", "top"]]
 )
-def test_its_columns_are_known_by_their_cells(write, tally, row, texts):
+def test_its_columns_are_offered_by_their_cells(write, offers, row, texts):
     rows = [row.format(n=n, text=text, label=n % 2) for n, text in enumerate(texts)]
-    data = uneven.read(write("v.tsv", "\n".join(rows)), no_header=True)
-    assert tally(data) == {text: {str(n % 2): 1} for n, text in enumerate(texts)}
+    options, figures = next(iter(offers(write("v.tsv", "\n".join(rows)), "--no-header").items()))
+    assert options.startswith(f"--text 'column {row.split().index('{text}') + 1}' --label")
+    assert figures == (3, None, {"0": 2, "1": 1})
 
 
 # Sizes
@@ -371,12 +355,10 @@ def test_ten_million_votes_in_a_cell_are_split_without_a_row_each(cli, tmp_path)
     assert sizes(uneven.read(tmp_path / "s/test.jsonl"))[1] == found["test"]["votes"]
 
 
-def test_hundreds_of_rater_columns(caplog):
-    caplog.set_level(logging.INFO, "uneven")
+def test_hundreds_of_rater_columns():
     cells = pl.read_csv(CASES / "raters-400.csv.gz").drop("text")
     people = sum(column.count() > 0 for column in cells)
     assert sizes(uneven.read(CASES / "raters-400.csv.gz")) == (len(cells), sum(cells.count().row(0)), people)
-    assert "a column per rater" in caplog.text
 
 
 def test_votes_without_a_text_or_a_known_id_do_not_become_items_of_their_own(write):
@@ -401,7 +383,9 @@ def test_items_and_people_under_unknown_names_are_asked_about(write, offers):
 
 
 def test_raters_who_are_numbered_like_the_classes_are_a_header_above_row_names(write, caplog):
-    data = uneven.read(write("v.csv", ",1,2,3\nV1,1.0,1.0,\nV2,2.0,2.0,3.0\nV3,3.0,3.0,3.0\nV4,1.0,2.0,1.0\n"))
+    data = uneven.read(
+        write("v.csv", ",1,2,3\nV1,1.0,1.0,\nV2,2.0,2.0,3.0\nV3,3.0,3.0,3.0\nV4,1.0,2.0,1.0\n"), label="1..3"
+    )
     assert sizes(data) == (4, 11, 3)
     assert "no header" not in caplog.text
 

@@ -29,7 +29,7 @@ def test_a_google_form():
     "header", ["Tone? [{}]", " [{}]", "How does it sound? - {}", "{} - How does it sound?", "Rate this: {}", "{}"]
 )
 def test_however_the_columns_are_called(tally, marks, header):
-    data = uneven.read(marks | grid(header))
+    data = uneven.read(marks | grid(header), people_as_rows=marks is not TIMES)
     assert (tally(data), len(data.annotators)) == (EXPECTED, 3)
 
 
@@ -54,7 +54,7 @@ def test_other_questions_are_about_the_person(tally, caplog, header):
 @pytest.mark.parametrize("header", ["Q [{}]", "{} - Q", "{} [Q]"])
 def test_several_questions_are_named(tally, header):
     survey = TIMES | grid(header.replace("Q", "Tone?")) | grid(header.replace("Q", "True?"), [["yes"] * 3] * 3)
-    with pytest.raises(UnevenError, match=r"--label 'Tone\?'\n  --label 'True\?'"):
+    with pytest.raises(UnevenError, match=r"--label 'Tone\?'  .*\n  --label 'True\?'"):
         uneven.read(survey)
     assert tally(uneven.read(survey, label="Tone?")) == EXPECTED
     assert tally(uneven.read(survey, label="True?")) == {item: {"yes": 3} for item in ITEMS}
@@ -96,12 +96,12 @@ def test_qualtrics(write, tally, caplog):
     data = uneven.read(write("survey.csv", "\n".join(lines)))
     assert tally(data) == {ITEMS[0]: {"good": 2}, ITEMS[1]: {"bad": 1, "good": 1}}
     assert data.annotators.to_dict(as_series=False) == {"name": ["R_1", "R_2"]}
-    assert "2 previews" in caplog.text
+    assert "1 previews" in caplog.text
 
 
 def test_columns_that_are_ids_take_their_texts_from_another_file(write, tally):
     votes = write("votes.csv", "worker,s1,s2\np,good,bad\nq,good,good\n")
-    data = uneven.read(write("texts.csv", "id,text\ns1,one\ns2,two\n"), votes)
+    data = uneven.read(write("texts.csv", "id,text\ns1,one\ns2,two\n"), votes, people_as_rows=True)
     assert tally(data) == {"one": {"good": 2}, "two": {"bad": 1, "good": 1}}
 
 
@@ -114,6 +114,6 @@ def test_columns_that_are_ids_take_their_texts_from_another_file(write, tally):
     ],
 )
 def test_a_table_with_a_row_per_item_is_no_survey(table):
-    data = uneven.read(table)
-    assert len(data) == 3
-    assert not set(data.texts) & {"Ann", "a first remark"}
+    with pytest.raises(UnevenError, match=r"these:\n  --[^\n]*  3 items, [36] votes") as refusal:
+        uneven.read(table)
+    assert "--people-as-rows" not in str(refusal.value).splitlines()[1]

@@ -125,7 +125,7 @@ def test_argilla_gives_the_same_votes_in_every_form(tally, caplog, name):
 def test_argilla_asks_which_question_and_refuses_a_ranking(name):
     with pytest.raises(UnevenError) as error:
         uneven.read(CASES / "argilla" / name)
-    assert re.findall(r"--label (\w+)", str(error.value)) == ["tone", "topics", "stars"]
+    assert re.findall(r"  --label (\w+)", str(error.value)) == ["tone", "topics", "stars"]
     with pytest.raises(UnevenError, match="ranking"):
         uneven.read(CASES / "argilla" / name, label="order")
 

@@ -27,7 +27,7 @@ def as_csv(rows):
 
 def suggestions(cli, *arguments):
     """The figures from each set of options that the error offers."""
-    offered = re.findall(r"^  (--.*?)(?:  \(.*)?$", cli("inspect", *arguments, code=2).err, re.MULTILINE)
+    offered = re.findall(r"^  (--.*?)  ", cli("inspect", *arguments, code=2).err, re.MULTILINE)
     return [cli("inspect", *arguments, *shlex.split(options), "--json").json for options in offered]
 
 
@@ -293,8 +293,8 @@ def test_turk_side_by_side_with_ids_a_shared_prompt_and_two_questions(write, cli
         f"HITId,WorkerId,{inputs},Answer.tone1,Answer.tone2,Answer.stars1,Answer.stars2\n"
         f"h,a,How was it?,x,y,{NICE},{GRIM},good,bad,5,1\n",
     )
-    assert [each["classes"] for each in suggestions(cli, path)] == [["bad", "good"], ["1", "5"]]
-    data = uneven.read(path, label="Answer.tone")
+    assert [each["classes"] for each in suggestions(cli, path)[:2]] == [["bad", "good"], ["1", "5"]]
+    data = uneven.read(path, label="Answer.tone", text=["Input.prompt", "Input.response"])
     assert (data.ids, data.texts) == (["x", "y"], [("How was it?", NICE), ("How was it?", GRIM)])
 
 

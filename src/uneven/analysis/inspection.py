@@ -33,6 +33,16 @@ class DisputedItem:
 
 
 @dataclass(frozen=True)
+class FileReading:
+    """The role of each column, the number of rows, and how many gave no vote, by reason."""
+
+    file: str
+    columns: dict[str, str]
+    rows: int
+    left_out: dict[str, int]
+
+
+@dataclass(frozen=True)
 class EntropySpread:
     """Over the multi items, in nats."""
 
@@ -64,6 +74,7 @@ class Inspection(Shown):
         groups: For each column asked for, how its groups of annotators differ on the same items.
         doubtful_votes: The votes that are likeliest to be slips, most doubtful first.
         boxes, box_pairs: For the task `tick`: how people agree on each box, and which boxes go together.
+        reading: How the file was read, or a list if there were several.
     """
 
     items: int
@@ -91,6 +102,7 @@ class Inspection(Shown):
     boxes: dict[str, BoxAgreement] = field(default_factory=dict)
     box_pairs: tuple[BoxPair, ...] = ()
     ordinal: bool = False
+    reading: FileReading | list[FileReading] | None = None
     agreement: float | None = None
     class_shares_items: int | None = None
     class_shares_lacking: str | None = None
@@ -98,6 +110,7 @@ class Inspection(Shown):
 
 def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, predicted: Floats | None) -> Inspection:
     """`predicted` has a model's shares for each item."""
+    readings = [FileReading(each.file, each.columns, each.rows, each.left_out) for each in data.accounts]
     per_class = map(_plain_number, data.counts.T @ ~data.soft)
     sizes, items = np.unique(data.votes_per_item, return_counts=True)
     totals: dict[str, Any] = data.sizes()
@@ -107,6 +120,7 @@ def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, 
         task=data.task,
         classes=data.classes,
         ordinal=data.ordinal,
+        reading=readings[0] if len(readings) == 1 else readings or None,
         votes_per_class=dict(zip(data.classes, per_class, strict=True)),
         items_by_votes=dict(zip(sizes.tolist(), items.tolist(), strict=True)),
         changed_majorities=changed_majorities(data),

@@ -151,6 +151,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             start=deepcopy(getattr(self, "_model", None)) if self.warm_start else None,
             checkpoints_in=None if checkpoints is None else Path(checkpoints),
         )
+        with_texts = (account.reading.of_items() for account in data.accounts if account.reading.texts)
+        self._model.reading = next(with_texts, self._model.reading)
         if y is not None:
             self._model.labels = labels.labels_of(self._model, y)
         return self

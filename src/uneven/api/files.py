@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from uneven.io import review_list
-from uneven.io.reading import read_with
+from uneven.api.reading import read_with
+from uneven.io import review_list, saved_readings
 from uneven.io.writers import predictions, splits, work_list
 from uneven.io.writers.splits import write_split
 from uneven.report import page
@@ -13,6 +13,7 @@ from uneven.support.errors import UnevenError
 __all__ = ["check_outputs", "read_with", "split_paths", "write_split"]
 
 _CHECKS = {
+    "reading": saved_readings.check_target,
     "report": page.check_target,
     "doubtful": review_list.check_target,
     "work_list": work_list.check_target,

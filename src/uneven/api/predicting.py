@@ -5,24 +5,21 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from uneven.api.classifier import Classifier, fitted_model, load
 from uneven.api.launching import as_one_of_all
+from uneven.api.reading import distinct_sources, read_with
+from uneven.api.row_reading import AnswersElsewhere, read_row_by_row
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.io.formats.table import Table
 from uneven.io.options import ReadOptions
-from uneven.io.reading import read_row_by_row, read_with, rows_hold_answers
 from uneven.io.writers import predictions as writer
 from uneven.predictor.machines import report_gaps, usable_machines
-from uneven.predictor.model import report_cut
-from uneven.support.console import log
-from uneven.support.errors import counted
-
-
-def is_read_per_item(files: Sequence[Path], reading: ReadOptions) -> bool:
-    """Whether machines' answers lie in other rows than their items, so that rows must be joined."""
-    return bool(reading.machine) and not rows_hold_answers(files, reading)
+from uneven.predictor.model import Model, report_cut
+from uneven.support.console import errors_only, log
+from uneven.support.errors import UnevenError, counted
 
 
 def predict_files(
@@ -31,16 +28,20 @@ def predict_files(
     reading: ReadOptions,
     output: Path | None,
     *,
-    per_item: bool,
+    vote_flags: Sequence[str],
     with_votes: bool,
     who: str | None,
     device: str,
     force: bool,
 ) -> int | None:
     """Returns how many predictions this process wrote to `output`, if it wrote that. Without one, they are printed."""
-    source = read_with(files, reading) if per_item else read_row_by_row(files, reading)
+    distinct_sources(files)  # a wrong name is reported before the model is loaded
+    if reading.text and not (with_votes or reading.machine):
+        with errors_only():
+            read_row_by_row(files, reading)
     with as_one_of_all(device) as is_first:
         run = _Run(load(model, device=device), reading.machine, with_votes, who)
+        source = _source(fitted_model(run.classifier), files, reading, vote_flags, with_votes)
         predicted = run.per_item(source) if isinstance(source, Annotations) else run.per_row(source)
         if not is_first:
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
@@ -50,6 +51,25 @@ def predict_files(
             writer.write_predictions(predicted, output, model_name=model, force=force)
             return run.items_done
     return None
+
+
+def _source(
+    model: Model[Any], files: Sequence[Path], options: ReadOptions, vote_flags: Sequence[str], with_votes: bool
+) -> Annotations | Iterator[tuple[Annotations, Table]]:
+    """Row by row, unless votes or machines' answers must be joined to their items."""
+    if not with_votes:
+        try:
+            rows = read_row_by_row(files, options, model.reading, model.classes)
+        except AnswersElsewhere:
+            if not options.machine:
+                raise
+        else:
+            if vote_flags:
+                raise UnevenError(
+                    f"Votes are read only with --with-votes. Add that, or leave out {', '.join(vote_flags)}."
+                )
+            return rows
+    return read_with(files, options, trained_on=model.reading)
 
 
 @dataclass

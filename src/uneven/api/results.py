@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from uneven.analysis import inspection
-from uneven.io import review_list
+from uneven.io import review_list, saved_readings
 from uneven.io.writers import work_list
 from uneven.planning import results as plans
 from uneven.report import box_tables, page, plan_tables, summaries, tables
@@ -65,6 +65,10 @@ class Inspection(Reported, inspection.Inspection):
             return pl.DataFrame([asdict(person) for person in self.annotator_records], infer_schema_length=None)
         votes = pl.Series(list(self.votes_per_class.values()), dtype=pl.Float64)
         return pl.DataFrame({"class": list(self.votes_per_class), "votes": votes})
+
+    def save_reading(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write how the files were read, for `uneven.read(..., reading=path)`."""
+        saved_readings.write_readings([account.reading for account in self._source.accounts], Path(path), force=force)
 
     def write_doubtful(self, path: Path, *, force: bool) -> None:
         review_list.write_review_list(self.doubtful_votes, self._source, path, force=force)

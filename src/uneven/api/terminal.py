@@ -5,13 +5,15 @@ from typing import Any
 
 from uneven.api.results import Evaluation, Inspection, Plan
 from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, tables
+from uneven.support.errors import counted, listing
 
 Parts = Iterator[str | tables.Grid]
 
-_ANNOTATORS_SHOWN, _VOTES_SHOWN = 15, 5
+_ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN = 15, 5, 5
 
 
 def of_inspection(found: Inspection) -> Parts:
+    yield from _of_readings(found)
     yield from (*summaries.of_inspection(found), "", *tables.overview(found))
     yield from (tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
     yield people_tables.annotator_grid(found.annotator_records, _ANNOTATORS_SHOWN)
@@ -24,6 +26,16 @@ def of_inspection(found: Inspection) -> Parts:
     if found.machines:
         yield from machine_tables.grids(found)
         yield from machine_tables.share_remarks(found)
+
+
+def _of_readings(found: Inspection) -> Parts:
+    files = found.reading if isinstance(found.reading, list) else [found.reading] if found.reading else []
+    for file in files[:_FILES_SHOWN]:
+        left_out = "; ".join(f"{count:,} {reason}" for reason, count in file.left_out.items())
+        yield f"{file.file}: {counted(file.rows, 'row')}." + (f" Left out: {left_out}." if left_out else "")
+        for role in dict.fromkeys(file.columns.values()):
+            yield f"  {role:<10} {listing((name for name, own in file.columns.items() if own == role), most=8)}"
+        yield ""
 
 
 def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:

@@ -24,6 +24,9 @@ def inspect(
     doubtful: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Save the doubtful votes for review.")
     ] = None,
+    save_reading: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Save how the files were read, for --reading.")
+    ] = None,
     stand_in_margin: Annotated[
         float, typer.Option(metavar="E", help="How far a machine may fall behind a person and still stand in.")
     ] = 0.1,
@@ -36,9 +39,11 @@ def inspect(
     from uneven.api import terminal
     from uneven.api.files import check_outputs, read_with
 
-    check_outputs(files, force=force, report=report, doubtful=doubtful)
+    check_outputs(files, force=force, report=report, doubtful=doubtful, reading=save_reading)
     data = read_with(files, reading)
     found = uneven.inspect(data, by=by or (), model=model, stand_in_margin=stand_in_margin)
+    if save_reading:
+        found.save_reading(save_reading, force=force)
     if report:
         found.write_page(report, files, force=force)
     if doubtful:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,13 +26,16 @@ Force = Annotated[bool, typer.Option("--force", help="Replace even what is no un
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a self-contained page.")]
 
 _READING: dict[str, tuple[Any, str | None, str]] = {
+    "reading": (Path, "FILE", "Read as a file from inspect --save-reading says, and guess nothing."),
     "text": (list[str], "COL", "The column of texts; twice for a pair, and so on."),
-    "id": (str, "COL", "The items' ids."),
+    "id": (list[str], "COL", "The items' ids; repeat it for a key of several columns."),
     "option": (list[str], "COL", "For the task choose: once per option, or a column of lists."),
     "mention": (str, "COL", "For the task tag: the words to be tagged."),
     "sheet": (str, "NAME", "The sheet of a workbook."),
     "encoding": (str, "NAME", "The encoding of text files, such as cp1251."),
     "no_header": (bool, None, "The first row is data; the columns are 'column 1' and so on."),
+    "records": (str, "PATH", "Where in nested JSON the rows are, such as data.items."),
+    "people_as_rows": (bool, None, "Each row is a person, and each column an item."),
     "machine": (list[str], "NAME", "A column, columns NAME_CLASS or an annotator whose answers are no votes."),
     "label": (list[str], "COL", "The column of votes; once per rater; 'none' for no votes."),
     "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
@@ -53,10 +56,11 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }
-_ITEM_OPTIONS = ("text", "id", "option", "mention", "sheet", "encoding", "no_header", "machine")
+_ITEM_OPTIONS = ("reading", "text", "id", "option", "mention", "sheet", "encoding", "no_header", "records", "machine")
+_ONE_VALUE = {str: list[str], Path: list[Path], float: list[float]}
 
 _SECTIONS = {
-    "Finding the items in a file": "text id option mention sheet encoding no_header",
+    "Finding the items in a file": "reading text id option mention sheet encoding no_header records people_as_rows",
     "Finding the votes": "label counts annotator annotator_per_file annotators machine group gold vote_separator",
     "Classes": "task classes classes_file ordinal missing rename",
     "Leaving votes out": "double_picks drop_votes drop_annotator min_gold_accuracy",
@@ -72,7 +76,9 @@ SECTIONS = {name: title for title, names in _SECTIONS.items() for name in names.
 
 def with_reading(command: Command) -> Command:
     """Gives the command's parameter `reading` from the options for files."""
-    return _gathering(command, "reading", [_flag(name, *_READING[name]) for name in _READING], _read_options)
+    # Options of one value are taken as lists too, since click would let a second one replace the first unseen.
+    flags = [_flag(name, _ONE_VALUE.get(kind, kind), value, about) for name, (kind, value, about) in _READING.items()]
+    return _gathering(command, "reading", flags, _read_options)
 
 
 def flags_about_votes(reading: ReadOptions) -> list[str]:
@@ -111,15 +117,19 @@ def _gathering(command: Command, target: str, flags: list[inspect.Parameter], bu
     return wrapper
 
 
-def _read_options(*, classes: str | None = None, rename: Iterable[str] = (), **others: Any) -> ReadOptions:
-    renamed = {}
-    for pair in rename:
+def _read_options(**given: Any) -> ReadOptions:
+    for name in (name for name in given if _READING[name][0] in _ONE_VALUE):
+        if len(given[name]) > 1:
+            raise UnevenError(f"{as_flag(name)} takes one value, but is given {len(given[name])} times.")
+        (given[name],) = given[name]
+    classes, renamed = given.pop("classes", None), {}
+    for pair in given.pop("rename", ()):
         old, _, new = pair.rpartition("=")
         if not (old and new):
             raise UnevenError(f"--rename takes OLD=NEW, not {quoted(pair)}.")
         renamed[old] = new
     listed = None if classes is None else [name for name in classes.split(",") if name.strip()]
-    return ReadOptions.of(classes=listed, rename=renamed, **others)
+    return ReadOptions.of(classes=listed, rename=renamed, **given)
 
 
 def _settings(*, preset: str | None = None, **given: Any) -> Settings:

@@ -32,16 +32,14 @@ def predict(
 ) -> None:
     """Predict a distribution for each row."""
     from uneven.api.files import check_outputs
-    from uneven.api.predicting import is_read_per_item, predict_files
+    from uneven.api.predicting import predict_files
 
     check_outputs(files, force=force, predictions=output)
     if as_json and not output:
         raise UnevenError("--json sums up what -o wrote. Add -o, or leave --json out to print JSON Lines.")
-    per_item = with_votes or is_read_per_item(files, reading)
-    if not per_item and (flags := flags_about_votes(reading)):
-        raise UnevenError(f"Votes are read only with --with-votes. Add that, or leave out {', '.join(flags)}.")
+    flags = flags_about_votes(reading)
     written = predict_files(
-        model, files, reading, output, per_item=per_item, with_votes=with_votes, who=as_, device=device, force=force
+        model, files, reading, output, vote_flags=flags, with_votes=with_votes, who=as_, device=device, force=force
     )
     if written is None:
         return None

@@ -26,6 +26,8 @@ from uneven.support.errors import UnevenError, counted, did_you_mean, listing, q
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from uneven.data.reading import Account
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Annotations(ShownWithRows):
@@ -48,6 +50,7 @@ class Annotations(ShownWithRows):
     _: KW_ONLY
     annotators: pl.DataFrame = field(default_factory=tables.no_annotators)
     machine_answers: pl.DataFrame = field(default_factory=tables.no_machine_answers)
+    accounts: tuple[Account, ...] = ()  # how each of its files was read
 
     @classmethod
     def from_votes(
@@ -148,6 +151,7 @@ class Annotations(ShownWithRows):
             tuple(part.asked for part in parts),
             annotators=annotators,
             machine_answers=tables.rows_of_questions([part.machine_answers for part in parts]),
+            accounts=first.accounts,
         )
 
     def __len__(self) -> int:

@@ -4,42 +4,36 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, get_args
 
 from uneven.data.task_names import TASK_NAMES, TaskName
-from uneven.support.errors import UnevenError, require_choice
+from uneven.support.errors import UnevenError, as_flag, require_choice
 
-SEVERAL_COLUMNS = ("text", "label", "counts", "option")
-ONE_COLUMN = ("id", "annotator", "group", "gold", "mention")
-NONE = "none"  # for --label and --vote-separator
+SEVERAL_COLUMNS = ("text", "label", "counts", "option", "id")
+ONE_COLUMN = ("annotator", "group", "gold", "mention")
+NONE = "none"  # for --text, --label, --annotator and --vote-separator
 
 DoublePicks = Literal["drop", "split"]
 
+_REPEATABLE = (*SEVERAL_COLUMNS, "classes", "missing", "machine", "drop_annotator")
+_SETTLED_BY_A_READING = (*SEVERAL_COLUMNS, *ONE_COLUMN, "vote_separator", "people_as_rows", "annotator_per_file")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Roles:
-    """The columns that play each role: those that a user names, or those that a table turns out to have."""
+class ReadOptions:
+    """The keyword arguments of `uneven.read`, which describes them."""
 
+    reading: str | os.PathLike[str] | None = None
     text: tuple[str, ...] = ()
+    id: tuple[str, ...] = ()
+    option: tuple[str, ...] = ()
+    mention: str | None = None
     label: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
-    option: tuple[str, ...] = ()
-    id: str | None = None
     annotator: str | None = None
     group: str | None = None
     gold: str | None = None
-    mention: str | None = None
-
-    def columns(self, role: str) -> tuple[str, ...]:
-        value = getattr(self, role)
-        return value if isinstance(value, tuple) else () if value is None else (value,)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions(Roles):
-    """The keyword arguments of `uneven.read`, which describes them."""
-
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
     classes_file: str | os.PathLike[str] | None = None
@@ -51,6 +45,8 @@ class ReadOptions(Roles):
     sheet: str | None = None
     encoding: str | None = None
     no_header: bool = False
+    records: str | None = None
+    people_as_rows: bool = False
     annotator_per_file: bool = False
     annotators: Any = None
     machine: tuple[str, ...] = ()
@@ -61,11 +57,12 @@ class ReadOptions(Roles):
     @classmethod
     def of(cls, **given: Any) -> ReadOptions:
         """Takes one value where several are allowed, and `None` for any default."""
-        for name in (*SEVERAL_COLUMNS, "classes", "missing", "machine", "drop_annotator"):
+        for name in _REPEATABLE:
             value = given.get(name)
             if value is not None:
                 several = isinstance(value, Iterable) and not isinstance(value, str)
                 given[name] = tuple(map(str, value if several else [value]))
+        given["rename"] = {str(old): str(new) for old, new in (given.get("rename") or {}).items()}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     def __post_init__(self) -> None:
@@ -77,9 +74,31 @@ class ReadOptions(Roles):
             raise UnevenError("Give --classes or --classes-file, not both.")
         if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:
             raise UnevenError("--min-gold-accuracy is a share from 0 to 1, such as 0.7.")
-        for role in ("label", "counts", "option", "machine"):
+        for role in ONE_COLUMN:
+            if isinstance(getattr(self, role), list | tuple):
+                raise UnevenError(f"--{role} takes one column.")
+        for role in ("label", "counts", "option", "id", "machine"):
             if len(set(self.columns(role))) < len(self.columns(role)):
                 raise UnevenError(f"--{role} names one column twice.")
+        if self.reading and (settled := [as_flag(name) for name in _SETTLED_BY_A_READING if getattr(self, name)]):
+            raise UnevenError(f"--reading already says what each column is. Leave out {settled[0]}, or edit the file.")
+
+    def plus(self, more: Mapping[str, Any]) -> ReadOptions:
+        """As if these were typed after the others, so that repeatable options add up."""
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        for name, value in more.items():
+            if name in _REPEATABLE:
+                value = (*given[name], *value)
+            elif name == "rename":
+                value = {**self.rename, **value}
+            elif given[name]:
+                raise UnevenError(f"{as_flag(name)} is given twice.")
+            given[name] = value
+        return ReadOptions(**given)
+
+    def columns(self, role: str) -> tuple[str, ...]:
+        value = getattr(self, role)
+        return value if isinstance(value, tuple) else () if value is None else (value,)
 
     def named_columns(self) -> list[str]:
         return [name for role in (*SEVERAL_COLUMNS, *ONE_COLUMN, "machine") for name in self.columns(role)]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from uneven.data.reading import Reading
 from uneven.data.task_names import TaskName
 from uneven.data.types import Label, Level
 from uneven.predictor.outputs import BoxShares, Distribution, LabelSet
@@ -35,6 +36,7 @@ class Manifest(BaseModel):
     scorer: dict[str, Any]
     output: Annotated[Distribution | BoxShares | LabelSet, Field(discriminator="kind")]
     withheld_texts: str | None = None
+    reading: Reading | None = None
     training: Training
     card: Card
     files: dict[str, str]

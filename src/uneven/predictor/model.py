@@ -11,6 +11,7 @@ from uneven.data.classes import positions_in
 from uneven.data.hashes import item_hashes
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
+from uneven.data.reading import Reading
 from uneven.data.task_names import TaskName
 from uneven.data.types import Bools, Floats, Ints, Item, Label, Level
 from uneven.predictor.outputs import LogitChunks, Output, Shares
@@ -41,6 +42,7 @@ class Model(Generic[S]):
         seen_by_encoder: Those of them that the encoder was trained on.
         held_out: Those of them for which it has logits that owe nothing to their votes.
         withheld_texts: In an export, the digest of the seen items, which it does not hold.
+        reading: Where the items were in the file that it was trained on.
     """
 
     scorer: S
@@ -55,6 +57,7 @@ class Model(Generic[S]):
     seen_by_encoder: SeenItems = field(default_factory=SeenItems)
     held_out: HeldOutItems = field(default_factory=HeldOutItems)
     withheld_texts: str | None = None
+    reading: Reading | None = None
     training: Training = field(default_factory=lambda: Training())
     card: Card = field(default_factory=lambda: Card())
 

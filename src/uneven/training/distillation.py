@@ -108,7 +108,7 @@ def distilled(
     student.ordinal = teacher.ordinal
     student.seen = teacher.seen  # it has learned what the teacher knew of those votes
     student.remember(training[training.labelled], by_encoder=True)
-    student.labels = teacher.labels
+    student.labels, student.reading = teacher.labels, teacher.reading
     student.training = Training(encoder=encoder, method="plain", effort=None, seed=seed, settings=asdict(settings))
     student.card = {
         "release": version("uneven"),

@@ -128,6 +128,12 @@ class RecordReader:
         place = f"{self._lines.source}, line {self._lines.number:,}"
         if not rest and "field limit" in str(error):
             raise UnevenError(f"{place}: {limits.CELL_TOO_LONG}") from error
+        # The quote is open at the end of the file. In TSV, rows after it show that it is a stray one.
+        has_tabs = self._dialect.delimiter in ("\t", NO_DELIMITER)
+        ends_within_line = not (rest or [first])[-1].endswith(("\n", "\r"))
+        is_cut = (ends_within_line and not (has_tabs and rest)) or not (has_tabs or rest)
+        if is_cut and "end of data" in str(error):
+            raise UnevenError(f"{place}: the file ends inside a quote, so it may be cut short. Copy it again.")
         if self._lines_read_again <= _MOST_LINES_READ_AGAIN + self._lines.number:
             self._lines_read_again += len(rest)
             for cells in _readings(first.rstrip("\r\n"), self._dialect.delimiter):

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from uneven.io import names
+from uneven.io.doubts import Doubt
 from uneven.io.formats import qualtrics
 from uneven.io.formats.table import header_key
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, listing
+from uneven.support.errors import listing
 
 Row = Sequence[str]
 
@@ -65,7 +66,8 @@ def check_is_not_data(rows: Sequence[Row], header_position: int, wanted: Collect
     has_label = any(not _is_prose(cell) for cell in alike)
     is_named_by_user = not {header_key(name) for name in wanted}.isdisjoint(map(header_key, rows[0]))
     if has_text and has_label and not is_named_by_user:
-        raise UnevenError(f"{doubt} Give --no-header. If it is the header, name its column of texts with --text.")
+        remedy = "Give --no-header. If it is the header, name its column of texts with --text."
+        raise Doubt(f"{doubt} {remedy}", [{"no_header": True}])
     log.warning("%s It is taken for the header. If it is data, give --no-header.", doubt)
 
 

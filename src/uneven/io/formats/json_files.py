@@ -7,16 +7,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from uneven.io import limits
-from uneven.io.formats.table import ROWS_PER_CHUNK, Table
+from uneven.io import limits, names
+from uneven.io.doubts import Doubt
+from uneven.io.formats.table import ROWS_PER_CHUNK, Table, header_key
 from uneven.io.formats.text_files import TextFile, format_ending
-from uneven.support.errors import UnevenError
+from uneven.support.errors import UnevenError, listing
 
+_FEW_KEYS = 10
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _TRAILING_COMMA = r",(?=\s*+[}\]])"
 
 
-def read_chunks(file: TextFile) -> Iterator[Table]:
+def read_chunks(file: TextFile, records_path: str | None) -> Iterator[Table]:
     path = file.path
     with file.open() as text:
         lines = ((number, line) for number, line in enumerate(text, 1) if line.strip())
@@ -27,11 +29,13 @@ def read_chunks(file: TextFile) -> Iterator[Table]:
             all_lines = chain(start, lines)
             while chunk := list(islice(all_lines, ROWS_PER_CHUNK)):
                 records = [parse(line, path, number) for number, line in chunk]
-                yield _table(path, records, [number for number, _ in chunk], "line")
+                yield _table(path, records, [number for number, _ in chunk], "line").with_row_per_record(records_path)
         else:
             text.seek(0)
-            if records := _records_in(parse(_without_trailing_commas(text.read()), path), path):
-                yield _table(path, records, range(1, len(records) + 1), "record")
+            document = parse(_without_trailing_commas(text.read()), path)
+            records, records_path = _records_under(document, records_path, path)
+            if records:
+                yield _table(path, records, range(1, len(records) + 1), "record").with_row_per_record(records_path)
 
 
 def parse(text: str, path: Path, first_line: int = 1) -> Any:
@@ -42,7 +46,7 @@ def parse(text: str, path: Path, first_line: int = 1) -> Any:
     except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
-        raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Mend or remove it.") from error
+        raise UnevenError(f"{path}, line {line:,}: this is not valid JSON ({reason}). Fix or remove it.") from error
 
 
 def _without_trailing_commas(document: str) -> str:
@@ -68,6 +72,14 @@ def _is_line_by_line(path: Path, start: list[str]) -> bool:
         return False
 
 
+def _records_under(document: Any, records_path: str | None, path: Path) -> tuple[list[Any], str | None]:
+    """The document's records, and the rest of the path. What stands beside them describes the file, not an item."""
+    while records_path and isinstance(document, dict) and records_path.partition(".")[0] in document:
+        key, _, records_path = records_path.partition(".")
+        document = document[key]
+    return _records_in(document, path), records_path
+
+
 def _records_in(document: Any, path: Path) -> list[Any]:
     if isinstance(document, list):
         return document
@@ -82,14 +94,32 @@ def _records_in(document: Any, path: Path) -> list[Any]:
             return [{column: cells.get(row) for column, cells in document.items()} for row in rows]
         return [{"id": key} | record for key, record in document.items()]
 
-    lists_of_records = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    is_one_item = "text" in document or "sentence" in document
-    if len(lists_of_records) == 1 and not is_one_item:
-        return lists_of_records[0]
-    is_list_per_column = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
-    if is_list_per_column:
+    lengths = {len(value) if isinstance(value, list) else 0 for value in values}
+    is_list_per_column = len(lengths) == 1 and 0 not in lengths and not all(map(_holds_records, values))
+    if is_list_per_column and (_names_columns(document) or max(lengths) > len(document)):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    return [document]
+    if "text" in document or "sentence" in document:
+        return [document]
+    nested = [key for key, value in document.items() if _holds_records(value)]
+    if len(nested) == 1 and isinstance(document[nested[0]], list):
+        return list(document[nested[0]])
+    if 0 < len(nested) <= _FEW_KEYS:
+        nested.sort(key=lambda key: -len(document[key]))
+        message = f"{path}: the items could be under {listing(nested)}. Say where with --records."
+        raise Doubt(message, [{"records": key} for key in nested])
+    if _names_columns(document) or len(set(map(type, values))) > 1:
+        return [document]
+    return [{"id": key, "value": value} for key, value in document.items()]
+
+
+def _holds_records(value: Any) -> bool:
+    entries = list(value.values()) if isinstance(value, dict) else value
+    return isinstance(entries, list) and {type(entry) for entry in entries[:_FEW_KEYS]} == {dict}
+
+
+def _names_columns(document: dict[str, Any]) -> bool:
+    """Or else its keys are the items' ids."""
+    return any(header_key(key) in names.KNOWN or names.PERSON.fullmatch(header_key(key)) for key in document)
 
 
 def _is_pandas_frame(document: dict[str, dict[str, Any]]) -> bool:

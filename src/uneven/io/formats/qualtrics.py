@@ -11,25 +11,18 @@ from uneven.io.formats.table import Table, distinct_names, header_key
 Row = Sequence[str | None]
 
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']\s*:""")
-# What Qualtrics records of each response, with the second row's words for it. These keep their codes.
-_OWN_COLUMNS = {
-    "StartDate": "Start Date",
-    "EndDate": "End Date",
-    "Status": "Response Type",
-    "IPAddress": "IP Address",
-    "RecordedDate": "Recorded Date",
-    "ResponseId": "Response ID",
-    "RecipientLastName": "Recipient Last Name",
-    "RecipientFirstName": "Recipient First Name",
-    "RecipientEmail": "Recipient Email",
-    "ExternalReference": "External Data Reference",
-    "LocationLatitude": "Location Latitude",
-    "LocationLongitude": "Location Longitude",
-    "DistributionChannel": "Distribution Channel",
-    "UserLanguage": "User Language",
+# What Qualtrics records of each response keeps its code.
+_OWN_COLUMN = re.compile(
+    r"(start|end|recorded)date|status|ipaddress|responseid|recipient\w+|externalreference|location\w+|"
+    r"distributionchannel|userlanguage"
+)
+# A workbook has no row of import ids, but some of these codes with the second row's words for them.
+_TWO_ROWS = {
+    ("startdate", "start_date"),
+    ("responseid", "response_id"),
+    ("status", "response_type"),
+    ("v1", "responseid"),
 }
-_OWN_KEYS = {header_key(code): header_key(words) for code, words in _OWN_COLUMNS.items()}
-_LEGACY_FIRST_COLUMN = ("v1", "responseid")
 
 
 def has_extra_header(rows: Sequence[Row]) -> bool:
@@ -59,14 +52,8 @@ def _extra_rows(rows: Sequence[Row]) -> int:
     for position, row in enumerate(rows[1:3], 1):
         if _is_import_ids(row):
             return position
-    if len(rows) < 2:
-        return 0
-    # A workbook has no row of import ids.
-    for code, words in zip(rows[0], rows[1], strict=False):
-        keys = header_key(code or ""), header_key((words or "")[:100])
-        if keys == _LEGACY_FIRST_COLUMN or _OWN_KEYS.get(keys[0]) == keys[1]:
-            return 1
-    return 0
+    pairs = zip(*rows[:2], strict=False) if len(rows) > 1 else ()
+    return int(any((header_key(code or ""), header_key((words or "")[:100])) in _TWO_ROWS for code, words in pairs))
 
 
 def _is_import_ids(row: Row) -> bool:
@@ -74,11 +61,11 @@ def _is_import_ids(row: Row) -> bool:
 
 
 def _column_names(codes: Sequence[str], questions: Row, wanted: Collection[str]) -> list[str]:
-    keeping_codes = {header_key(name) for name in wanted} | set(_OWN_KEYS)
+    keeping_codes = {header_key(name) for name in wanted}
     uses = Counter(questions)
     names = []
     for code, question in zip(codes, questions, strict=True):
-        if not question or header_key(code) in keeping_codes:
+        if not question or header_key(code) in keeping_codes or _OWN_COLUMN.fullmatch(code.lower()):
             names.append(code)
         elif uses[question] > 1:
             names.append(f"{question} ({code})")

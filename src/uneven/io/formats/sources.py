@@ -23,7 +23,7 @@ def is_path(source: Any) -> bool:
 
 def chunks_of(source: Any, options: ReadOptions) -> Iterator[Table]:
     """At least one chunk, and no empty one."""
-    chunks = _file_chunks(Path(source), options) if is_path(source) else iter([frames.from_memory(source)])
+    chunks = _file_chunks(Path(source), options) if is_path(source) else _in_memory(source, options)
     found = False
     for chunk in qualtrics.with_one_header(chunks, options.named_columns()):
         if len(chunk) and chunk.columns:
@@ -45,24 +45,28 @@ def whole_table(source: Any, options: ReadOptions) -> Table:
     return Table.concatenated(chunks)
 
 
+def _in_memory(source: Any, options: ReadOptions) -> Iterator[Table]:
+    yield frames.from_memory(source).with_row_per_record(options.records)
+
+
 def _file_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
     check_readable(path)
     ending = format_ending(path)
     if ending in (".parquet", ".pq"):
-        return arrow_files.parquet_chunks(path)
+        return (chunk.with_row_per_record(options.records) for chunk in arrow_files.parquet_chunks(path))
     if ending in (".arrow", ".feather"):
-        return arrow_files.arrow_chunks(path)
+        return (chunk.with_row_per_record(options.records) for chunk in arrow_files.arrow_chunks(path))
     if ending in (".xlsx", ".xlsm", ".xls", ".ods"):
         return workbooks.read_chunks(path, options)
 
     file = TextFile.checked(path, options.encoding)
     if ending in (".json", ".jsonl", ".ndjson"):
-        return json_files.read_chunks(file)
+        return json_files.read_chunks(file, options.records)
     if ending not in (".csv", ".tsv"):
         with file.open() as text:
             sample = text.read(_SAMPLE_CHARACTERS).lstrip()
         if sample.startswith(_JSON_STARTS):
-            return json_files.read_chunks(file)
+            return json_files.read_chunks(file, options.records)
         whole_lines = sample.split("\n")
         if len(sample) > _SAMPLE_CHARACTERS / 2 and len(whole_lines) > 1:
             whole_lines.pop()

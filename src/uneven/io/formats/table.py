@@ -12,12 +12,14 @@ from typing import Any
 import polars as pl
 
 from uneven.io import limits
-from uneven.support.errors import UnevenError, quoted
+from uneven.io.formats.paths import decoded, records_at, value_at
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, counted, quoted
 
 ROWS_PER_CHUNK = 20_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """Cells are text or null. Lists and objects stand as JSON; `typed` names the columns that are all JSON."""
 
@@ -80,8 +82,22 @@ class Table:
         """The column of this name, whatever its spaces and letter case."""
         return name if self.has(name) else self._column_by_key.get(header_key(name))
 
+    def found(self, *names: str) -> tuple[str, ...]:
+        """The columns of these names that there are."""
+        return tuple(filter(None, map(self.find, names)))
+
     def place(self, position: int) -> str:
         return f"{self.name}, {self.unit} {self.numbers[position]:,}"
+
+    def place_of(self, cell: str, columns: Iterable[str]) -> str:
+        column = next(column for column in columns if (self[column] == cell).any())
+        return f"{self.place((self[column] == cell).arg_true()[0])}, column {quoted(column)}"
+
+    def rows_at(self, positions: pl.Series) -> Table:
+        return replace(self, frame=self.frame[positions], numbers=self.numbers[positions])
+
+    def head(self, rows: int) -> Table:
+        return replace(self, frame=self.frame.head(rows), numbers=self.numbers.head(rows))
 
     def sample(self, column: str, size: int = 2000) -> list[str]:
         """Filled cells from all over the column."""
@@ -107,8 +123,8 @@ class Table:
                 raise UnevenError(f"{self.place(position)}: {error}") from error
             except (LookupError, TypeError, AttributeError, ValueError) as error:
                 raise UnevenError(
-                    f"{self.place(position)}: {quoted(column)} holds {quoted(value)}, which is not what "
-                    "the rest of this export leads to expect. Export it again."
+                    f"{self.place(position)}: {quoted(column)} holds {quoted(value)}, which is not "
+                    "what this tool writes there. Export it again."
                 ) from error
         return results
 
@@ -129,6 +145,36 @@ class Table:
     def unnested(self, column: str) -> tuple[Table, tuple[str, ...]]:
         """Replace a column of objects with a column per key."""
         return self.without(column).with_records(self.mapped(column, lambda cell: dict(cell or {})), column)
+
+    def root_of(self, path: str) -> str | None:
+        """The column that a dotted path leads into."""
+        dots = reversed([match.start() for match in re.finditer(r"\.", path)])
+        return next((path[:dot] for dot in dots if self.has(path[:dot])), None)
+
+    def with_paths(self, names: Iterable[str]) -> Table:
+        """With a column for each name that is a dotted path to some values."""
+        columns = {}
+        for name in names:
+            if not self.find(name) and (root := self.root_of(name)):
+                values = [value_at(cell, name[len(root) + 1 :]) for cell in self[root]]
+                if any(value is not None for value in values):
+                    columns[name] = values
+        return self.with_values(columns) if columns else self
+
+    def with_row_per_record(self, path: str | None) -> Table:
+        """A row for each object under the path. Other files of the data set may be flat, and then stay as they are."""
+        root = path and (path if self.has(path) else self.root_of(path))
+        if not (path and root):
+            return self
+        columns = {name: self.parsed(name) if name == root else self.natives(name) for name in self.columns}
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        found = [list(records_at(row, path)) for row in rows]
+        if not any(found):
+            raise UnevenError(f"{self.name} has no records under {quoted(path)}. Check --records.")
+        if not all(found):
+            log.warning("Left out of %s: %s without records.", self.name, counted(found.count([]), self.unit))
+        numbers = [number for number, records in zip(self.numbers, found, strict=True) for _ in records]
+        return Table.from_records(self.name, [record for records in found for record in records], numbers, self.unit)
 
     def without(self, *columns: str) -> Table:
         return replace(self, frame=self.frame.drop(columns, strict=False), typed=self.typed - set(columns))
@@ -155,9 +201,6 @@ class Table:
             return pl.Series(_encodable(name), [cell and _encodable(cell) for cell in cells], pl.String)
 
 
-NESTED_TOO_DEEP = limits.NESTED_TOO_DEEP
-
-
 def header_key(name: str) -> str:
     """What the spellings of a column's name have in common."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name
@@ -181,15 +224,6 @@ def _usable_name(written: Any) -> str:
     name = "" if written is None else _encodable(str(written)).strip().replace("\0", "")
     is_pattern_to_polars = name == "*" or (name.startswith("^") and name.endswith("$"))
     return f"({name})" if is_pattern_to_polars else name
-
-
-def decoded(cell: str | None) -> Any:
-    if cell is None or cell.lstrip()[:1] not in ("[", "{"):
-        return cell
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        return cell
 
 
 def as_list(value: Any) -> list[Any]:

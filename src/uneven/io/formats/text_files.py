@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,11 +13,15 @@ from pathlib import Path
 from typing import IO
 
 from uneven.io import limits
-from uneven.io.formats import encodings
-from uneven.support.errors import UnevenError
+from uneven.support.console import log
+from uneven.support.errors import UnevenError, quoted
 
 _BLOCK_BYTES = 2**20
 _SAMPLE_BYTES = 2**16
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254"),
+    *("cp1255", "cp1256", "cp874", "koi8-r", "gb18030", "big5", "cp932", "euc-jp", "cp949"),
+)
 _BINARY_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1", b"ARROW1", b"%PDF", b"\x89PNG", b"\xff\xd8\xff")
 
 
@@ -31,9 +36,7 @@ class TextFile:
     @classmethod
     def checked(cls, path: Path, encoding: str | None = None) -> TextFile:
         check_readable(path)
-        if encoding is not None:
-            encodings.check_known(encoding)
-        encoding = encodings.encoding_of(path, _sample_beyond_ascii(path), encoding)
+        encoding = _encoding_of(path, encoding)
         if codecs.lookup(encoding).name == "utf-8":
             encoding = "utf-8-sig"  # the same, but drops a byte-order mark
         return cls(path, encoding, _count_lines(path, encoding))
@@ -80,7 +83,7 @@ def _blocks(path: Path) -> Iterator[bytes]:
     allowance, size = limits.Allowance(path), 0
     try:
         with _open_bytes(path) as file:
-            while block := file.read(_BLOCK_BYTES):
+            while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
                 if not size and block.startswith(_BINARY_SIGNATURES):
                     raise UnevenError(f"{path} is not a text file. Unpack an archive; name a table .xlsx or .parquet.")
                 size += len(block)
@@ -90,22 +93,38 @@ def _blocks(path: Path) -> Iterator[bytes]:
         raise UnevenError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 
+def _encoding_of(path: Path, named: str | None) -> str:
+    """A file in Unicode is read as such whatever is named, since one command may read files from several sources."""
+    try:
+        "".encode(named or "utf-8")
+    except (LookupError, ValueError) as error:
+        raise UnevenError(f"Unknown encoding {quoted(named)}. Give --encoding a name such as cp1251.") from error
+    sample = _sample_beyond_ascii(path)
+    if not sample:
+        return named or "utf-8"
+    import chardet
+
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+    if found.startswith("utf"):
+        return found
+    if named is None:
+        words = re.findall(r"\w{0,20}[^\x00-\x7f]\w{0,20}", sample[:_SAMPLE_BYTES].decode(found, "replace"))
+        example = quoted(" ".join(words[:3]))
+        log.warning("Reading %s as %s, in which it says %s. If that is wrong, give --encoding.", path, found, example)
+    return named or found
+
+
 def _sample_beyond_ascii(path: Path) -> bytes:
     """The first lines that are not plain ASCII, however far down they stand. Only they tell an encoding."""
-    sample, unfinished_line = b"", b""
-    for position, block in enumerate(_blocks(path)):
-        if position == 0 and b"\0" in block[:1000]:  # as in UTF-16, which cannot be cut into lines yet
+    sample = b""
+    for block in _blocks(path):
+        if not sample and b"\0" in block[:1000]:  # as in UTF-16, which cannot be cut into lines yet
             return block
-        text = unfinished_line + block
-        lines, _, unfinished_line = text.rpartition(b"\n")
-        if len(unfinished_line) > _BLOCK_BYTES:
-            lines, _, unfinished_line = text.rpartition(b" ")
-            unfinished_line = unfinished_line[:_BLOCK_BYTES]
-        if not lines.isascii():
-            sample += b"".join(line + b"\n" for line in lines.splitlines() if not line.isascii())
+        if not block.isascii():
+            sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
         if len(sample) > _SAMPLE_BYTES:
-            return sample
-    return sample if unfinished_line.isascii() else sample + unfinished_line + b"\n"
+            break
+    return sample
 
 
 def _count_lines(path: Path, encoding: str) -> int:
@@ -127,7 +146,7 @@ def _count_lines(path: Path, encoding: str) -> int:
             lines += _line_breaks(error.object[: error.start].decode(encoding, "replace"))
         raise UnevenError(
             f"{path}, line {lines:,}: this is not {encoding.removesuffix('-sig').upper()} text. "
-            "Mend the line or, if the whole file is in another encoding, name that with --encoding."
+            "Fix the line or, if the whole file is in another encoding, name that with --encoding."
         ) from error
     return lines
 

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from uneven.io import limits
+from uneven.io.doubts import Doubt
 from uneven.io.formats.header import SAMPLE_ROWS, Header
 from uneven.io.formats.table import Table
 from uneven.io.formats.workbook_sizes import check_size
@@ -56,5 +57,6 @@ def _chosen_sheet(book: Any, path: Path, chosen: str | None) -> pl.DataFrame | N
             return frame
         filled.append(name)
     if len(filled) > 1:
-        raise UnevenError(f"{path} has the sheets {listing(filled)}. Choose one with --sheet.")
+        message = f"{path} has the sheets {listing(filled)}. Choose one with --sheet."
+        raise Doubt(message, [{"sheet": name} for name in filled])
     return frame

@@ -1,81 +1,73 @@
-"""One module per tool or corpus. Each `recognise` gives the table with its layout, or None if it is not theirs."""
+"""A module per tool. Each `flatten` gives the export with a column per role, or None if the table is not theirs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from uneven.io.formats.table import Table
-from uneven.io.layouts.layout import Layout
-from uneven.io.options import ReadOptions
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.source import Source
 from uneven.io.tools import (
-    alphanli,
     appen,
     argilla,
-    chaosnli,
+    corpora,
     doccano,
     label_studio,
-    lewidi,
     mturk,
     potato,
     prodigy,
     sagemaker,
     split_files,
+    suggestions,
     toloka,
-    ufet,
     work_list,
 )
-from uneven.io.tools.item_ids import with_matching_ids
-from uneven.io.tools.questions import wants_votes
+from uneven.support.errors import UnevenError, require_choice
 
-__all__ = ["recognise", "recognise_all", "with_matching_ids"]
-
-_Reading = tuple[Table, Layout]
-
-_TOOLS: tuple[Callable[[Table, ReadOptions], _Reading | None], ...] = (
-    label_studio.recognise,
-    prodigy.recognise,
-    argilla.recognise,
-    mturk.recognise,
-    toloka.recognise,
-    appen.recognise,
-    sagemaker.recognise,
-    potato.recognise,
-    doccano.recognise,  # last, because its exports have the fewest marks of their own
-)
-_OTHERS: tuple[Callable[[Table], _Reading | None], ...] = (
-    work_list.recognise,
-    chaosnli.recognise,
-    alphanli.recognise,
-    ufet.recognise,
-    lewidi.recognise,
-)
+# Tools hand back the columns that they were given, so they come before work lists and corpora.
+_TOOLS: dict[str, Callable[[Table, ReadOptions], Source | None]] = {
+    "uneven split": split_files.flatten,
+    "Label Studio": label_studio.flatten,
+    "Prodigy": prodigy.flatten,
+    "Argilla": argilla.flatten,
+    "Mechanical Turk": mturk.flatten,
+    "Toloka": toloka.flatten,
+    "Appen": appen.flatten,
+    "SageMaker Ground Truth": sagemaker.flatten,
+    "Potato": potato.flatten,
+    "doccano": doccano.flatten,  # last, because its exports have the fewest marks of their own
+    "uneven plan": work_list.flatten,
+    "ChaosNLI": corpora.chaosnli,
+    "alphaNLI": corpora.alphanli,
+    "UFET": corpora.ufet,
+    "LeWiDi": corpora.lewidi,
+}
 
 
-def recognise(table: Table, options: ReadOptions) -> _Reading:
-    """The table as its own reader sees it, or else unchanged and with an empty layout."""
-    if found := split_files.recognise(table):
-        return found
-    # Tools hand back the columns that they were given, so an export may look like a work list or a corpus as well.
-    for recognise_tool in _TOOLS:
-        if found := recognise_tool(table, options):
-            export, layout = found
-            if not wants_votes(options):
-                export = _with_answers_as_written(export, layout, table)
-            return work_list.restore_items(export, layout)
-    for recognise_other in _OTHERS:
-        if found := recognise_other(table):
-            return found
-    return table, Layout()
+def recognised(table: Table, options: ReadOptions) -> Source:
+    """Flattened by the first tool whose signature it has."""
+    for tool, flatten in _TOOLS.items():
+        if source := flatten(table, options):
+            return _finished(source.with_roles(tool=tool), table, options)
+    return _finished(Source(table), table, options)
 
 
-def recognise_all(tables: Sequence[Table], options: ReadOptions) -> list[_Reading]:
-    """`recognise` of each table, once those that are parts of one export have been put together."""
-    return [recognise(table, options) for table in sagemaker.with_responses_attached(tables)]
+def flattened(table: Table, tool: str | None, options: ReadOptions) -> Source:
+    """By the tool that a reading names."""
+    if tool is None:
+        return _finished(Source(table), table, options)
+    require_choice("tool", tool, _TOOLS)
+    if source := _TOOLS[tool](table, options):
+        return _finished(source.with_roles(tool=tool), table, options)
+    raise UnevenError(f"The reading is for a file from {tool}, which {table.name} is not. Leave --reading out.")
 
 
-def _with_answers_as_written(export: Table, layout: Layout, original: Table) -> Table:
-    """`predict` carries the answers along into its output, where they should look as the user knows them."""
-    columns = [name for name in (*layout.label, *(layout.answers or ())) if original.has(name)]
-    if len(export) != len(original):
-        return export
-    typed = (export.typed - set(columns)) | (original.typed & set(columns))
-    return replace(export, frame=export.frame.with_columns(original[name] for name in columns), typed=typed)
+def _finished(source: Source, original: Table, options: ReadOptions) -> Source:
+    if source.reading.tool and not source.stored:
+        source = suggestions.with_named_machines(work_list.with_items_restored(source), options)
+    table = source.table
+    if options.label == (NONE,) and len(table) == len(original):
+        # `predict` carries the answers along into its output, where they should look as the user knows them.
+        answers = [name for name in (*source.reading.answer_columns, *(source.questions or ())) if original.has(name)]
+        typed = (table.typed - set(answers)) | (original.typed & set(answers))
+        table = replace(table, frame=table.frame.with_columns(original[name] for name in answers), typed=typed)
+    return replace(source, table=table.with_paths(options.named_columns()), file_rows=len(original))

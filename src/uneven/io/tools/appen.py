@@ -3,19 +3,18 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-import polars as pl
-
+from uneven.data.reading import Reading
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
-from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import answer_by, differing_columns, point_out_merged_labels, sole_answer
+from uneven.io.source import Source, reason_where
+from uneven.io.tools.questions import answer_by, differing_columns, sole_answer
+from uneven.support.console import log
 
-_NAME = "Appen"
 _TAINTED = "rejected as tainted"
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     if table.has("_unit_id", "_worker_id"):
         return _read_full_report(table)
     if table.has("_unit_id", "_trusted_judgments") and _aggregated_questions(table):
@@ -31,20 +30,20 @@ def _own_columns(table: Table) -> list[str]:
     return [name for name in table.columns if not name.startswith("_") and not name.endswith(endings)]
 
 
-def _read_full_report(table: Table) -> tuple[Table, Layout]:
+def _read_full_report(table: Table) -> Source:
     own = _own_columns(table)
     # Nothing marks a column as an answer, except that workers differ in it or that it has gold answers.
     differing = differing_columns(table, "_unit_id", own)
     answers = tuple(name for name in own if name in differing or table.has(f"{name}_gold"))
     is_tainted = table["_tainted"].str.strip_chars().str.to_lowercase() == "true"
-    return _with_boxes_split(table, answers or tuple(own)), Layout(
-        tool=_NAME,
-        id="_unit_id",
-        annotator="_worker_id",
+    return Source(
+        _with_boxes_split(table, answers or tuple(own)),
+        Reading(id=("_unit_id",), annotator="_worker_id"),
         inputs=tuple(name for name in own if name not in answers),
-        answers=answers or None,
+        questions=answers or None,
         gold_for={name: f"{name}_gold" for name in answers if table.has(f"{name}_gold")},
-        skip=pl.select(pl.when(is_tainted).then(pl.lit(_TAINTED))).to_series(),
+        skip=reason_where(is_tainted, _TAINTED),
+        tool_made_ids=True,
     )
 
 
@@ -52,11 +51,11 @@ def _aggregated_questions(table: Table) -> tuple[str, ...]:
     return tuple(name for name in table.columns if table.has(f"{name}:confidence"))
 
 
-def _read_aggregated_report(table: Table) -> tuple[Table, Layout]:
+def _read_aggregated_report(table: Table) -> Source:
     answers = _aggregated_questions(table)
-    point_out_merged_labels(table, answers, "For every vote, download the full report.")
+    log.warning("%s has one merged label per item, which counts as one vote. For all, get the full report.", table.name)
     inputs = tuple(name for name in _own_columns(table) if name not in answers)
-    return _with_boxes_split(table, answers), Layout(tool=_NAME, id="_unit_id", inputs=inputs, answers=answers)
+    return Source(_with_boxes_split(table, answers), Reading(id=("_unit_id",)), inputs, answers, tool_made_ids=True)
 
 
 def _with_boxes_split(table: Table, columns: tuple[str, ...]) -> Table:
@@ -78,7 +77,7 @@ def _are_boxes(answers: list[list[str]]) -> bool:
     return are_short or 4 * recurring >= len(uses)
 
 
-def _read_json_report(table: Table) -> tuple[Table, Layout]:
+def _read_json_report(table: Table) -> Source:
     left_out: Counter[str] = Counter()
 
     def answers_in(results: dict[str, Any] | None) -> dict[str, list[Any]]:
@@ -94,4 +93,4 @@ def _read_json_report(table: Table) -> tuple[Table, Layout]:
     records = table.mapped("results", answers_in)
     table, inputs = table.without(*(name for name in table.columns if name not in ("id", "data"))).unnested("data")
     table, answers = table.with_records(records, "results")
-    return table, Layout(tool=_NAME, id="id", inputs=inputs, answers=answers, left_out=left_out)
+    return Source(table, Reading(id=("id",)), inputs, answers, left_out=left_out, tool_made_ids=True)

@@ -3,19 +3,17 @@
 import ast
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from uneven.data.classes import as_number
-from uneven.io.formats.table import Table, as_list, header_key
-from uneven.io.layouts.cells import SPANS
-from uneven.io.layouts.layout import Layout
-from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import answer_by, wants_votes
-from uneven.io.tools.suggestions import Suggestion, with_named_suggestions
+from uneven.data.reading import Reading
+from uneven.io.formats.table import Table, as_list
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.parsing.cells import SPANS
+from uneven.io.source import Source, Suggestion
+from uneven.io.tools.questions import answer_by
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, quoted
 
 _UNSUBMITTED = {"draft": "drafts", "discarded": "discarded"}
 _SUGGESTION = re.compile(r".+[.-]suggestion")
@@ -29,22 +27,17 @@ _PRINTED_PIECE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Response:
+class _Response(NamedTuple):
     person: Any
     value: Any
     status: Any
-
-    @property
-    def unsubmitted_as(self) -> str | None:
-        return _UNSUBMITTED.get(str(self.status))
 
 
 # For each question, the responses to each record.
 _Questions = dict[str, list[list[_Response]]]
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     original, inputs, read_suggestions = table, None, _flat_suggestions
     if table.has("fields", "responses"):
         questions = _nested_questions(table)
@@ -63,23 +56,23 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     else:
         return None
 
-    if not wants_votes(options):
+    if options.label == (NONE,):
         questions = {}
     _point_out_missing_status(table, questions)
-    left_out = Counter[str]()
-    columns = {}
-    for name, records in _with_labels_only(table, questions, options, left_out).items():
-        columns[name] = [_votes(responses) for responses in records]
-    left_out.update(_unsubmitted(questions))
-
-    table = table.without(*filter(_BOOKKEEPING.fullmatch, table.columns))
-    rows = [{name: cells[row] for name, cells in columns.items()} for row in range(len(table))]
-    table, answers = table.with_records(rows, "responses")
-    table, left_out["model suggestions"] = with_named_suggestions(table, read_suggestions(original), questions, options)
-    layout = Layout(tool="Argilla", id=table.find("id"), inputs=inputs, answers=answers, left_out=left_out)
-    if not layout.id and table["external_id"].count():
-        layout = replace(layout, id="external_id")
-    return table, layout
+    unsupported = {name: reason for name, records in questions.items() if (reason := _why_unsupported(records))}
+    readable = [name for name in questions if name not in unsupported]
+    rows = [{name: _votes(questions[name][row]) for name in readable} for row in range(len(table))]
+    table, answers = table.without(*filter(_BOOKKEEPING.fullmatch, table.columns)).with_records(rows, "responses")
+    return Source(
+        table,
+        Reading(id=table.found("id") or (("external_id",) if table["external_id"].count() else ())),
+        inputs,
+        answers,
+        unsupported=unsupported,
+        suggestions=read_suggestions(original),
+        left_out=_unsubmitted(questions),
+        tool_made_ids=True,
+    )
 
 
 def _flat_suggestions(table: Table) -> list[list[Suggestion]]:
@@ -192,40 +185,24 @@ def _point_out_missing_status(table: Table, questions: _Questions) -> None:
         )
 
 
-def _with_labels_only(table: Table, questions: _Questions, options: ReadOptions, left_out: Counter[str]) -> _Questions:
-    """Without the questions that ask for spans, a ranking or a text."""
-    kept = {}
-    for name, records in questions.items():
-        values = [response.value for responses in records for response in responses]
-        lists = [value for value in values if isinstance(value, list | dict) and value]
-        is_named = header_key(name) in map(header_key, options.label) or len(questions) == 1
-        if any(isinstance(value, dict) or isinstance(value[0], dict) for value in lists) or _are_rankings(lists):
-            if is_named:
-                is_span = any("'start'" in str(value) for value in lists)
-                reason = SPANS if is_span else "this is a ranking. Export a question that asks for labels."
-                raise UnevenError(f"{table.name}, question {quoted(name)}: {reason}")
-            left_out["that mark spans or rank options"] += len(values)
-        elif not is_named and _are_free_texts(values):
-            left_out["free texts"] += len(values)
-        else:
-            kept[name] = records
-    return kept
-
-
-def _are_rankings(lists: list[Any]) -> bool:
-    """A ranking is stored like ticked boxes, but everyone lists all the options, and in orders of their own."""
+def _why_unsupported(records: list[list[_Response]]) -> str | None:
+    values = [response.value for responses in records for response in responses]
+    lists = [value for value in values if isinstance(value, list | dict) and value]
+    if any("'start'" in str(value) and isinstance(next(iter(value)), dict) for value in lists):
+        return SPANS
+    # A ranking is stored like ticked boxes, but everyone lists all the options, and in orders of their own.
     orders = {tuple(map(str, each)) for each in lists}
-    return len(set(map(frozenset, orders))) == 1 and len(orders) > 1
-
-
-def _are_free_texts(values: list[Any]) -> bool:
-    """Labels recur or are short."""
+    is_ranking = len(set(map(frozenset, orders))) == 1 and len(orders) > 1
+    if is_ranking or any(isinstance(value, dict) or isinstance(value[0], dict) for value in lists):
+        return "this is a ranking. Export a question that asks for labels."
     texts = [value for value in values if isinstance(value, str)]
-    return len(set(texts)) > 0.8 * len(values) and sum(len(text.split()) for text in texts) > 4 * len(texts)
+    if len(set(texts)) > 0.8 * len(values) and sum(len(text.split()) for text in texts) > 4 * len(texts):
+        return "this is a free text. Export a question that asks for labels."
+    return None
 
 
 def _votes(responses: list[_Response]) -> list[dict[str, Any]]:
-    submitted = (response for response in responses if not response.unsubmitted_as)
+    submitted = (response for response in responses if str(response.status) not in _UNSUBMITTED)
     return [answer_by(response.person, response.value) for response in submitted]
 
 
@@ -236,6 +213,6 @@ def _unsubmitted(questions: _Questions) -> Counter[str]:
         for records in questions.values()
         for row, responses in enumerate(records)
         for place, response in enumerate(responses)
-        if (kind := response.unsubmitted_as)
+        if (kind := _UNSUBMITTED.get(str(response.status)))
     }
     return Counter(found.values())

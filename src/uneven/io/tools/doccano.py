@@ -4,16 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
+from uneven.data.reading import Reading
 from uneven.io.formats.table import Table, as_list
-from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import sole_answer
+from uneven.io.source import Source
+from uneven.io.tools.questions import sole_answer, votes_under
 
 _JOINER = re.compile(r"(?<=.)#(?=[^#])")  # not the one that ends `C#` or begins `#1`
 _SHARED_FILE = re.compile(r"all( ?\(\d+\))?\.\w+(\.gz)?")  # a project with shared annotations is exported as `all`
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     text = table.find("text") or table.find("data")
     column = table.find("cats") or table.find("label") or table.find("entities")
     if not (table.has("id") and text and column):
@@ -27,8 +28,8 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     holds_votes = not is_one_person and any(len(set(map(str, labels))) < len(labels) for labels in answers)
     # Every text is in the file, so one without labels may not have been seen: that is no answer.
     cells = [labels if holds_votes or not labels or _has_spans(labels) else sole_answer(labels) for labels in answers]
-    layout = Layout(tool="doccano", id="id", text=(text,), label=(column,), file_is_annotator=is_one_person)
-    return table.with_values({column: cells}), layout
+    reading = Reading(id=("id",), texts=(text,), answers=votes_under(column), annotator_per_file=is_one_person)
+    return Source(table.with_values({column: cells}), reading, tool_made_ids=True)
 
 
 def _has_joined_labels(table: Table, column: str) -> bool:

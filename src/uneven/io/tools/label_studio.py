@@ -2,25 +2,26 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from uneven.io.formats.table import Table, as_list, header_key
-from uneven.io.layouts.cells import SPANS
-from uneven.io.layouts.layout import Layout
-from uneven.io.options import ReadOptions
-from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, is_imported, question_columns
-from uneven.io.tools.questions import answer_by, sole_answer, wants_votes
-from uneven.io.tools.suggestions import ANY_MODEL, Suggestion, with_named_suggestions
+from uneven.data.reading import Reading
+from uneven.io.formats.table import Table, header_key
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.parsing.answers import REPEATED
+from uneven.io.parsing.cells import SPANS
+from uneven.io.source import Source, Suggestion
+from uneven.io.tools.label_studio_columns import ANSWER_KEYS, REGION_KEYS, question_columns
+from uneven.io.tools.questions import answer_by, sole_answer
+from uneven.io.tools.suggestions import ANY_MODEL
 from uneven.support.errors import UnevenError, quoted
 
-_NAME = "Label Studio"
 _BOOKKEEPING = ("annotation_id", "created_at", "updated_at", "lead_time", "agreement", "history")
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     if table.has("annotation_id", "annotator", "lead_time"):
         return _read_rows(table, options)
     column = table.find("annotations") or table.find("completions")
@@ -45,24 +46,36 @@ def _labels_in(value: Mapping[str, Any]) -> list[Any] | None:
 class _Annotation:
     person: Any
     labels_by_question: dict[str, list[Any]]
+    is_empty: bool
 
 
-def _read_tasks(table: Table, column: str, options: ReadOptions) -> tuple[Table, Layout]:
+def _read_tasks(table: Table, column: str, options: ReadOptions) -> Source:
     left_out: Counter[str] = Counter()
     tasks = table.mapped(column, lambda annotations: _submitted(annotations or [], left_out))
     questions = dict.fromkeys(name for task in tasks for each in task for name in each.labels_by_question)
-    if left_out["that mark spans or regions"] and not questions:
-        raise UnevenError(f"{table.name}: {SPANS}")
+    if not questions:  # otherwise they are counted with the question
+        left_out["empty answers"] = sum(each.is_empty for task in tasks for each in task)
     left_out["drafts"] = sum(table.mapped("drafts", lambda entries: len(entries or ())))
     suggestions = table.mapped("predictions", lambda entries: _suggestions(entries or [], options))
 
     records = [{name: _answers_to(name, task) for name in questions} for task in tasks]
-    left_out["answered again by the same person"] = sum(map(_repeats, tasks))
+    people = [[each.person for each in task if each.person is not None and each.labels_by_question] for task in tasks]
+    left_out[REPEATED] = sum(len(own) - len(set(own)) for own in people)
+    # `--label label` means the question of that name, so an imported `label` becomes `data.label`.
     table = table.without(*(name for name in table.columns if name not in ("id", "data")))
-    table, inputs = _with_data_opened(table, [name for name in questions if name in options.label])
+    data = table.mapped("data", lambda own: {f"data.{key}" if key in questions else key: own[key] for key in own or ()})
+    table, inputs = table.without("data").with_records(data, "data")
     table, answers = table.with_records(records, "annotations")
-    table, left_out["model suggestions"] = with_named_suggestions(table, suggestions, questions, options)
-    return table, Layout(tool=_NAME, id=_task_id(table), inputs=inputs, answers=answers, left_out=left_out)
+    return Source(
+        table,
+        Reading(id=table.found("id")),
+        inputs,
+        answers,
+        unsupported={"regions": SPANS} if left_out["that mark spans or regions"] else {},
+        suggestions=suggestions,
+        left_out=left_out,
+        tool_made_ids=True,
+    )
 
 
 def _suggestions(predictions: list[Any], options: ReadOptions) -> list[Suggestion]:
@@ -80,17 +93,8 @@ def _suggestions(predictions: list[Any], options: ReadOptions) -> list[Suggestio
                 '{"serialization_options": {"predictions": {"only_id": false}}} to /api/projects/ID/exports/.'
             )
         else:
-            found.append(Suggestion("", None, None, None))
+            found.append(Suggestion("", None))
     return found
-
-
-def _with_data_opened(table: Table, reserved: list[str]) -> tuple[Table, tuple[str, ...]]:
-    """`--label label` means the question of that name, so an imported `label` becomes `data.label`."""
-
-    def renamed(data: dict[str, Any] | None) -> dict[str, Any]:
-        return {f"data.{key}" if key in reserved else key: value for key, value in (data or {}).items()}
-
-    return table.without("data").with_records(table.mapped("data", renamed), "data")
 
 
 def _submitted(annotations: list[dict[str, Any]], left_out: Counter[str]) -> list[_Annotation]:
@@ -107,7 +111,8 @@ def _submitted(annotations: list[dict[str, Any]], left_out: Counter[str]) -> lis
         elif annotation.get("last_action") == "rejected":
             left_out["rejected"] += 1
         else:
-            submitted.append(_Annotation(person, _labels_by_question(annotation["result"] or [], left_out)))
+            results = annotation["result"] or []
+            submitted.append(_Annotation(person, _labels_by_question(results, left_out), not results))
     return submitted
 
 
@@ -135,34 +140,20 @@ def _answers_to(question: str, annotations: list[_Annotation]) -> list[dict[str,
     return list(last.values())
 
 
-def _repeats(annotations: list[_Annotation]) -> int:
-    people = [each.person for each in annotations if each.person is not None and each.labels_by_question]
-    return len(people) - len(set(people))
-
-
-def _task_id(table: Table) -> str | None:
-    return "id" if table.has("id") else None
-
-
-def _read_rows(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
-    if not wants_votes(options):
-        return table.without(*_BOOKKEEPING), Layout(tool=_NAME, id=_task_id(table), annotator="annotator")
-    if table.has("id"):
-        table = _oldest_first(table)
+def _read_rows(table: Table, options: ReadOptions) -> Source:
+    reading = Reading(id=table.found("id"), annotator="annotator")
+    if options.label == (NONE,):
+        return Source(table.without(*_BOOKKEEPING), reading, tool_made_ids=True)
+    table = _oldest_first(table)
     is_annotated = table["annotation_id"].is_not_null() | table["annotator"].is_not_null()
     columns = [name for name in table.columns if name not in (*_BOOKKEEPING, "id", "annotator")]
-    named = [column for name in options.label if (column := table.find(name))]
-    questions = named or question_columns(table, columns, is_annotated)
-
+    questions = question_columns(table, columns, is_annotated)
     table = table.without(*_BOOKKEEPING)
     for question in questions:
-        if named and is_imported(table, question, is_annotated):
-            continue
-        answers = zip(table.mapped(question, _labels_in_cell), is_annotated, strict=True)
-        cells = [sole_answer(labels) if annotated else None for labels, annotated in answers]
-        table = table.with_values({question: cells})
+        answers = zip(table.mapped(question, _answer_in_cell), is_annotated, strict=True)
+        table = table.with_values({question: [answer if annotated else None for answer, annotated in answers]})
     inputs = tuple(name for name in columns if name not in questions)
-    return table, Layout(tool=_NAME, id=_task_id(table), annotator="annotator", inputs=inputs, answers=tuple(questions))
+    return Source(table, reading, inputs, tuple(questions), tool_made_ids=True)
 
 
 def _oldest_first(table: Table) -> Table:
@@ -170,21 +161,11 @@ def _oldest_first(table: Table) -> Table:
     rows = pl.DataFrame([table["id"], table["updated_at"], table["annotation_id"].cast(pl.Float64, strict=False)])
     by_time = pl.col("position").sort_by("updated_at", "annotation_id", maintain_order=True)
     order = rows.with_row_index("position").select(by_time.over("id")).to_series()
-    return replace(table, frame=table.frame[order], numbers=table.numbers[order])
+    return table.rows_at(order)
 
 
-def _labels_in_cell(cell: Any) -> list[Any]:
-    """A lone choice stands bare. Anything else is a control's value, or a list of them."""
-    if cell is None or cell == "":
-        return []
-    if isinstance(cell, str):
-        return [cell]
-    labels = []
-    for value in [cell] if isinstance(cell, dict) else as_list(cell):
-        if not isinstance(value, dict):
-            labels.append(value)
-        elif REGION_KEYS & set(value):
-            raise UnevenError(SPANS)
-        else:
-            labels += as_list(_labels_in(value))
-    return labels
+def _answer_in_cell(cell: Any) -> Any:
+    """A lone choice stands bare. Anything else is a control's value, or a list of them. Regions stay, to be refused."""
+    values = cell if isinstance(cell, list) else [cell] if cell else []
+    picks = [_labels_in(value) if isinstance(value, dict) else [value] for value in values]
+    return cell if None in picks else sole_answer(label for own in picks for label in own or ())

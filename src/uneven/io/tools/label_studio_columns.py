@@ -4,11 +4,8 @@ import polars as pl
 
 from uneven.io import names
 from uneven.io.formats.table import Table, header_key
-from uneven.io.layouts.readings import flags
 from uneven.io.tools.questions import differing_columns, is_free_text
-from uneven.io.tools.work_list import WANTED
-from uneven.support.console import log
-from uneven.support.errors import listing
+from uneven.io.tools.work_list import DRAWS, WANTED
 
 # The key under which each kind of control stores its answer. `selected` is that of Pairwise.
 ANSWER_KEYS = ("choices", "rating", "taxonomy", "number", "selected")
@@ -18,7 +15,7 @@ _MOST_CHOICES = 30  # a column with more values, of which nothing else is known,
 
 def question_columns(table: Table, columns: list[str], is_annotated: pl.Series) -> list[str]:
     """Those of `columns` that hold answers. `is_annotated` is false in the row of a task that nobody has seen."""
-    candidates = [name for name in columns if table.sample(name) and not is_imported(table, name, is_annotated)]
+    candidates = [name for name in columns if table.sample(name) and not _is_imported(table, name, is_annotated)]
     regions = [name for name in candidates if REGION_KEYS & _value_keys(table, name)]
     candidates = [name for name in candidates if name not in regions]
     controls = [name for name in candidates if set(ANSWER_KEYS) & _value_keys(table, name)]
@@ -31,22 +28,16 @@ def question_columns(table: Table, columns: list[str], is_annotated: pl.Series) 
             regions[:1] or [name for name in columns if _is_named_like_votes(name) and table.sample(name)] or differing
         )
     if set(plausible) & set(differing):
-        questions = [name for name in plausible if name in (*differing, *controls) or table.has(f"_data_{name}")]
-    else:
-        questions = _questions_by_name(table, plausible, controls)
-    if others := [name for name in plausible if name not in questions]:
-        log.warning(
-            "Taking %s in %s for imported data, since it never differs within a task. If it holds the votes, add %s.",
-            listing(others),
-            table.name,
-            flags("label", others[:1]),
-        )
-    return questions
+        return [name for name in plausible if name in (*differing, *controls) or table.has(f"_data_{name}")]
+    # Nobody disagrees. A column such as `label` wins, unless another has its values too.
+    values = {cell.casefold() for name in filter(_is_named_like_votes, plausible) for cell in table.sample(name)}
+    alike = [name for name in plausible if values & {cell.casefold() for cell in table.sample(name)}]
+    return plausible if controls or not alike else alike
 
 
-def is_imported(table: Table, column: str, is_annotated: pl.Series) -> bool:
+def _is_imported(table: Table, column: str, is_annotated: pl.Series) -> bool:
     """Whether the column is known to hold nothing but imported data."""
-    if column.startswith("_data_") or column == WANTED:
+    if column.startswith("_data_") or column == WANTED or (column in DRAWS and table.has(WANTED)):
         return True
     return _was_there_before(table, column, is_annotated) and not _differing(table, [column])
 
@@ -83,13 +74,4 @@ def _may_hold_choices(table: Table, column: str, differing: list[str]) -> bool:
 
 
 def _is_named_like_votes(column: str) -> bool:
-    return header_key(column) in (*names.ONE_VOTE, *names.SEVERAL_VOTES, *names.PERHAPS_VOTES)
-
-
-def _questions_by_name(table: Table, plausible: list[str], controls: list[str]) -> list[str]:
-    """For an export in which nobody disagrees. A column such as `label` wins, unless another has its values too."""
-    named = [name for name in plausible if _is_named_like_votes(name)]
-    if controls or not named:
-        return plausible
-    values = {cell.casefold() for name in named for cell in table.sample(name)}
-    return [name for name in plausible if values & {cell.casefold() for cell in table.sample(name)}]
+    return header_key(column) in names.ALL_VOTES

@@ -5,17 +5,18 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data.reading import Reading
 from uneven.io.formats.table import Table
-from uneven.io.layouts.cells import structure_of
-from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
+from uneven.io.parsing.cells import structure_of
+from uneven.io.source import Source, reason_where
 from uneven.io.tools import mturk_slots
 from uneven.io.tools.questions import is_free_text, sole_answer
 
 _AS_JSON = "Answer.taskAnswers"
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     has_own_columns = all(_columns(table, prefix) for prefix in ("Input.", "Answer."))
     if not (table.has("HITId", "WorkerId") or (table.has("WorkerId") and has_own_columns)):
         return None
@@ -24,22 +25,16 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
         table = table.without(_AS_JSON).with_records(answers, "task")[0]
     table = _with_buttons_joined(table)
 
-    id_column = table.find("HITId")
+    ids = table.found("HITId")
     if stacked := mturk_slots.with_a_row_per_item(table, options):
         table = stacked
-        id_column = table.find("Input.id") or table.find("Input.item_id")
+        ids = table.found("Input.id", "Input.item_id")[:1]
     if options.vote_separator is None:
         table = _with_boxes_split(table)
 
     is_rejected = (table["AssignmentStatus"].str.to_lowercase() == "rejected") | table["Reject"].is_not_null()
-    return table, Layout(
-        tool="Mechanical Turk",
-        id=id_column,
-        annotator="WorkerId",
-        inputs=_columns(table, "Input."),
-        answers=_columns(table, "Answer."),
-        skip=pl.select(pl.when(is_rejected).then(pl.lit("rejected"))).to_series(),
-    )
+    reading, skip = Reading(id=ids, annotator="WorkerId"), reason_where(is_rejected, "rejected")
+    return Source(table, reading, _columns(table, "Input."), _columns(table, "Answer."), skip=skip, tool_made_ids=True)
 
 
 def _columns(table: Table, prefix: str) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 import polars as pl
 
 from uneven.io import names
+from uneven.io.doubts import Doubt
 from uneven.io.formats.table import Table, header_key
-from uneven.io.layouts.readings import ambiguous, flags
 from uneven.io.options import ReadOptions
 from uneven.support.console import log
 from uneven.support.errors import listing
@@ -50,15 +50,11 @@ def _stacked(table: Table, families: _Families, slots: list[int], inputs: list[s
         shared.frame.with_columns(table[family[slot]].alias(name) for name, family in families.items())
         for slot in slots
     ]
-    frame = pl.concat(parts)
-    numbers = pl.concat([table.numbers] * len(slots))
-    order = pl.DataFrame({"number": numbers}).with_row_index().sort("number", maintain_order=True)["index"]
-    frame, numbers = frame[order], numbers[order]
-
-    # The last HIT may have slots to spare.
-    is_filled = frame.select(pl.any_horizontal(pl.col(inputs).is_not_null())).to_series()
     typed = shared.typed | {name for name, family in families.items() if table.typed >= set(family.values())}
-    return replace(table, frame=frame.filter(is_filled), numbers=numbers.filter(is_filled), typed=typed)
+    stacked = replace(table, frame=pl.concat(parts), numbers=pl.concat([table.numbers] * len(slots)), typed=typed)
+    is_filled = pl.any_horizontal(pl.col(inputs).is_not_null())  # the last HIT may have slots to spare
+    positions = stacked.frame.select(pl.arg_where(is_filled)).to_series()
+    return stacked.rows_at(positions[(positions % len(table) * len(slots) + positions // len(table)).arg_sort()])
 
 
 def _families(table: Table, prefix: str) -> _Families:
@@ -92,9 +88,9 @@ def _check_is_no_pair(table: Table, inputs: _Families, answers: _Families) -> No
     first, second = (set(table.sample(column)) for column in family.values())
     says_nothing = header_key(name).removeprefix("answer_") in ("q", "question", "q_answer", "answer", "value")
     if says_nothing or (len(table) >= 10 and not first & second):
-        readings = [f"{flags('label', [name])}  (two items in a row)"]
-        readings += [f"{flags('text', pairs[0])} {flags('label', [each])}  (a pair)" for each in family.values()]
-        raise ambiguous(table, "a row could hold two items, or two questions about a pair.", readings)
+        as_pairs = [{"text": pairs[0], "label": [column]} for column in family.values()]
+        doubt = f"{table.name}: a row could hold two items, or two questions about a pair."
+        raise Doubt(doubt, [{"label": [name]}, *as_pairs])
 
 
 def _is_pair(columns: list[str]) -> bool:

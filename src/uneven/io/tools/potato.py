@@ -5,17 +5,16 @@ Version 1 writes `annotated_instances`, with `label_annotations` or columns `QUE
 """
 
 import re
-from collections import Counter, defaultdict
-from dataclasses import replace
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from uneven.data.reading import Reading
 from uneven.io.formats.table import Table
-from uneven.io.layouts.cells import SPANS
-from uneven.io.layouts.layout import Layout
 from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import sole_answer, wants_votes
-from uneven.support.errors import UnevenError
+from uneven.io.parsing.cells import SPANS
+from uneven.io.source import Source, reason_where
+from uneven.io.tools.questions import sole_answer
 
 _BOOKKEEPING = ("label_annotations", "labels", "span_annotations", "spans", "links", "behavioral_data")
 _FREE_TEXT = ("text_box", "free_response")
@@ -26,7 +25,8 @@ _OFF = ("", "false")
 _Form = dict[str, dict[str, Any]]
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
+    has_spans = any(map(_is_span_column, table.columns))
     if table.has("id", "label_annotations", "displayed_text") or table.has("instance_id", "label_annotations"):
         forms = table.mapped("label_annotations", _form)
     elif table.has("instance_id", "user_id", "labels", "spans"):
@@ -34,33 +34,24 @@ def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None
     elif separator := _separator(table):
         columns = [name for name in table.columns if separator in name]
         forms = _forms_in_columns(table, columns, separator)
-        spans = [name for name in columns if _is_span_column(name)]
-        if spans == columns and wants_votes(options):
-            raise UnevenError(f"{table.name}: {SPANS}")
         table = table.without(*columns)
     else:
         return None
-    has_spans = any(table[name].str.contains("start").any() for name in ("span_annotations", "spans"))
-    if has_spans and not any(forms) and wants_votes(options):
-        raise UnevenError(f"{table.name}: {SPANS}")
+    has_spans |= any(table[name].str.contains("start").any() for name in ("span_annotations", "spans"))
 
     id_column = "instance_id" if table.has("instance_id") else "id"
     # Pages of instructions, consent and surveys stand among the items, under their files' names.
-    is_item = ~table[id_column].str.ends_with(".html").fill_null(False)
-    left_out = Counter({"on pages before or after the items": int((~is_item).sum())})
-    forms = [form for form, keep in zip(forms, is_item, strict=True) if keep]
-    table = replace(table, frame=table.frame.filter(is_item), numbers=table.numbers.filter(is_item))
-
+    is_page = table[id_column].str.ends_with(".html").fill_null(False)
+    forms = [{} if skip else form for form, skip in zip(forms, is_page, strict=True)]
     table, answers = table.without(*_BOOKKEEPING).with_records(_answers(forms), "labels")
     annotator = table.find("user_id") or table.find("user")
     if annotator is None:  # each person also has a file of their own, in a folder with their name
         path, annotator = Path(table.name).absolute(), "user_id"
         person = path.parent.name if path.name.startswith("annotated_instances.") else path.stem
         table = table.with_values({annotator: [person] * len(table)})
-    text = ("displayed_text",) if table.has("displayed_text") else ()
-    return table, Layout(
-        tool="Potato", id=id_column, text=text, annotator=annotator, answers=answers, left_out=left_out
-    )
+    reading = Reading(id=(id_column,), texts=table.found("displayed_text"), annotator=annotator)
+    source = Source(table, reading, questions=answers, unsupported={"spans": SPANS} if has_spans else {})
+    return source.without_rows(reason_where(is_page, "on pages before or after the items"))
 
 
 def _separator(table: Table) -> str | None:

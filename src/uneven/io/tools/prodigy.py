@@ -6,110 +6,109 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data.reading import Reading
 from uneven.io.formats.table import Table, as_list
-from uneven.io.layouts.cells import SPANS, structure_of
-from uneven.io.layouts.layout import Layout
-from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import sole_answer
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.parsing.answers import REPEATED
+from uneven.io.parsing.cells import SPANS, structure_of
+from uneven.io.source import Source, reason_where
+from uneven.io.tools.questions import sole_answer, votes_under
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
 
 _MARKS = ("_task_hash", "_input_hash", "_view_id", "_session_id", "_annotator_id")
 _SPAN_VIEWS = "^(ner|spans|pos|dep|image|audio|relations)"
+_PERSON = "_annotator_id"
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     if not (table.has("answer") and any(map(table.has, _MARKS))):
         return None
-    if _marks_spans(table):
+    marks_spans = table["_view_id"].str.contains(_SPAN_VIEWS).any() or (table.has("spans") and not table.has("label"))
+    if table.has("image") or (marks_spans and not table.has("accept")):
         raise UnevenError(f"{table.name}: {SPANS}")
 
-    people = table["_annotator_id"].fill_null(table["_session_id"])
-    table = table.with_values({"_annotator_id": people.to_list()})
-    layout = Layout(tool="Prodigy", annotator="_annotator_id")
+    table = table.with_values({_PERSON: table[_PERSON].fill_null(table["_session_id"]).to_list()})
+    reviews = table["versions"].count() if options.label != (NONE,) else 0
+    if reviews:
+        table = _with_reviewed_answers(table)
     if table.has("accept"):
-        table, layout = _read_choices(table, layout)
+        source = _choices(table)
     elif table.has("text", "label") and options.task in ("tag", "tick"):
-        table, layout = _read_accepted_labels(table, layout, needs_every_label=options.task == "tick")
+        source = _accepted_labels(table, needs_every_label=options.task == "tick")
     else:
-        layout = _binary_layout(table, layout)
-    return table.without("options", "config", "tokens"), layout
+        source = _binary(table)
+    table, left_out = source.table.without("options", "config", "tokens"), {"reviewers' decisions": reviews}
+    source = replace(source, table=table, left_out={**source.left_out, **left_out}, tool_made_ids=True)
+    return source.with_roles(annotator=_PERSON)
 
 
-def _marks_spans(table: Table) -> bool:
-    if table.has("image"):
-        return True
-    if table.has("accept"):
-        return False
-    return bool(table["_view_id"].str.contains(_SPAN_VIEWS).any()) or (table.has("spans") and not table.has("label"))
+def _with_reviewed_answers(table: Table) -> Table:
+    """A review lists each distinct answer under `versions`, with the sessions that gave it. Each gets a row."""
+
+    def answers_in(versions: Any) -> list[dict[str, Any] | None]:
+        found = [each | {_PERSON: session} for each in as_list(versions or []) for session in each["sessions"]]
+        return list(found) or [None]
+
+    answers = [(row, each) for row, own in enumerate(table.mapped("versions", answers_in)) for each in own]
+    table = table.without("versions", "sessions", "_session_id").rows_at(pl.Series([row for row, _ in answers]))
+    for name in filter(table.has, (_PERSON, "answer", "accept")):
+        cells = zip(table.parsed(name), answers, strict=True)
+        table = table.with_values({name: [own if each is None else each.get(name) for own, (_, each) in cells]})
+    return table
 
 
-def _reasons_to_skip(table: Table, reasons: dict[str, str]) -> pl.Series:
-    return table["answer"].replace_strict(reasons, default=None, return_dtype=pl.String)
-
-
-def _binary_layout(table: Table, layout: Layout) -> Layout:
+def _binary(table: Table) -> Source:
     """The classes are `accept` and `reject`. Where several labels were asked about, an item is a text and a label."""
-    asks_about_several = table.has("text") and table["label"].n_unique() > 1
-    if asks_about_several:
+    reading = Reading(id=table.found("_task_hash"), answers=votes_under("answer"))
+    if table.has("text") and table["label"].n_unique() > 1:
         log.info("An item of %s is a text with a label. For each text's accepted labels, add --task tag.", table.name)
-    return replace(
-        layout,
-        text=("text", "label") if asks_about_several else (),
-        label=("answer",),
-        id=table.find("_task_hash"),
-        skip=_reasons_to_skip(table, {"ignore": "ignored"}),
-    )
+        reading = reading.but(texts=("text", "label"))
+    return Source(table, reading, skip=reason_where(table["answer"] == "ignore", "ignored"))
 
 
-def _read_choices(table: Table, layout: Layout) -> tuple[Table, Layout]:
-    picks = table.mapped("accept", _picked)
+def _choices(table: Table) -> Source:
+    def picked(cell: Any) -> list[Any] | None:
+        cell = structure_of(cell) if isinstance(cell, str) else cell
+        return None if cell is None else sole_answer([cell] if isinstance(cell, str) else as_list(cell))
+
+    cells = table.mapped("accept", picked)
     allows_several = table["config"].str.contains(r"choice_style\W+multiple").any()
-    has_several = any(len(labels) > 1 for labels in picks if labels)
-
-    skip = _reasons_to_skip(table, {"ignore": "ignored", "reject": "rejected"})
-    is_binary = table["accept"].is_null() & table["label"].is_not_null()
-    skip = skip.fill_null(pl.select(pl.when(is_binary).then(pl.lit("to a yes-or-no question"))).to_series())
-    cells = [None if labels is None else sole_answer(labels) for labels in picks]
-    return table.with_values({"accept": cells}), replace(
-        layout,
-        label=("accept",),
-        id=table.find("_input_hash") or table.find("_task_hash"),
-        task="tick" if allows_several and has_several else None,
-        skip=skip,
+    reading = Reading(
+        id=table.found("_input_hash") or table.found("_task_hash"),
+        answers=votes_under("accept"),
+        task="tick" if allows_several and any(len(cell[0]) > 1 for cell in cells if cell) else None,
     )
+    skip = table["answer"].replace_strict(
+        {"ignore": "ignored", "reject": "rejected"}, default=None, return_dtype=pl.String
+    )
+    skip = skip.fill_null(
+        reason_where(table["accept"].is_null() & table["label"].is_not_null(), "to a yes-or-no question")
+    )
+    return Source(table.with_values({"accept": cells}), reading, skip=skip)
 
 
-def _picked(cell: Any) -> list[Any] | None:
-    if isinstance(cell, str):
-        cell = structure_of(cell)
-    if cell is None:
-        return None
-    return [cell] if isinstance(cell, str) else as_list(cell)
-
-
-def _read_accepted_labels(table: Table, layout: Layout, *, needs_every_label: bool) -> tuple[Table, Layout]:
+def _accepted_labels(table: Table, *, needs_every_label: bool) -> Source:
     """Turn a question per label into one answer per person and text: the labels that they accepted."""
     left_out: Counter[str] = Counter()
-    verdicts: dict[tuple[str, str, str], dict[str, bool]] = defaultdict(dict)
+    verdicts: dict[tuple[str, ...], dict[str, bool]] = defaultdict(dict)
     last_rows = {}
-    columns = (table[name] for name in ("_input_hash", "text", "_annotator_id", "label", "answer"))
-    for row, (input_hash, text, person, label, answer) in enumerate(zip(*columns, strict=True)):
+    columns = (table[name] for name in ("label", "answer", "_input_hash", "text", _PERSON))
+    for row, (label, answer, *key) in enumerate(zip(*columns, strict=True)):
         if answer not in ("accept", "reject"):
             left_out["ignored"] += 1
             continue
-        key = (input_hash, text, person)
-        left_out["answered again by the same person"] += label in verdicts[key]
-        verdicts[key][label] = answer == "accept"
-        last_rows[key] = row
+        left_out[REPEATED] += label in verdicts[tuple(key)]
+        verdicts[tuple(key)][label] = answer == "accept"
+        last_rows[tuple(key)] = row
 
     every_label = set(table["label"].drop_nulls())
     cells: list[Any] = [None] * len(table)
-    for key, accepts in verdicts.items():
+    for row, accepts in zip(last_rows.values(), verdicts.values(), strict=True):
         # An empty box means no, which cannot be said of a label that the person was never shown.
         if needs_every_label and not every_label <= set(accepts):
             left_out["by people who were not asked about every label of that text"] += len(accepts)
         else:
-            cells[last_rows[key]] = sole_answer(label for label, is_accepted in accepts.items() if is_accepted)
+            cells[row] = sole_answer(label for label, is_accepted in accepts.items() if is_accepted)
     table = table.without("label", "_task_hash").with_values({"answer": cells})
-    return table, replace(layout, label=("answer",), id=table.find("_input_hash"), left_out=left_out)
+    return Source(table, Reading(id=table.found("_input_hash"), answers=votes_under("answer")), left_out=left_out)

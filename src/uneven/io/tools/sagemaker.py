@@ -8,20 +8,19 @@ JOB/annotations/consolidated-annotation/consolidation-request/iteration-1/*.json
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from uneven.data.reading import Reading
 from uneven.io.formats.sources import whole_table
 from uneven.io.formats.table import Table, as_list
-from uneven.io.layouts.cells import SPANS
-from uneven.io.layouts.layout import Layout
-from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import answer_by, point_out_merged_labels, sole_answer, wants_votes
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.parsing.cells import SPANS
+from uneven.io.source import Source
+from uneven.io.tools.questions import answer_by, sole_answer
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, counted
+from uneven.support.errors import UnevenError
 
-_NAME = "SageMaker Ground Truth"
 _METADATA = "-metadata"
 _RESPONSES = "worker-response"  # the folder, and the column that its files' contents are put in
 
@@ -29,7 +28,7 @@ _RESPONSES = "worker-response"  # the folder, and the column that its files' con
 _Answers = dict[str, list[dict[str, Any]]]
 
 
-def recognise(table: Table, options: ReadOptions) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     if table.has("datasetObjectId", "dataObject", "annotations"):
         return _read_consolidation_request(table)
     if _jobs(table):
@@ -84,7 +83,7 @@ def _by_line(responses: Iterable[Table], manifest: Table) -> list[list[dict[str,
     return lines
 
 
-def _read_manifest(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
+def _read_manifest(table: Table, options: ReadOptions) -> Source:
     jobs = _jobs(table)
     own = (*jobs, *(job + _METADATA for job in jobs), _RESPONSES)
     inputs = tuple(name for name in table.columns if name not in own)
@@ -93,16 +92,12 @@ def _read_manifest(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
             f"{table.name} points to its items in S3, under 'source-ref'. uneven learns from texts, not images or "
             "files: put each line's text under 'source'."
         )
-    layout = Layout(tool=_NAME, inputs=inputs)
-    if table.has("source") and not table.has("text"):
-        layout = replace(layout, text=("source",))
-
-    if not wants_votes(options):
-        return table.without(_RESPONSES), layout
+    reading = Reading(texts=() if table.has("text") else table.found("source"))
+    if options.label == (NONE,):
+        return Source(table.without(_RESPONSES), reading, inputs)
 
     left_out: Counter[str] = Counter()
     columns: dict[str, list[Any]] = {}
-    merged = []
     for job in jobs:
         if job == jobs[-1] and table.has(_RESPONSES):
             columns |= _question_columns(table.mapped(_RESPONSES, _answers_of), job)
@@ -111,15 +106,17 @@ def _read_manifest(table: Table, options: ReadOptions) -> tuple[Table, Layout]:
             columns |= _question_columns(answers, job)
         else:
             columns[job] = _merged_labels(table, job, left_out)
-            merged.append(job)
-    if merged:
-        remedy = f"For every vote, download the job's whole folder, with annotations/{_RESPONSES}."
-        point_out_merged_labels(table, merged, remedy)
+            remedy = f"For every vote, download the job's whole folder, with annotations/{_RESPONSES}."
+            log.warning(
+                "%s has one merged label per item for %r, which counts as one vote. %s", table.name, job, remedy
+            )
     if table.has(_RESPONSES):
-        _point_out_lines_without_responses(table, jobs[-1], left_out)
+        by_people = table[jobs[-1] + _METADATA].filter(table[_RESPONSES] == "[]").str.contains(r'annotated":\s*"yes"')
+        left_out["labelled by a model"] += int((~by_people).sum())
+        left_out["merged labels without the workers' answers"] += int(by_people.sum())
     if all(table[job + _METADATA].str.contains("-multilabel").any() for job in jobs):
-        layout = replace(layout, task="tick")
-    return table.without(*own).with_values(columns), replace(layout, answers=tuple(columns), left_out=left_out)
+        reading = reading.but(task="tick")
+    return Source(table.without(*own).with_values(columns), reading, inputs, tuple(columns), left_out=left_out)
 
 
 def _merged_labels(table: Table, job: str, left_out: Counter[str]) -> list[Any]:
@@ -146,22 +143,12 @@ def _merged_labels(table: Table, job: str, left_out: Counter[str]) -> list[Any]:
     return table.mapped(job + _METADATA, labels_in)
 
 
-def _point_out_lines_without_responses(table: Table, job: str, left_out: Counter[str]) -> None:
-    is_unanswered = table[_RESPONSES] == "[]"
-    is_by_people = table[job + _METADATA].str.contains(r'"human-annotated":\s*"yes"')
-    left_out["labelled by a model"] += int((is_unanswered & ~is_by_people).sum())
-    if not is_unanswered.all() and (missing := int((is_unanswered & is_by_people).sum())):
-        log.warning(
-            "Found no workers' answers for %s of %s that people labelled.", counted(missing, "line"), table.name
-        )
-
-
-def _read_consolidation_request(table: Table) -> tuple[Table, Layout]:
+def _read_consolidation_request(table: Table) -> Source:
     """An item's number is its line in the manifest, which has no ids, so the text alone joins the two."""
     texts = table.mapped("dataObject", _text_of)
     columns = _question_columns(table.mapped("annotations", _answers_of), "label")
     table = table.without("datasetObjectId", "dataObject", "annotations").with_values({"source": texts, **columns})
-    return table, Layout(tool=_NAME, text=("source",), answers=tuple(columns))
+    return Source(table, Reading(texts=("source",)), questions=tuple(columns))
 
 
 def _text_of(item: dict[str, Any]) -> str:

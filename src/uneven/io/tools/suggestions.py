@@ -1,63 +1,42 @@
 """What a model suggested inside a labelling tool. Named with `--machine`, it becomes a column like any machine's."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
 
-from uneven.io.formats.table import Table, header_key
-from uneven.io.options import ReadOptions
-from uneven.io.tools.questions import wants_votes
+from uneven.io.formats.table import header_key
+from uneven.io.options import NONE, ReadOptions
+from uneven.io.source import Source, Suggestion
 from uneven.support.errors import UnevenError, listing, quoted
 
 ANY_MODEL = ("predictions", "prediction", "suggestions", "suggestion")
 
 
-class Suggestion(NamedTuple):
-    question: str
-    value: Any
-    score: Any
-    model: str | None
-
-
-def with_named_suggestions(
-    table: Table, by_row: Sequence[Sequence[Suggestion]], voted: Collection[str], options: ReadOptions
-) -> tuple[Table, int]:
-    """Each row's suggestions come oldest first, and `voted` has the questions that people answered.
-
-    Also returns how many of the suggestions no machine took.
-    """
-    taken, suggested = 0, sum(map(len, by_row))
-    if voted and wants_votes(options):
-        by_row = [[each for each in row if each.question in voted] for row in by_row]
+def with_named_machines(source: Source, options: ReadOptions) -> Source:
+    """Only suggestions for the question that is read count."""
+    table, taken = source.table, 0
+    asked = () if options.label == (NONE,) else options.label or source.questions or ()
+    keys = {header_key(name.removeprefix("responses.")) for name in asked}
     for name in options.machine:
-        own = _of_one_question(
-            table, [[each for each in row if _is_called(each, name)] for row in by_row], name, options
-        )
-        if any(own):
-            latest = [row[-1] if row else Suggestion("", None, None, None) for row in own]
+        own = [
+            [each for each in row if _is_called(each, name) and (not keys or header_key(each.question) in keys)]
+            for row in source.suggestions
+        ]
+        questions = list(dict.fromkeys(each.question for row in own for each in row))
+        if len(questions) > 1 and not keys:
+            raise UnevenError(
+                f"{table.name}: {quoted(name)} answers the questions {listing(questions)}. "
+                f"Name one, as in --machine {questions[0]}.suggestion."
+            )
+        if questions:
+            latest = [row[-1] if row else Suggestion("", None) for row in own]
             scores = [each.score if isinstance(each.score, int | float) else None for each in latest]
-            columns = {name: [each.value for each in latest]}
+            table = table.with_values({name: [each.value for each in latest]})
             if all(0 <= score <= 1 for score in scores if score is not None):  # a score may be any number
-                columns[f"{name}_confidence"] = scores
-            table = table.with_values(columns)
+                table = table.with_values({f"{name}_confidence": scores})
             taken += sum(map(bool, own))
-    return table, max(0, suggested - taken)
+    unused = max(0, sum(map(len, source.suggestions)) - taken)
+    return replace(source, table=table, left_out={**source.left_out, "model suggestions": unused})
 
 
 def _is_called(suggestion: Suggestion, name: str) -> bool:
     names = (*ANY_MODEL, f"{suggestion.question}.suggestion", suggestion.model or ANY_MODEL[0])
     return header_key(name) in map(header_key, names)
-
-
-def _of_one_question(
-    table: Table, by_row: list[list[Suggestion]], name: str, options: ReadOptions
-) -> list[list[Suggestion]]:
-    questions = list(dict.fromkeys(each.question for row in by_row for each in row))
-    named = [header_key(label.removesuffix(".responses")) for label in options.label]
-    if named and wants_votes(options):
-        return [[each for each in row if header_key(each.question) in named] for row in by_row]
-    if len(questions) > 1:
-        raise UnevenError(
-            f"{table.name}: {quoted(name)} answers the questions {listing(questions)}. "
-            f"Name one, as in --machine {questions[0]}.suggestion."
-        )
-    return by_row

@@ -4,65 +4,64 @@ import re
 from dataclasses import replace
 from itertools import count, takewhile
 
+from uneven.data import draws
 from uneven.data.items import text_column_name
+from uneven.data.reading import Reading
 from uneven.io.formats.spreadsheets import unguarded
 from uneven.io.formats.table import Table
-from uneven.io.layouts.layout import Layout
+from uneven.io.options import ReadOptions
+from uneven.io.source import Source
+from uneven.io.tools.questions import votes_under
 from uneven.support.console import log
-from uneven.support.errors import quoted
 
-NAME = "a work list"
 WANTED = "votes_wanted"
+DRAWS = frozenset(draws.COLUMNS.values())  # how `plan` came by each item; they stay with the item
 ITEM_ID = "item_id"  # the JSON form's name for `id`, since Label Studio numbers its tasks under that
 
 # Mechanical Turk and Toloka put a prefix before the names of the columns that they were given.
 INPUT_PREFIX = re.compile(r"^(Input\.|INPUT:|data\.|metadata\.|meta\.)")
 
 
-def recognise(table: Table) -> tuple[Table, Layout] | None:
+def flatten(table: Table, options: ReadOptions) -> Source | None:
     if table.columns in (["data"], ["data", "meta"]) and table["data"].str.contains(f'"{WANTED}"').all():
         table = table.without("meta").unnested("data")[0]
-    id_column = table.find(ITEM_ID) or table.find("id")
-    wanted = table.find(WANTED)
+    id_column, wanted = table.find(ITEM_ID) or table.find("id"), table.find(WANTED)
     if not (id_column and wanted and table.has("text")):
         return None
-
-    table = table.without(wanted)
-    layout = Layout(tool=NAME, id=id_column, text=_text_columns(table), from_work_list=True)
-    others = [column for column in table.columns if column not in layout.used]
-    if others == ["votes"]:
-        return table, replace(layout, label=("votes",), is_fixed=True)
-    # The votes may be in columns that the user added.
-    if not table["votes"].count():
+    table, reading = table.without(wanted), Reading(id=(id_column,), texts=_text_columns(table))
+    if set(table.columns) - {*DRAWS, *reading.roles()} == {"votes"}:
+        reading = reading.but(answers=votes_under("votes"))
+    elif not table["votes"].count():  # the votes may be in columns that the user added
         table = table.without("votes")
-    return table, layout
+    return Source(table, reading, from_work_list=True)
 
 
-def restore_items(table: Table, layout: Layout) -> tuple[Table, Layout]:
+def with_items_restored(source: Source) -> Source:
     """If an export began as a work list, give its items the ids and texts that they had there."""
-    table = _with_metadata_opened(table)
+    table, reading = _with_metadata_opened(source.table), source.reading
     wanted = next((column for column in table.columns if INPUT_PREFIX.sub("", column) == WANTED), None)
     if wanted is None:
-        return table, layout
+        return source
     prefix = wanted.removesuffix(WANTED)
-    text = _text_columns(table, prefix)
+    texts, votes = _text_columns(table, prefix), prefix + "votes"
+    if table.has(votes):  # it began as CSV
+        table = replace(table, frame=table.frame.with_columns(unguarded(table[column]) for column in texts))
+    if votes not in (*reading.answer_columns, *(source.questions or ())):
+        if table.sample(votes):
+            log.warning(
+                "Not reading %r in %s. To count those earlier votes, give the work list too.", votes, table.name
+            )
+        table = table.without(votes)
+    table = table.without(wanted)
+    table = table.renamed({prefix + name: name for name in DRAWS if not table.has(name)})
 
-    began_as_csv = table.has(prefix + "votes")
-    if began_as_csv:
-        table = replace(table, frame=table.frame.with_columns(unguarded(table[column]) for column in text))
-    spent = [wanted]
-    if began_as_csv and prefix + "votes" not in (*layout.label, *(layout.answers or ())):
-        _point_out_earlier_votes(table, prefix + "votes")
-        spent.append(prefix + "votes")
-    table = table.without(*spent)
-
-    layout = replace(layout, from_work_list=True)
-    if layout.inputs is not None:
-        layout = replace(layout, inputs=tuple(filter(table.has, layout.inputs)))
-    if not set(layout.text) <= set(text):  # the tool made several items of each row, as Prodigy does per label
-        return table, layout
-    id_names = (prefix + ITEM_ID, "data.id", "metadata.id", "meta.id", prefix + "id")
-    return table, replace(layout, id=next(filter(table.has, id_names), layout.id), text=text)
+    inputs = source.inputs and tuple(filter(table.has, source.inputs))
+    source = replace(source, table=table, inputs=inputs, from_work_list=True)
+    if not set(reading.texts) <= set(texts):  # the tool made several items of each row, as Prodigy does per label
+        return source
+    ids = tuple(filter(table.has, (prefix + ITEM_ID, "data.id", "metadata.id", "meta.id", prefix + "id")))[:1]
+    source = source.with_roles(id=ids or reading.id, texts=texts)
+    return replace(source, tool_made_ids=ids != (ITEM_ID,))
 
 
 def _text_columns(table: Table, prefix: str = "") -> tuple[str, ...]:
@@ -71,18 +70,7 @@ def _text_columns(table: Table, prefix: str = "") -> tuple[str, ...]:
 
 def _with_metadata_opened(table: Table) -> Table:
     """Prodigy and Argilla keep the columns that they do not show in an object."""
-    for column in ("meta", "metadata"):
-        cells = table.parsed(column) if table.has(column) else []
-        if cells and all(isinstance(cell, dict) and WANTED in cell for cell in cells):
+    for column in filter(table.has, ("meta", "metadata")):
+        if all(isinstance(cell, dict) and WANTED in cell for cell in table.parsed(column)):
             return table.unnested(column)[0]
     return table
-
-
-def _point_out_earlier_votes(table: Table, column: str) -> None:
-    if table.sample(column):
-        log.warning(
-            "The column %s of %s was filled in before the work list went into the tool, and is not read. "
-            "To count those votes, give the work list as one more file.",
-            quoted(column),
-            table.name,
-        )

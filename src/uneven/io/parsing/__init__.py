@@ -1,0 +1,1 @@
+"""The steps of `apply`. They do what a reading says, and guess nothing."""
