@@ -1,10 +1,10 @@
 """Whether each promise holds, how often it is withheld, and how much is still decided.
 
-    python benchmarks/promises.py DATA [bound] [inspect] [scores] [plans] [--draws 200] [--cell NAME]
+    python benchmarks/promises.py DATA [bound] [inspect] [scores] [systems] [plans] [--draws 200] [--cell NAME]
 
 The population is ChaosNLI's SNLI part: an item's 100 votes are its crowd, and its published RoBERTa predictions are the
 model. Each draw takes items from it and a few votes for each. A promise is broken in a cell if it fails more often
-than it allows, by more than simulation error. `plans` is on tweets, with the real planner.
+than it allows, by more than simulation error. `systems` is on SummEval and Arena, and `plans` on tweets.
 """
 
 import argparse
@@ -38,6 +38,10 @@ ALLOWED = {
     "accuracy": 0.07,
     "difference": 0.07,
     "plan": 0.1,
+    "system": 0.07,
+    "gap": 0.07,
+    "ranks": 0.05,
+    "best": 0.05,
 }
 
 
@@ -196,6 +200,30 @@ def scores(world, rng, count):
             yield name, not low <= truths[name] <= high if found.has_verdict else None, high - low
 
 
+def systems(study, count):
+    """The intervals cover what all the votes give, all ranks hold together, and so does a verdict."""
+    truth = study.truth()
+    ranks = {name: 1 + sum(other > score for other in truth.values()) for name, score in truth.items()}
+    for seed in range(count):
+        found = uneven.compare(study.draw(np.random.default_rng(seed)), system=study.system)
+        for name, each in found.systems.items():
+            yield "system", not each.low <= truth[name] <= each.high, each.high - each.low
+        for gap in found.differences:
+            yield "gap", not gap.low <= truth[gap.first] - truth[gap.second] <= gap.high, gap.high - gap.low
+        ranges = {name: range(each.rank_low, each.rank_high + 1) for name, each in found.systems.items()}
+        yield "ranks", any(ranks[name] not in ranges[name] for name in ranks), np.mean(list(map(len, ranges.values())))
+        yield "best", found.best and ranks[found.best] > 1, np.nan
+
+
+def studies(folder):
+    from systems import QUESTIONS, arena, summeval
+
+    for judge in (None, "random", "biased"):
+        for question in QUESTIONS:
+            yield f"{question}, {judge or 'real'} judges", summeval(folder, question, judge)
+        yield f"Arena, {judge or 'real'} judges", arena(folder, judge)
+
+
 def plans(folder, pilot_votes, count):
     """The interval for the score after a round, and the corpus's shares from the items that it leaves voted."""
     import planning
@@ -265,13 +293,16 @@ CHECKS = {"bound": bound, "inspect": inspect, "scores": scores}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=[*CHECKS, "plans"])
+    parser.add_argument("names", nargs="*", default=[*CHECKS, "systems", "plans"])
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--cell", action="append", choices=CELLS)
     options = parser.parse_args()
     logging.getLogger("uneven").setLevel(logging.ERROR)
     population, met = chaosnli(options.data), []
     for name in options.names:
+        if name == "systems":
+            met += [report(title, systems(study, options.draws)) for title, study in studies(options.data)]
+            continue
         if name == "plans":
             for votes in (150, 800):
                 met.append(report(f"a pilot of {votes} votes", plans(options.data, votes, options.draws // 5)))

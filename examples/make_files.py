@@ -5,6 +5,7 @@ licence). Some of the words are offensive. The lexicon does not say who rated wh
 
 - The annotators' names and teams. Team `night` is shifted one step down the scale, and `guesser` answers at random.
 - The column `llm`. It is one more person's rating, with half of the neutral ones turned positive.
+- The systems `alpha`, `beta` and `gamma`, as if they had been asked for kind words. Their judge adds 2 for `gamma`.
 """
 
 import json
@@ -67,6 +68,18 @@ def with_llm(words, voted):
     return pl.DataFrame([row | {"llm": answers[row["id"] - 1]} for row in rows])
 
 
+def rated_systems(words):
+    own = random.Random(0)
+    rows = []
+    for system, kindness in {"alpha": 0.45, "beta": 0.25, "gamma": 0.15}.items():
+        weights = [2 ** (kindness * sum(ratings) / 10) for _, ratings in words]
+        for at, (word, ratings) in enumerate(own.choices(words, weights, k=400)):
+            votes = ";".join(map(str, ratings[:3])) if at < 80 else None
+            judge = min(4, ratings[-1] + 2 * (system == "gamma"))
+            rows.append({"id": f"{system}-{at}", "system": system, "text": word, "votes": votes, "judge": judge})
+    return pl.DataFrame(rows)
+
+
 def main():
     words = read_lexicon()
     test, bound, known, new = words[:300], words[300:900], words[900:1500], words[1500:]
@@ -79,6 +92,7 @@ def main():
     teams = ["night" if person in NIGHT_TEAM else "day" for person in PEOPLE]
     pl.DataFrame({"annotator": PEOPLE, "team": teams}).write_csv("people.csv")
     with_llm(known + new, voted=200).write_csv("with-llm.csv")
+    rated_systems(words).write_csv("systems.csv")
 
 
 if __name__ == "__main__":

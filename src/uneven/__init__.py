@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from uneven.api.calibrating import calibrate as calibrate
     from uneven.api.classifier import Classifier as Classifier
     from uneven.api.classifier import load as load
+    from uneven.api.comparing import compare as compare
     from uneven.api.evaluation import evaluate as evaluate
     from uneven.api.inspection import inspect as inspect
     from uneven.api.planning import plan as plan
@@ -29,6 +30,7 @@ _HOMES = {
     "Settings": "training.settings",
     "UnevenError": "support.errors",
     "calibrate": "api.calibrating",
+    "compare": "api.comparing",
     "distil": "api.shipping",
     "evaluate": "api.evaluation",
     "export": "api.shipping",

@@ -22,6 +22,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
 from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
+from uneven.analysis.systems import results as systems
 from uneven.api import shipping
 from uneven.cli import app
 from uneven.data import splits
@@ -43,7 +44,7 @@ MEMBERS = {
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
-RESULTS += (boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound)
+RESULTS += (systems, boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -1,4 +1,4 @@
-"""The results of `inspect`, `evaluate` and `plan` as users get them: with plots, a report and a view for notebooks."""
+"""The results of the commands as users get them: with plots, a report and a view for notebooks."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from uneven.analysis import inspection
+from uneven.analysis.systems import results as systems
 from uneven.io import review_list, saved_readings
 from uneven.io.writers import work_list
 from uneven.planning import results as plans
-from uneven.report import box_tables, page, plan_tables, summaries, tables
+from uneven.report import box_tables, page, plan_tables, summaries, system_tables, tables
 from uneven.scoring import results as scores
 from uneven.scoring.baselines import PRIOR
 from uneven.support.display import Shown, plain_fields
@@ -95,6 +96,22 @@ class Evaluation(Reported, scores.Evaluation):
 
     def _repr_html_(self) -> str:
         return _for_notebook(summaries.of_evaluation(self), [tables.score_grid(self, intervals=True)], self.cautions)
+
+
+class SystemComparison(Reported, systems.SystemComparison):
+    def summary(self) -> str:
+        return system_tables.verdict(self)
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per system, the best first."""
+        rows = [
+            {"system": name} | asdict(each) | {f"from {judge}": value for judge, value in each.from_machines.items()}
+            for name, each in self.systems.items()
+        ]
+        return pl.DataFrame([{key: row[key] for key in row if key != "from_machines"} for row in rows])
+
+    def _repr_html_(self) -> str:
+        return _for_notebook([self.summary(), *system_tables.remarks(self)], [system_tables.system_grid(self)])
 
 
 class Plan(Reported, plans.Plan):

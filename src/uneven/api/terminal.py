@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from uneven.api.results import Evaluation, Inspection, Plan
-from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, tables
+from uneven.api.results import Evaluation, Inspection, Plan, SystemComparison
+from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, system_tables, tables
 from uneven.support.errors import counted, listing
 
 Parts = Iterator[str | tables.Grid]
 
-_ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN = 15, 5, 5
+_ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
 
 
 def of_inspection(found: Inspection) -> Parts:
@@ -50,6 +50,13 @@ def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:
     yield tables.difference_grid(evaluation)
     yield from tables.breakdown_grids(evaluation, details=details)
     yield from tables.column_grids(evaluation)
+
+
+def of_comparison(found: SystemComparison) -> Parts:
+    yield system_tables.verdict(found)
+    yield from (system_tables.system_grid(found), system_tables.difference_grid(found, _RIVALS_SHOWN))
+    if remarks := system_tables.remarks(found):
+        yield from ("", *remarks)
 
 
 def of_plan(plan: Plan) -> Parts:

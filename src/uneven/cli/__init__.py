@@ -10,6 +10,7 @@ import typer
 
 import uneven
 from uneven.cli import (
+    compare_command,
     demo,
     evaluate_command,
     inspect_command,
@@ -33,6 +34,7 @@ for command in (
     model_commands.train,
     predict_command.predict,
     evaluate_command.evaluate,
+    compare_command.compare,
     model_commands.calibrate,
     plan_command.plan,
     send_command.send,

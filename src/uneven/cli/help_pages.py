@@ -6,13 +6,14 @@ from typer.core import TyperCommand
 
 from uneven.cli.options import SECTIONS
 
-_FIRST = {"train": ("output", "effort", "text", "label", "machine")}
+_FIRST = {"train": ("output", "effort", "text", "label", "machine"), "compare": ("system", "score", "machine", "group")}
 _EXAMPLES = {
     "inspect": "votes.csv --report votes.html",
     "split": "votes.csv -o parts --test 500",
     "train": "votes.csv unlabelled.txt -o model --effort quick",
     "predict": "model new.txt -o predictions.csv",
     "evaluate": "test.csv --model model --report scores.html",
+    "compare": "ratings.csv --system model --machine llm",
     "calibrate": "model new-votes.csv --max-error 0.05 -o bounded",
     "plan": "votes.csv unlabelled.txt --budget 500 -o todo.csv",
     "distil": "model votes.csv unlabelled.txt -o small",

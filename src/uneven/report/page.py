@@ -10,9 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from uneven.analysis.inspection import Inspection
+from uneven.analysis.systems.results import SystemComparison
 from uneven.data.annotations import Annotations
 from uneven.planning.results import Plan
-from uneven.report import box_tables, item_rows, machine_tables, people_tables, plan_tables, summaries, tables
+from uneven.report import (
+    box_tables,
+    item_rows,
+    machine_tables,
+    people_tables,
+    plan_tables,
+    summaries,
+    system_tables,
+    tables,
+)
 from uneven.scoring import baselines
 from uneven.scoring.results import Evaluation, Scored
 from uneven.support.console import log, printable
@@ -31,7 +41,12 @@ def check_target(path: Path, *, force: bool) -> None:
 
 
 def write(
-    result: Inspection | Evaluation | Plan, source: Any, sources: Sequence[str], path: Path, *, force: bool
+    result: Inspection | Evaluation | SystemComparison | Plan,
+    source: Any,
+    sources: Sequence[str],
+    path: Path,
+    *,
+    force: bool,
 ) -> None:
     """`source` is what the result was worked out from, and `sources` names the files."""
     from uneven.report import pictures, plots
@@ -40,6 +55,8 @@ def write(
         template, values = "inspection.html", _of_inspection(result, source)
     elif isinstance(result, Evaluation):
         template, values = "evaluation.html", _of_evaluation(result, source)
+    elif isinstance(result, SystemComparison):
+        template, values = "comparison.html", _of_comparison(result)
     else:
         template, values = "plan.html", _of_plan(result)
     drawn = {name: plots.as_data_url(draw) for name, draw in pictures.drawings(result, source).items()}
@@ -101,6 +118,16 @@ def _of_evaluation(evaluation: Evaluation, scored: Scored) -> dict[str, Any]:
         "glossary": f"scores-{TASKS[evaluation.task].output_kind}.html",
         "single_votes": tables.vote_grid(evaluation),
         "listing": item_rows.worst_misses_first(scored.data, scored.predictions),
+    }
+
+
+def _of_comparison(found: SystemComparison) -> dict[str, Any]:
+    return {
+        "cautions": (),
+        "summary": [system_tables.verdict(found), *system_tables.remarks(found)],
+        "systems": system_tables.system_grid(found),
+        "differences": system_tables.difference_grid(found, _MOST_ROWS),
+        "listing": None,
     }
 
 

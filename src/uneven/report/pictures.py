@@ -7,9 +7,10 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from uneven.analysis.inspection import Inspection
+from uneven.analysis.systems.results import SystemComparison
 from uneven.data.annotations import Annotations
 from uneven.planning.results import Plan
-from uneven.report import people_tables, plots
+from uneven.report import people_tables, plots, system_tables
 from uneven.report.tables import SCORE_NAMES
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.distributions import entropy_histogram
@@ -20,11 +21,16 @@ from uneven.tasks import TASKS
 Drawings = dict[str, Callable[[Axes], None]]
 
 
-def drawings(result: Inspection | Evaluation | Plan, source: Any) -> Drawings:
+def drawings(result: Inspection | Evaluation | SystemComparison | Plan, source: Any) -> Drawings:
     if isinstance(result, Inspection):
         return _of_inspection(result, source)
     if isinstance(result, Evaluation):
         return _of_evaluation(result, source)
+    if isinstance(result, SystemComparison):
+        return {
+            "scores": partial(plots.draw_systems, systems=result.systems, measure=system_tables.measure(result)),
+            "ranks": partial(plots.draw_ranks, systems=result.systems),
+        }
     if not (result.now and result.budget):
         return {}
     return {"budget": partial(plots.draw_plan, plan=result, score=SCORE_NAMES[result.score_name])}

@@ -11,8 +11,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from uneven.analysis.groups import ON_THE_SCALE, Group
+from uneven.analysis.systems.results import System
 from uneven.data.types import Floats
 from uneven.planning.results import Plan
 
@@ -22,6 +24,7 @@ COLOURS += ("#332288", "#999933", "#882255", "#44aa99")
 PEOPLE = "#8a8f98"
 
 _LONGEST_NAME = 32
+_MOST_SYSTEMS, _INCHES_PER_SYSTEM = 40, 0.2
 _MOST_GROUPS, _ROW_HEIGHT = 10, 0.7
 _STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={[colour[1:] for colour in COLOURS]})",
@@ -150,6 +153,33 @@ def _name_groups(axes: Axes, groups: Sequence[Any]) -> None:
 
 def _legend_above(axes: Axes, marks: Sequence[Any], names: Sequence[str]) -> None:
     axes.legend(marks, list(map(_short, names)), loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
+
+
+def draw_systems(axes: Axes, systems: Mapping[str, System], measure: str) -> None:
+    shown = _name_systems(axes, systems)
+    figures = np.array([(each.estimate, each.low, each.high, each.from_votes) for each in shown], dtype=float)
+    (estimates, lows, highs, alone), rows = figures.T, np.arange(len(shown))
+    axes.hlines(rows, lows, highs, color=COLOURS[0])
+    marks = axes.plot(alone, rows, "|", color=PEOPLE) + axes.plot(estimates, rows, "o", color=COLOURS[0], markersize=4)
+    axes.set(xlabel=measure)
+    _legend_above(axes, marks[::-1], ["estimate", "votes alone"])
+
+
+def draw_ranks(axes: Axes, systems: Mapping[str, System]) -> None:
+    shown = _name_systems(axes, {name: each for name, each in systems.items() if not each.is_guess})
+    best, worst = np.array([(each.rank_low, each.rank_high) for each in shown], dtype=float).T
+    axes.barh(range(len(shown)), worst - best + 0.8, _ROW_HEIGHT, best - 0.4)
+    axes.set(xlabel="possible ranks")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _name_systems(axes: Axes, systems: Mapping[str, System]) -> list[System]:
+    names = list(systems)[:_MOST_SYSTEMS]
+    axes.set_yticks(range(len(names)), [_short(name) + " (a guess)" * systems[name].is_guess for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    if isinstance(figure := axes.figure, Figure):
+        figure.set_figheight(1.2 + _INCHES_PER_SYSTEM * len(names))
+    return [systems[name] for name in names]
 
 
 def draw_plan(axes: Axes, plan: Plan, score: str) -> None:

@@ -96,24 +96,32 @@ def standard_error(values: Floats, clusters: Ints) -> float:
     return float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / len(values))
 
 
-def mean_interval(values: Floats, clusters: Ints, limits: Interval, other_variance: float = 0.0) -> Interval:
+def mean_interval(
+    values: Floats,
+    clusters: Ints,
+    limits: Interval,
+    other_variance: float = 0.0,
+    *,
+    tail: float = 0.025,
+    unseen: float = 1.0,
+) -> Interval:
     """For the mean of values that can lie anywhere within `limits`, without resampling.
 
-    Each end takes one more cluster at its limit, and follows the skew of the values (after Gaffke 2005). For values of
-    0 and 1 that is close to the exact binomial interval. `other_variance` is that of an independent term in the mean.
+    Each end takes `unseen` more clusters at its limit, and follows the skew of the values (after Gaffke 2005). For
+    values of 0 and 1 that is close to the exact binomial interval. `other_variance` is that of an independent term.
     """
     from scipy.stats import pearson3
 
     clusters = renumbered(clusters)
-    unseen = len(values) / independent_items(clusters)
-    sizes = np.r_[np.bincount(clusters), unseen]
+    size = len(values) / independent_items(clusters)
+    sizes, weights = np.r_[np.bincount(clusters), size], np.r_[np.ones(clusters.max() + 1), unseen]
     ends = []
-    for limit, level in zip(limits, (0.025, 0.975), strict=True):
-        sums = np.r_[np.bincount(clusters, values), unseen * limit]
-        mean = sums.sum() / sizes.sum()
-        deviations = (sums - mean * sizes) / sizes.sum()
-        std = max(np.sqrt(deviations @ deviations + other_variance), 1e-12)
-        ends.append(float(mean + std * pearson3.ppf(level, 2 * (deviations**3).sum() / std**3)))
+    for limit, level in zip(limits, (tail, 1 - tail), strict=True):
+        sums = np.r_[np.bincount(clusters, values), size * limit]
+        mean = weights @ sums / (weights @ sizes)
+        deviations = (sums - mean * sizes) / (weights @ sizes)
+        std = max(np.sqrt(weights @ deviations**2 + other_variance), 1e-12)
+        ends.append(float(mean + std * pearson3.ppf(level, 2 * weights @ deviations**3 / std**3)))
     return min(ends[0], float(values.mean())), max(ends[1], float(values.mean()))
 
 

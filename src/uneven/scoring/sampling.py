@@ -1,6 +1,7 @@
 """Finding the voted items that are a random sample of the corpus. A promise about the corpus rests on those alone."""
 
 import numpy as np
+import polars as pl
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
@@ -12,14 +13,19 @@ REMEDY = "`uneven plan --strategy random` draws such items"
 _PLAINLY_DIFFERENT = 0.001  # a p-value
 
 
-def random_sample(data: Annotations, candidates: Bools, traits: Floats, clusters: Ints) -> Bools:
+def random_sample(
+    data: Annotations, candidates: Bools, traits: Floats, clusters: Ints, strata: Ints | None = None
+) -> Bools:
     """Those of the `candidates` that were not picked for what they are. There may be none.
 
     Items without a record are trusted unless they plainly differ from the other items in their length or their
-    `traits`. Those have a row per item, with NaN where one is unknown.
+    `traits`. Those have a row per item, with NaN where one is unknown. `strata` are compared within themselves.
     """
     lengths = np.log1p(data.items["text"].str.len_chars().to_numpy())
     traits = np.column_stack([traits, np.where(lengths > 0, lengths, np.nan)])
+    if strata is not None:
+        columns = pl.DataFrame(traits, nan_to_null=True)
+        traits = columns.select(pl.all() - pl.all().mean().over(pl.Series(strata))).to_numpy()
     sample = candidates & ~draws.chosen(data)
     if not any(_differs(trait, sample, clusters, tests=traits.shape[1]) for trait in traits.T):
         return sample

@@ -1,0 +1,1 @@
+"""Which system is best, from a few votes and the many answers of machines that judge."""

@@ -1,0 +1,43 @@
+"""`compare`: which system is best, from a few people's votes and many answers of machines that judge."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from uneven.analysis.systems.comparison import comparison_of
+from uneven.api.results import SystemComparison
+from uneven.data.annotations import Annotations
+from uneven.support.errors import UnevenError, require_whole
+from uneven.tasks import TASKS
+
+
+def compare(
+    data: Annotations, *, system: str | Sequence[str], score: Mapping[Any, float] | None = None, seed: int = 0
+) -> SystemComparison:
+    """Score and rank the systems that produced the items. Every machine in the data serves as a judge.
+
+    Args:
+        system: The column that names each item's system, or any other slice of the corpus. For battles, the two
+            columns that name the first and the second side.
+        score: A number for each class that is no number. In battles, the first side's share of the win.
+        seed: For the folds in which the judges are calibrated.
+
+    >>> rows = [{"id": at, "model": "AB"[at % 2], "label": 3 + at % 2 + at % 3 // 2} for at in range(60)]
+    >>> found = uneven.compare(uneven.read(rows), system="model")
+    >>> found.best, round(found.systems["B"].estimate, 2)
+    ('B', 4.33)
+    """
+    require_whole("seed", seed)
+    columns = [system] if isinstance(system, str) else list(system)
+    if not isinstance(data, Annotations):
+        raise UnevenError("Give the data as uneven.read returns it.")
+    if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
+        raise UnevenError("Give --system once for ratings, or for battles once for each side's own column.")
+    if not TASKS[data.task].has_distribution:
+        raise UnevenError(f"Comparing systems takes one label per vote, which the task '{data.task}' does not have.")
+    if not data.labelled.any():
+        raise UnevenError(
+            "Comparing systems takes some votes by people, or a judge's bias would pass for a result. Name their "
+            "column with --label, or get some: `uneven plan --strategy random` draws items."
+        )
+    scores = {str(name): value for name, value in (score or {}).items()}
+    return SystemComparison.of(comparison_of(data, columns, scores, seed), None)
