@@ -5,6 +5,7 @@ licence). Some of the words are offensive. The lexicon does not say who rated wh
 
 - The annotators' names and teams. Team `night` is shifted one step down the scale, and `guesser` answers at random.
 - The column `llm`. It is one more person's rating, with half of the neutral ones turned positive.
+- The two questions of `rubric.csv`. They are the sign and the size of each rating.
 - The systems `alpha`, `beta` and `gamma`, as if they had been asked for kind words. Their judge adds 2 for `gamma`.
 """
 
@@ -68,6 +69,27 @@ def with_llm(words, voted):
     return pl.DataFrame([row | {"llm": answers[row["id"] - 1]} for row in rows])
 
 
+RUBRIC = """instructions = "You are reading single words."
+
+[questions.tone]
+wording = "Is the word pleasant?"
+ordinal = true
+classes = { negative = "It is unpleasant.", neutral = "It is neither.", positive = "It is pleasant." }
+
+[questions.strength]
+wording = "How strong is the feeling?"
+classes = { mild = "It is mild.", strong = "It is strong." }
+"""
+
+
+def rubric_rows(words):
+    own = random.Random(0)
+    for word, ratings in words:
+        for person, rating in zip(own.sample(PEOPLE[:6], 4), ratings, strict=False):
+            strength = "strong" if abs(rating) > 1 else "mild"
+            yield {"text": word, "annotator": person, "tone": class_of(rating), "strength": strength}
+
+
 def rated_systems(words):
     own = random.Random(0)
     rows = []
@@ -92,6 +114,8 @@ def main():
     teams = ["night" if person in NIGHT_TEAM else "day" for person in PEOPLE]
     pl.DataFrame({"annotator": PEOPLE, "team": teams}).write_csv("people.csv")
     with_llm(known + new, voted=200).write_csv("with-llm.csv")
+    Path("rubric.toml").write_text(RUBRIC)
+    pl.DataFrame(list(rubric_rows(known))).write_csv("rubric.csv")
     rated_systems(words).write_csv("systems.csv")
 
 

@@ -46,7 +46,8 @@ def test_a_cell_that_swallowed_rows_is_pointed_out(caplog):
 
 def test_predictions_with_a_header_in_capitals():
     path = CASES / "predictions-upper-header.csv"
-    assert uneven.evaluate({"file": path}, uneven.read(CASES / "gold.csv")).results["file"].accuracy == 1
+    scores = uneven.evaluate({"file": path}, uneven.read(CASES / "gold.csv")).results["file"]
+    assert scores.accuracy == 0.875  # one of the four items is a tie
 
 
 def test_a_prediction_file_takes_the_encoding_of_the_votes(cli, write):

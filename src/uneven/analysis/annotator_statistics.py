@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from uneven.analysis.shortfall import shortfalls
+from uneven.analysis.shortfall import evidence_table
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats, Ints
 
@@ -43,7 +43,8 @@ class Comparisons:
             return pl.DataFrame(schema={"annotator": pl.UInt32, "compared": pl.Int64})
         with np.errstate(divide="ignore", invalid="ignore"):
             figures = self._agreement() | self._favourite() | self._association()
-            figures |= self._on_the_scale() if self.data.ordinal else self._among_classes()
+            if self.data.ordinal:
+                figures |= self._on_the_scale()
         table = pl.DataFrame({"compared": self._votes} | figures).with_row_index("annotator")
         return table.filter(pl.col("compared") > 0)
 
@@ -133,21 +134,29 @@ class Comparisons:
             "class_gap": abs(self._own_shares - self._others_shares).sum(axis=1) / 2,
         }
 
-    def _among_classes(self) -> dict[str, Floats]:
-        usual = np.bincount(self.label, minlength=len(self.data.classes)) / len(self.label)
-        with_usual = ((self.data.counts @ usual)[self.item] - usual[self.label]) / self.others
-        products = self._same / self.others - usual[self.label] - with_usual + usual @ usual
-        squares = self._squares - 2 * with_usual + usual @ usual
-        return {"shortfall": shortfalls(self.person, products, squares, self.others, len(self._votes))}
+    def evidence(self) -> pl.DataFrame:
+        if not len(self.person):
+            products = squares = self.others
+        elif self.data.ordinal:
+            own, others = self.label - self.label.mean(), self._others_on_the_scale - self.label.mean()
+            products, squares = own * others, others**2
+        else:
+            usual = np.bincount(self.label, minlength=len(self.data.classes)) / len(self.label)
+            with_usual = ((self.data.counts @ usual)[self.item] - usual[self.label]) / self.others
+            products = self._same / self.others - usual[self.label] - with_usual + usual @ usual
+            squares = self._squares - 2 * with_usual + usual @ usual
+        return evidence_table(self.person, self.item, products, squares, self.others)
+
+    @cached_property
+    def _others_on_the_scale(self) -> Floats:
+        means: Floats = ((self.data.counts @ np.arange(len(self.data.classes)))[self.item] - self.label) / self.others
+        return means
 
     def _on_the_scale(self) -> dict[str, Floats]:
-        own = self.label.astype(float)
-        others = ((self.data.counts @ np.arange(len(self.data.classes)))[self.item] - own) / self.others
+        own, others = self.label.astype(float), self._others_on_the_scale
         variances = self._covariance(own, own) * self._covariance(others, others)
         variances[variances < _TINY] = np.nan
-        products, squares = (own - own.mean()) * (others - own.mean()), (others - own.mean()) ** 2
         return {
-            "shortfall": shortfalls(self.person, products, squares, self.others, len(self._votes)),
             "correlation": self._covariance(own, others) / np.sqrt(variances),
             "shift": self._mean(own - others),
             "shift_error": self._standard_error(own - others),

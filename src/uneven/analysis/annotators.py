@@ -1,8 +1,8 @@
 """Quality control: how each person's votes compare with the others' and with the gold answers."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from uneven.analysis import boxes, flags
 from uneven.analysis.agreement import krippendorff_alpha
 from uneven.analysis.annotator_statistics import Comparisons
 from uneven.analysis.flags import Certainty, Crowd, Figures, Flag, Tendency, Verdict
+from uneven.analysis.shortfall import shortfalls
 from uneven.data.annotations import Annotations
 from uneven.data.types import Ints
 from uneven.support.console import log
@@ -68,13 +69,58 @@ def annotator_records(data: Annotations, clusters: Ints) -> tuple[Annotator, ...
     )
 
 
+def guessers(data: Annotations, clusters: Ints) -> dict[str, Verdict]:
+    """Who answers at random, on the evidence of all questions. A person's answers to one item count together."""
+    parts = [part for part in data.by_question().values() if part.votes["annotator"].count()]
+    rows, usual = [], []
+    for part in parts:
+        figures = _figures_by_person(part, clusters)
+        usual.append(_crowd(part, figures).correlation)
+        rows += [row for row in figures.values() if math.isfinite(row["correlation"])]
+    if not rows:
+        return {}
+    evidence = pl.concat(_statistics(part)[1] for part in parts)
+    evidence = evidence.group_by("annotator", "item").agg(pl.col("product", "square").sum(), pl.col("others").max())
+    by_items = shortfalls(evidence, len(data.annotators)) * np.sqrt(
+        np.bincount(evidence["annotator"], minlength=len(data.annotators))
+    )
+    compared = pl.col("compared")
+    table = (
+        pl.DataFrame(rows, infer_schema_length=None)
+        .group_by("annotator")
+        .agg(
+            compared.sum(),
+            pl.col("independent").sum(),
+            (pl.col("correlation", "favourite_share") * compared).sum() / compared.sum(),
+        )
+    )
+    table = table.with_columns(shortfall=pl.Series(by_items).gather(table["annotator"]) / compared.sqrt())
+    people = {row["annotator"]: row for row in table.iter_rows(named=True)}
+    return {
+        data.annotators["name"][number]: verdict
+        for number, verdict in flags.guessers(people, Crowd(float(np.mean(usual)), None, len(people))).items()
+    }
+
+
+def with_guessers(people: Sequence[Annotator], found: Mapping[str, Verdict]) -> tuple[Annotator, ...]:
+    """A doubt from one question alone gives way to the evidence of all. A steady view stays a view."""
+
+    def judged(person: Annotator) -> Annotator:
+        if person.flag == "constant" or person.flag_certainty == "likely" or person.tendency == "differs steadily":
+            return person
+        verdict = found.get(person.name, Verdict())
+        return replace(person, flag=verdict.flag, flag_certainty=verdict.certainty)
+
+    return tuple(map(judged, people))
+
+
 def without_annotators(data: Annotations, names: Sequence[str], min_gold_accuracy: float | None) -> Annotations:
     """Leave out the people named, and those below a gold accuracy. Who met no gold item stays."""
     if not names and min_gold_accuracy is None:
         return data
     if min_gold_accuracy is not None:
         TASKS[data.task].require("gold accuracy")
-    people = _gold_records(data)
+    people = _gold_records(data) if len(data.questions) == 1 else data.annotators.with_row_index("annotator")
     known = people["name"].to_list()
     if not known:
         raise UnevenError("The data does not say who voted, so nobody can be dropped. Add --annotator.")
@@ -89,7 +135,9 @@ def without_annotators(data: Annotations, names: Sequence[str], min_gold_accurac
     is_dropped = data.votes["annotator"].is_in(dropped["annotator"].implode()).fill_null(False)
     who = f": {listing(sorted(dropped['name']))}" if len(dropped) else ""
     log.warning("Left out %s by %s%s.", counted(int(is_dropped.sum()), "vote"), counted(len(dropped), "annotator"), who)
-    return data.with_votes_kept(~is_dropped)
+    parts = data.by_question().values()
+    kept = (~each.votes["annotator"].is_in(dropped["annotator"].implode()).fill_null(False) for each in parts)
+    return Annotations.of_questions([each.with_votes_kept(own) for each, own in zip(parts, kept, strict=True)])
 
 
 def _gold_records(data: Annotations) -> pl.DataFrame:
@@ -107,9 +155,17 @@ def _gold_records(data: Annotations) -> pl.DataFrame:
     return people.with_columns(data.annotators["name"].gather(people["annotator"]))
 
 
+def _statistics(data: Annotations) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if data.has_boxes:
+        return boxes.annotator_statistics(data)
+    comparisons = Comparisons.of(data)
+    return comparisons.statistics(), comparisons.evidence()
+
+
 def _figures_by_person(data: Annotations, clusters: Ints) -> dict[int, Figures]:
-    table = boxes.annotator_statistics(data) if data.has_boxes else Comparisons.of(data).statistics()
-    table = table.with_columns(independent=pl.col("compared").cast(pl.Float64))
+    table, evidence = _statistics(data)
+    shortfall = shortfalls(evidence, len(data.annotators))[table["annotator"].to_numpy()]
+    table = table.with_columns(independent=pl.col("compared").cast(pl.Float64), shortfall=shortfall)
     if clusters.max() + 1 < len(clusters):
         item = data.votes["item"].to_numpy()
         votes = data.votes.select("annotator", cluster=clusters[item]).filter(data.votes_per_item[item] >= 2)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from uneven.analysis.agreement import disagreements
-from uneven.analysis.shortfall import shortfalls
+from uneven.analysis.shortfall import evidence_table
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 
@@ -53,13 +53,15 @@ def box_pairs(data: Annotations) -> tuple[BoxPair, ...]:
     return tuple(BoxPair(data.classes[a], data.classes[b], int(together[a, b]), float(phi[a, b])) for a, b in closest)
 
 
-def annotator_statistics(data: Annotations) -> pl.DataFrame:
-    """As `Comparisons.statistics` gives them, summed over the boxes. A `shift` is in boxes ticked."""
+def annotator_statistics(data: Annotations) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The statistics and evidence of `Comparisons`, summed over the boxes. A `shift` is in boxes ticked."""
     votes = data.votes.select("item", "annotator", "labels").with_row_index("vote").drop_nulls("annotator")
     votes = votes.filter(data.votes_per_item[votes["item"].to_numpy()] >= 2)
     item, person = votes["item"].to_numpy(), votes["annotator"].to_numpy()
     if not len(votes):
-        return pl.DataFrame(schema={"annotator": pl.UInt32, "compared": pl.Int64})
+        return pl.DataFrame(schema={"annotator": pl.UInt32, "compared": pl.Int64}), evidence_table(
+            person, item, *np.zeros((3, 0))
+        )
     compared = np.maximum(np.bincount(person, minlength=len(data.annotators)), 1)
 
     def mean(values: Floats) -> Floats:
@@ -91,14 +93,14 @@ def annotator_statistics(data: Annotations) -> pl.DataFrame:
         figures = {
             "agreement": mean(agreement),
             "room": room,
-            "shortfall": shortfalls(person, products, squares, data.totals[item] - 1, len(compared)),
             "kappa": mean(above_chance) / room,
             "kappa_error": standard_error(above_chance) / room,
             "correlation": mean(above_chance) / 2 / np.sqrt(np.where(variances > 1e-12, variances, np.nan)),
             "shift": mean(extra_ticks),
             "shift_error": standard_error(extra_ticks),
         }
-    return pl.DataFrame(figures).with_row_index("annotator").join(_favourites(votes), on="annotator")
+    table = pl.DataFrame(figures).with_row_index("annotator").join(_favourites(votes), on="annotator")
+    return table, evidence_table(person, item, products, squares, data.totals[item] - 1)
 
 
 def _favourites(votes: pl.DataFrame) -> pl.DataFrame:

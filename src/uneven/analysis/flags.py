@@ -67,6 +67,21 @@ def verdict(person: Figures, crowd: Crowd, *, is_outsider: bool, has_allies: boo
         return Verdict(tendency=_tendency(person, crowd))
     if beyond_chance < -_Z_BEYOND_CHANCE or has_allies or _tells_of_the_others(person):
         return Verdict(tendency="differs steadily")
+    return _as_guesser(person, crowd)
+
+
+def guessers(people: Mapping[int, Figures], crowd: Crowd) -> dict[int, Verdict]:
+    """From figures that are pooled over several questions, which cannot show a constant answer or a tendency."""
+    people = {number: person for number, person in people.items() if person["favourite_share"] < _NEARLY_ALWAYS}
+    z_scores = {number: person["correlation"] * np.sqrt(person["independent"]) for number, person in people.items()}
+    return {
+        number: _as_guesser(people[number], crowd)
+        for number in outsiders(people, crowd)
+        if abs(z_scores[number]) <= _Z_BEYOND_CHANCE
+    }
+
+
+def _as_guesser(person: Figures, crowd: Crowd) -> Verdict:
     # Where the crowd agrees little, a guess cannot be told from the opposite of the usual view.
     if _plausible_correlation(person, -_Z_NOT_OPPOSITE) < -crowd.correlation:
         return Verdict()

@@ -1,6 +1,7 @@
 """How unlikely it is that a usual member of the crowd follows the other votes as little as a person does."""
 
 import numpy as np
+import polars as pl
 
 from uneven.data.types import Bools, Floats, Ints
 
@@ -10,13 +11,27 @@ _Z_PLAINLY_APART = 4
 _TILTS = np.geomspace(0.02, 10, 60)
 
 
-def shortfalls(person: Ints, products: Floats, squares: Floats, others: Floats, people: int) -> Floats:
-    """For each person, a z-score per square root of their number of votes; 0 if they follow as well as is usual.
+def evidence_table(person: Ints, item: Ints, products: Floats, squares: Floats, others: Floats) -> pl.DataFrame:
+    """`products` has each vote times the mean of the `others` on its item, and `squares` that mean squared.
 
-    `products` has each vote times the mean of the `others` on its item, and `squares` that mean squared, both as
-    departures from the mean of all votes. The tail comes from the crowd's own residuals, by Cramér's rate function,
-    because a rare class makes it far heavier than a normal one.
+    Both are departures from the mean of all votes. They are scaled, so that those of several questions can be added.
     """
+    scale = max(products.std(), 1e-9) if len(products) else 1
+    columns = {"annotator": person, "item": item, "product": products / scale, "square": squares / scale}
+    return pl.DataFrame(columns | {"others": others}).cast({"annotator": pl.Int64, "item": pl.Int64})
+
+
+def shortfalls(evidence: pl.DataFrame, people: int) -> Floats:
+    """For each person, a z-score per square root of their number of rows; 0 if they follow as well as is usual.
+
+    The tail comes from the crowd's own residuals, by Cramér's rate function, because a rare class makes it far heavier
+    than a normal one.
+    """
+    if not len(evidence):
+        return np.zeros(people)
+    person, products, squares, others = (
+        evidence[name].to_numpy() for name in ("annotator", "product", "square", "others")
+    )
     level, votes = np.minimum(others, _MOST_OTHERS).astype(np.int64), np.bincount(person, minlength=people)
     z_scores = _against(np.ones(len(person), dtype=bool), person, products, squares, level, votes)
     # A few busy guessers can cast much of a crowd's votes, and would hide the others.

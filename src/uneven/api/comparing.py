@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from uneven.analysis.systems.comparison import comparison_of
-from uneven.api.results import SystemComparison
+from uneven.api.results import ByQuestion, SystemComparison
 from uneven.data.annotations import Annotations
 from uneven.support.errors import UnevenError, require_whole
 from uneven.tasks import TASKS
@@ -12,7 +12,7 @@ from uneven.tasks import TASKS
 
 def compare(
     data: Annotations, *, system: str | Sequence[str], score: Mapping[Any, float] | None = None, seed: int = 0
-) -> SystemComparison:
+) -> SystemComparison | ByQuestion[SystemComparison]:
     """Score and rank the systems that produced the items. Every machine in the data serves as a judge.
 
     Args:
@@ -32,12 +32,17 @@ def compare(
         raise UnevenError("Give the data as uneven.read returns it.")
     if len(columns) not in (1, 2) or len(set(columns)) < len(columns):
         raise UnevenError("Give --system once for ratings, or for battles once for each side's own column.")
-    if not TASKS[data.task].has_distribution:
-        raise UnevenError(f"Comparing systems takes one label per vote, which the task '{data.task}' does not have.")
+    scores = {str(name): value for name, value in (score or {}).items()}
+    return ByQuestion.or_one(
+        {name: _compared(part, columns, scores, seed) for name, part in data.by_question().items()}
+    )
+
+
+def _compared(data: Annotations, columns: Sequence[str], scores: Mapping[str, float], seed: int) -> SystemComparison:
+    TASKS[data.task].require("comparing")
     if not data.labelled.any():
         raise UnevenError(
             "Comparing systems takes some votes by people, or a judge's bias would pass for a result. Name their "
             "column with --label, or get some: `uneven plan --strategy random` draws items."
         )
-    scores = {str(name): value for name, value in (score or {}).items()}
     return SystemComparison.of(comparison_of(data, columns, scores, seed), None)

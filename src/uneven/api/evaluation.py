@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from uneven.api.results import Evaluation
+from uneven.api.results import ByQuestion, Evaluation
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of, independent_items
 from uneven.data.predictions import Predictions
@@ -28,6 +28,7 @@ from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from uneven.api.classifier import Classifier
+    from uneven.predictor.model import Model
 
 Scorable: TypeAlias = "Classifier | Predictions | str | os.PathLike[str]"
 
@@ -40,8 +41,10 @@ def evaluate(
     machine: str | Sequence[str] = (),
     include_seen: bool = False,
     seed: int = 0,
-) -> Evaluation:
+) -> Evaluation | ByQuestion[Evaluation]:
     """Score one model or several on the labelled items, beside the baselines.
+
+    With several questions, the result has an evaluation for each under `questions`.
 
     Args:
         models: Each a `Classifier`, `Predictions`, a model's folder or hub name, or a prediction file.
@@ -56,8 +59,8 @@ def evaluate(
     >>> round(uneven.evaluate(guesses, data).results["model"].kl, 3)
     0.018
     """
-    comparison = Comparison(data, [by] if isinstance(by, str) else by, machine=machine, include_seen=include_seen)
-    if isinstance(models, Mapping):
+    comparison = Scoreboard(data, [by] if isinstance(by, str) else by, machine=machine, include_seen=include_seen)
+    if isinstance(models, Mapping) and not comparison.is_by_question(models):
         for name, model in models.items():
             comparison.add(model, str(name))
     else:
@@ -66,35 +69,35 @@ def evaluate(
     return comparison.score(seed)
 
 
-@dataclass
-class Comparison:
+class Scoreboard:
     """Gathers predictions one model at a time, so that no two models are in memory together."""
 
-    data: Annotations
-    by: Sequence[str] = ()
-    device: str = "auto"
-    machine: str | Sequence[str] = ()
-    include_seen: bool = False
-    _predictions: dict[str, Predictions] = field(default_factory=dict)
-    _seen: dict[str, Bools] = field(default_factory=dict)
-    _effects: dict[str, AnnotatorEffects] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.data, Annotations):
+    def __init__(
+        self,
+        data: Annotations,
+        by: Sequence[str],
+        *,
+        machine: str | Sequence[str],
+        include_seen: bool,
+        device: str = "auto",
+    ) -> None:
+        if not isinstance(data, Annotations):
             raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
-        if not self.data.labelled.any():
+        if not (voted := {name: part for name, part in data.by_question().items() if part.labelled.any()}):
             raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
-        self._all_ids = tuple(self.data.ids)
-        self._labelled = self.data.labelled
-        if not self._labelled.all():
-            log.info("Not scoring %s.", counted(int((~self._labelled).sum()), "unlabelled item"))
-            self.data = self.data[self._labelled]
-        for column in self.by:  # a wrong column is named now, not after the models have run
-            slices.column_values(self.data, column)
+        self.data, self.machine, self.device = data, machine, device
+        self.parts = {name: _Scores(part, by, include_seen) for name, part in voted.items()}
 
-    def add(self, model: Scorable, name: str | None = None) -> None:
-        if isinstance(model, Predictions):
-            self.add_predictions(model, name or "model")
+    def is_by_question(self, model: object) -> bool:
+        """Whether it is what `Classifier.predictions` gives for several questions."""
+        return isinstance(model, Mapping) and len(self.data.questions) > 1 and set(model) >= set(self.parts)
+
+    def add(self, model: Any, name: str | None = None) -> None:
+        if self.is_by_question(model):
+            for question, part in self.parts.items():
+                part.add_predictions(model[question], name or "model")
+        elif isinstance(model, Predictions):
+            self.parts[self.data.asked.name].add_predictions(model, name or "model")
         elif not isinstance(model, str | os.PathLike):
             self.add_model(model, name or "model")
         elif Path(model).is_file():
@@ -103,8 +106,10 @@ class Comparison:
             self.add_model(model, name or os.fspath(model))
 
     def add_file(self, path: Path, name: str, encoding: str | None = None) -> None:
-        for own_name, predictions in read_predictions(path, self.data, encoding).items():
-            self.add_predictions(predictions, own_name or name)
+        for part in self.parts.values():
+            found = read_predictions(path, part.data, encoding, among_several=len(self.data.questions) > 1)
+            for own_name, predictions in found.items():
+                part.add_predictions(predictions, own_name or name)
 
     def add_model(self, source: Classifier | str | os.PathLike[str], name: str) -> None:
         from uneven.api.classifier import Classifier, fitted_model, load
@@ -112,20 +117,62 @@ class Comparison:
         if not isinstance(source, Classifier | str | os.PathLike):
             raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
         classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
-        model = fitted_model(classifier)
+        models = {key: fitted_model(for_question(classifier, part.data)) for key, part in self.parts.items()}
+        if len(set(map(id, models.values()))) < len(models):
+            raise UnevenError(f"{name} answers one question. Choose which to score it on with --question.")
+        for question, part in self.parts.items():
+            part.check_fits(models[question], name)
+        if not all(model.knows_its_texts for model in models.values()):
+            log.warning("%s cannot leave its training items out, unless the model behind it lies beside it.", name)
+        if len(self.data.questions) == 1:
+            (part,) = self.parts.values()
+            found: Any = {
+                self.data.asked.name: for_question(classifier, part.data).predictions(part.data, machine=self.machine)
+            }
+        else:
+            found = classifier.predictions(self.data, machine=self.machine)
+        for question, part in self.parts.items():
+            part.add_predictions(found[question], name, models[question].effects)
+
+    def score(self, seed: int = 0) -> Evaluation | ByQuestion[Evaluation]:
+        require_whole("seed", seed)
+        return ByQuestion.or_one({name: part.score(seed) for name, part in self.parts.items()})
+
+
+def for_question(classifier: Classifier, data: Annotations) -> Classifier:
+    """The part of a model that answers the data's one question."""
+    return classifier
+
+
+@dataclass
+class _Scores:
+    """The predictions for one question."""
+
+    data: Annotations
+    by: Sequence[str]
+    include_seen: bool = False
+    _predictions: dict[str, Predictions] = field(default_factory=dict)
+    _seen: dict[str, Bools] = field(default_factory=dict)
+    _effects: dict[str, AnnotatorEffects] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._all_ids = tuple(self.data.ids)
+        self._labelled = self.data.labelled
+        if not self._labelled.all():
+            log.info("Not scoring %s.", counted(int((~self._labelled).sum()), "unlabelled item"))
+            self.data = self.data[self._labelled]
+        for column in self.by:  # a wrong column is named now, not after the models have run
+            slices.column_values(self.data, column)
+
+    def check_fits(self, model: Model[Any], name: str) -> None:
         self._check_task(TASKS[model.task].predicts, name)
         model.check_fits(self.data)
         matching.check_classes(model.classes_for(self.data), self.data, name)
         if model.levels and not self.data.levels:
             self.data = self.data.with_classes(model.classes).with_question(levels=model.levels)
-        name = self.add_predictions(classifier.predictions(self.data, machine=self.machine), name)
-        if model.effects and self.data.votes["annotator"].count():
-            self._effects[name] = model.effects
-        if not model.knows_its_texts:
-            log.warning("%s cannot leave its training items out, unless the model behind it lies beside it.", name)
 
-    def add_predictions(self, predictions: Predictions, name: str) -> str:
-        """Returns the name that they go by, which is numbered if another row has it."""
+    def add_predictions(self, predictions: Predictions, name: str, effects: AnnotatorEffects | None = None) -> None:
+        """The name is numbered if another row has it."""
         self._check_task(predictions.kind, name)
         TASKS[self.data.task].check_classes(predictions, self.data, name)
         if predictions.ids == self._all_ids:
@@ -135,10 +182,10 @@ class Comparison:
         self._predictions[distinct] = matching.for_items(predictions, self.data, name)
         if (seen := self._predictions[distinct].seen) is not None:
             self._seen[distinct] = seen
-        return distinct
+        if effects and self.data.votes["annotator"].count():
+            self._effects[distinct] = effects
 
-    def score(self, seed: int = 0) -> Evaluation:
-        require_whole("seed", seed)
+    def score(self, seed: int) -> Evaluation:
         data, predictions = matching.with_common_classes(self.data, self._predictions)
         is_left_out = self._left_out()
         if is_left_out.any():

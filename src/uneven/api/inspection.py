@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from uneven.analysis.annotators import guessers, with_guessers
 from uneven.analysis.inspection import inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
-from uneven.api.results import Inspection
+from uneven.api.evaluation import for_question
+from uneven.api.results import ByQuestion, Inspection
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import clusters_of
 from uneven.data.types import Floats
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted
@@ -27,8 +31,10 @@ def inspect(
     by: str | Sequence[str] = (),
     model: Classifier | str | os.PathLike[str] | None = None,
     stand_in_margin: float = USUAL_MARGIN,
-) -> Inspection:
+) -> Inspection | ByQuestion[Inspection]:
     """Count items and votes, measure agreement, and check annotators, single votes and machines.
+
+    With several questions, the result has one of these for each under `questions`.
 
     Args:
         by: Columns about annotators, whose groups are compared on the same items.
@@ -42,13 +48,27 @@ def inspect(
     if not 0 <= stand_in_margin < 1:
         raise UnevenError("--stand-in-margin is a share from 0 to below 1, such as 0.1.")
     columns = [by] if isinstance(by, str) else by
+    parts, found = data.by_question(), {}
     for column in columns:  # a wrong column is named now, not after the model has run
-        data.column_by_vote(column)
-    predicted = None if model is None else _predicted(model, data)
-    return Inspection.of(inspection_of(data, columns, stand_in_margin, predicted), data)
+        next(iter(parts.values())).column_by_vote(column)
+    classifier = None if model is None else _loaded(model)
+    for name, part in parts.items():
+        predicted = None if classifier is None else _predicted(for_question(classifier, part), part)
+        found[name] = inspection_of(part, columns, stand_in_margin, predicted)
+    if len(parts) > 1:
+        pooled = guessers(data, clusters_of(data.items))
+        for name, own in found.items():
+            found[name] = replace(own, annotator_records=with_guessers(own.annotator_records, pooled))
+    return ByQuestion.or_one({name: Inspection.of(found[name], parts[name]) for name in parts})
 
 
-def _predicted(source: Classifier | str | os.PathLike[str], data: Annotations) -> Floats:
+def _loaded(source: Classifier | str | os.PathLike[str]) -> Classifier:
+    from uneven.api.classifier import Classifier, load
+
+    return source if isinstance(source, Classifier) else load(source)
+
+
+def _predicted(source: Classifier, data: Annotations) -> Floats:
     from uneven.api.classifier import model_from
 
     TASKS[data.task].require("doubtful votes")

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -9,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from uneven.analysis.annotators import without_annotators
+from uneven.data.alignment import of_all_items
 from uneven.data.annotations import Annotations
 from uneven.data.classes import as_number
+from uneven.data.guideline import Guideline, read_guideline
 from uneven.data.machines import machine_names
 from uneven.data.reading import Format, Reading
 from uneven.data.task_names import TaskName
@@ -21,18 +24,19 @@ from uneven.io.doubts import Doubt
 from uneven.io.formats.sources import is_path, whole_table
 from uneven.io.formats.table import Table
 from uneven.io.formats.text_files import check_readable
-from uneven.io.guessing import item_checks, vote_checks
+from uneven.io.guessing import item_checks, questions, vote_checks
 from uneven.io.guessing.guess import guess
 from uneven.io.guessing.offers import with_offers
 from uneven.io.guessing.profile import Draft
-from uneven.io.options import DoublePicks, ReadOptions
-from uneven.io.parsing.reshaping import reshaped
+from uneven.io.options import NONE, DoublePicks, ReadOptions
+from uneven.io.parsing.reshaping import OTHER_QUESTION, reshaped, with_own_columns
 from uneven.io.review_list import without_marked_votes
 from uneven.io.saved_readings import load_readings, one_for_each, options_for, with_class_options
 from uneven.io.source import Source
 from uneven.io.tools import corpora, sagemaker
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
+from uneven.support.errors import UnevenError, did_you_mean, listing, quoted, require_choice
+from uneven.tasks import TASKS
 
 # Suggestions for a large file are tried on its start, so that a refusal takes no longer than a reading.
 _CELLS_TO_TRY, _FEWEST_ROWS_TO_TRY = 300_000, 1000
@@ -44,6 +48,9 @@ def read(
     *sources: Any,
     reading: str | os.PathLike[str] | None = None,
     text: Names = None,
+    question: Names = None,
+    question_column: str | None = None,
+    guideline: str | os.PathLike[str] | None = None,
     label: Names = None,
     counts: Names = None,
     id: Names = None,
@@ -80,6 +87,9 @@ def read(
     Args:
         reading: A file from `inspect --save-reading`, which says what each column is. Nothing is guessed then.
         text: The column of texts, or several, such as two for a pair; `none` if there are no texts.
+        question: The questions to read. Each is a column, a part of its raters' columns' names, or a tool's question.
+        question_column: Which question a row answers, where each has rows of its own.
+        guideline: A TOML file with each question's wording, task and classes.
         label: The column of votes, or one per rater; `none` if there are no votes.
         counts: A column of counts or probabilities per class, or one column that holds them all.
         id: One column, or several that make a key. Rows with the same id and text are one item.
@@ -125,10 +135,24 @@ def read_with(
     """
     files = _Files(sources)
 
+    guideline = read_guideline(options.guideline) if options.guideline else None
+
     def guessed(tried: ReadOptions, tables: Sequence[Table]) -> Annotations:
-        return _checked(
-            guess([recognised(each, tried, trained_on) for each in tables], tried, checks_columns=checks_columns)
-        )
+        listed = [each.name for each in guideline.questions] if guideline else questions.questions_in(tables, tried)
+        asked = () if tried.label == (NONE,) and not tried.machine and not guideline else tried.question or listed
+        if not asked:
+            return _checked(
+                guess([recognised(each, tried, trained_on) for each in tables], tried, checks_columns=checks_columns)
+            )
+        return _joined([of_question(replace(tried, question=(name,)), tables, asked) for name in asked])
+
+    def of_question(tried: ReadOptions, tables: Sequence[Table], asked: Sequence[str]) -> Annotations:
+        sources = [_with_guideline(recognised(each, tried, trained_on), guideline, tried) for each in tables]
+        sources = [questions.narrowed(source, tried, asked) for source in sources]
+        if checks_columns and not guideline:
+            questions.check_is_asked(sources, tried)
+        drafts = guess(sources, tried, checks_columns=checks_columns)
+        return _checked([questions.checked(draft, asked) for draft in drafts])
 
     def trial(tried: ReadOptions) -> tuple[Annotations, int | None]:
         tables = files.tables(tried)
@@ -141,15 +165,39 @@ def read_with(
         raise (
             UnevenError(str(doubt)) if options.reading else with_offers(doubt, options, trial, files.columns)
         ) from None
-    _check_for_copies(data)
     _report(data, options)
     if checks_columns:
         _check_machines_are_known(data, options)
     if options.annotators is not None:
         data = with_attributes(data, options.annotators, options)
-    if options.drop_votes is not None:
-        data = without_marked_votes(data, Path(options.drop_votes), options)
+    if len(data.questions) == 1:
+        if options.drop_votes is not None:
+            data = without_marked_votes(data, Path(options.drop_votes), options)
+    elif options.drop_votes or options.min_gold_accuracy is not None:
+        raise UnevenError("--drop-votes and --min-gold-accuracy are for one question. Choose it with --question.")
     return without_annotators(data, options.drop_annotator, options.min_gold_accuracy)
+
+
+def _with_guideline(source: Source, guideline: Guideline | None, options: ReadOptions) -> Source:
+    if guideline is None:
+        return source
+    by_name = {each.name: each for each in guideline.questions}
+    require_choice("question of the guideline", options.question[0], by_name)
+    asked = by_name[options.question[0]]
+    ordinal = asked.ordinal or (False if asked.name in guideline.nominal else None)
+    return source.with_roles(
+        task=asked.task,
+        classes=asked.classes,
+        ordinal=ordinal if options.ordinal is None else options.ordinal,
+        wording=asked.wording,
+        descriptions=dict(asked.descriptions),
+    )
+
+
+def _joined(parts: Sequence[Annotations]) -> Annotations:
+    for part in parts if len(parts) > 1 else ():
+        TASKS[part.task].require("several questions")
+    return of_all_items(parts, have_ids=all(account.reading.id for part in parts for account in part.accounts))
 
 
 class _Files:
@@ -201,31 +249,44 @@ def _checked(drafts: Sequence[Draft]) -> Annotations:
     for draft, account in zip(drafts, data.accounts, strict=True):
         item_checks.check_losses(draft, account.left_out)
     vote_checks.check_classes(drafts, data)
+    _check_for_copies(data)
     return data
 
 
 def _replayed(files: _Files, options: ReadOptions, checks_columns: bool) -> Annotations:
-    readings = load_readings(Path(options.reading or ""))
+    by_question = defaultdict(list)
+    for reading in load_readings(Path(options.reading or "")):
+        by_question[reading.question].append(reading)
+    return _joined([_replayed_question(files, own, options, checks_columns) for own in by_question.values()])
+
+
+def _replayed_question(
+    files: _Files, readings: list[Reading], options: ReadOptions, checks_columns: bool
+) -> Annotations:
     if not checks_columns:  # a further file, which is like the first that has votes
         readings = [max(readings, key=lambda reading: (bool(reading.answers), bool(reading.texts)))]
     readings = [with_class_options(reading, options) for reading in one_for_each(readings, len(files.sources))]
     wants_votes = any(reading.answers for reading in readings)
     own_options = [options_for(reading, options, wants_votes=wants_votes) for reading in readings]
     tables = files.tables(*own_options)
-    return apply([reshaped(under(*each)) for each in zip(readings, tables, own_options, strict=False)])
+    data = apply([reshaped(under(*each)) for each in zip(readings, tables, own_options, strict=False)])
+    _check_for_copies(data)
+    return data
 
 
 def under(reading: Reading, table: Table, options: ReadOptions) -> Source:
     if not (reading.item_key or reading.answers):
         raise UnevenError("The reading names no texts, ids or answers. Save one with inspect --save-reading.")
     source = tools.flattened(table, reading.tool, options)
+    own_id = source.reading.id
+    source = with_own_columns(replace(source, reading=reading))
     for column in (*reading.item_columns, *reading.person_columns) or reading.roles():
         if not (source.table.has(column) or source.stored):
             raise UnevenError(
                 f"{table.name} has no column {quoted(column)}, which the reading names. "
                 f"Found {listing(source.table.columns)}. Edit the reading, or leave --reading out."
             )
-    return replace(source, reading=reading, tool_made_ids=source.tool_made_ids and reading.id == source.reading.id)
+    return replace(source, tool_made_ids=source.tool_made_ids and reading.id == own_id)
 
 
 def described(reading: Reading) -> str:
@@ -235,16 +296,21 @@ def described(reading: Reading) -> str:
 
 
 def _report(data: Annotations, options: ReadOptions) -> None:
-    for account in data.accounts:
-        reading = account.reading
-        kind = f" from {reading.tool}" if reading.tool else " with a row per person" if reading.item_columns else ""
-        log.info("Read %s%s: %s.", account.file, kind, described(reading))
-        if left_out := [f"{count:,} {reason}" for reason, count in account.left_out.items()]:
-            log.warning("Left out of %s: %s.", account.file, "; ".join(left_out))
-    has_order = any(account.reading.classes for account in data.accounts)
-    if data.ordinal and not has_order and None in map(as_number, data.classes):
-        raise UnevenError(f"--ordinal needs the order of {listing(data.classes)}. Give it with --classes.")
-    if data.ordinal and options.ordinal is None:
+    has_several = len(data.questions) > 1
+    for name, part in data.by_question().items():
+        for account in part.accounts:
+            reading, what = account.reading, f"{quoted(name)} in {account.file}" if has_several else account.file
+            kind = f" from {reading.tool}" if reading.tool else " with a row per person" if reading.item_columns else ""
+            log.info("Read %s%s: %s.", what, kind, described(reading))
+            left_out = {
+                key: rows for key, rows in account.left_out.items() if not (has_several and key == OTHER_QUESTION)
+            }
+            if left_out:
+                log.warning("Left out of %s: %s.", what, "; ".join(f"{rows:,} {why}" for why, rows in left_out.items()))
+        has_order = any(account.reading.classes for account in part.accounts)
+        if part.ordinal and not has_order and None in map(as_number, part.classes):
+            raise UnevenError(f"--ordinal needs the order of {listing(part.classes)}. Give it with --classes.")
+    if any(each.ordinal for each in data.questions) and options.ordinal is None and not options.guideline:
         log.info("Treating the classes as a scale. --no-ordinal turns that off.")
 
 

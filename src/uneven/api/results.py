@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import polars as pl
 
@@ -15,15 +15,17 @@ from uneven.analysis.systems import results as systems
 from uneven.io import review_list, saved_readings
 from uneven.io.writers import work_list
 from uneven.planning import results as plans
-from uneven.report import box_tables, page, plan_tables, summaries, system_tables, tables
+from uneven.report import box_tables, page, plan_tables, question_tables, summaries, system_tables, tables
 from uneven.scoring import results as scores
 from uneven.scoring.baselines import PRIOR
 from uneven.support.display import Shown, plain_fields
-from uneven.support.errors import counted, naming_missing_packages
+from uneven.support.errors import UnevenError, counted, listing, naming_missing_packages
 from uneven.tasks import TASKS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Result = TypeVar("Result", bound="Reported")
 
 
 class Reported(Shown):
@@ -128,6 +130,49 @@ class Plan(Reported, plans.Plan):
 
     def _repr_html_(self) -> str:
         return _for_notebook(summaries.of_plan(self) + plan_tables.remarks(self), [plan_tables.option_grid(self)])
+
+
+@dataclass(frozen=True, repr=False)
+class ByQuestion(Reported, Generic[Result]):
+    """The result for each of several questions. On the `weakest`, people agree least or the first model gains least."""
+
+    questions: dict[str, Result]
+    weakest: str | None = None
+
+    @staticmethod
+    def or_one(results: dict[str, Result]) -> Result | ByQuestion[Result]:
+        return (
+            ByQuestion(results, question_tables.weakest(results)) if len(results) > 1 else next(iter(results.values()))
+        )
+
+    def summary(self) -> str:
+        return f"{counted(len(self.questions), 'question')}: {listing(self.questions)}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """Each question's rows, with its name."""
+        frames = (
+            each.to_frame().insert_column(0, pl.lit(name).alias("question")) for name, each in self.questions.items()
+        )
+        return pl.concat(frames, how="diagonal_relaxed")
+
+    def plots(self) -> dict[str, Figure]:
+        return {f"{name}: {key}": plot for name, each in self.questions.items() for key, plot in each.plots().items()}
+
+    @naming_missing_packages()
+    def write_page(self, path: Path, files: Sequence[Path], *, force: bool) -> None:
+        parts = {name: (each, each._source) for name, each in self.questions.items()}
+        page.write_questions(parts, [str(file) for file in files], path, force=force)
+
+    def save_reading(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        readings = [account.reading for each in self.questions.values() for account in each._source.accounts]
+        saved_readings.write_readings(readings, Path(path), force=force)
+
+    def write_doubtful(self, path: Path, *, force: bool) -> None:
+        raise UnevenError("A list of doubtful votes is for one question. Choose it with --question.")
+
+    def _repr_html_(self) -> str:
+        grid, remarks = question_tables.overview(self.questions)
+        return _for_notebook(remarks, [grid])
 
 
 def _for_notebook(sentences: Sequence[str], grids: Sequence[tables.Grid], cautions: Sequence[str] = ()) -> str:

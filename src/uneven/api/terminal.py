@@ -1,10 +1,20 @@
 """What each command shows of its result: sentences and tables, in order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
-from uneven.api.results import Evaluation, Inspection, Plan, SystemComparison
-from uneven.report import box_tables, machine_tables, people_tables, plan_tables, summaries, system_tables, tables
+from uneven.api.results import ByQuestion, Evaluation, Inspection, Plan, SystemComparison
+from uneven.report import (
+    box_tables,
+    machine_tables,
+    people_tables,
+    plan_tables,
+    question_tables,
+    summaries,
+    system_tables,
+    tables,
+)
 from uneven.support.errors import counted, listing
 
 Parts = Iterator[str | tables.Grid]
@@ -12,7 +22,19 @@ Parts = Iterator[str | tables.Grid]
 _ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
 
 
-def of_inspection(found: Inspection) -> Parts:
+def _of_questions(found: ByQuestion[Any], part: Callable[[Any], Iterable[str | tables.Grid]]) -> Parts:
+    grid, remarks = question_tables.overview(found.questions)
+    yield from (grid, *remarks)
+    for name, own in found.questions.items():
+        yield from ("", f"== {name} ==")
+        yield from (each for each in part(own) if not (isinstance(each, str) and each.startswith("Next, ")))
+
+
+def of_inspection(found: Inspection | ByQuestion[Inspection]) -> Parts:
+    if isinstance(found, ByQuestion):
+        yield from _of_questions(found, summaries.of_inspection)
+        yield from ("", "--question NAME shows one question in full, and --report all of them.")
+        return
     yield from _of_readings(found)
     yield from (*summaries.of_inspection(found), "", *tables.overview(found))
     yield from (tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
@@ -38,7 +60,10 @@ def _of_readings(found: Inspection) -> Parts:
         yield ""
 
 
-def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:
+def of_evaluation(evaluation: Evaluation | ByQuestion[Evaluation], *, details: bool) -> Parts:
+    if isinstance(evaluation, ByQuestion):
+        yield from _of_questions(evaluation, partial(of_evaluation, details=details))
+        return
     yield from (f"Caution: {line}" for line in evaluation.cautions)
     yield from summaries.of_evaluation(evaluation)
     yield tables.score_grid(evaluation, intervals=details)
@@ -52,7 +77,10 @@ def of_evaluation(evaluation: Evaluation, *, details: bool) -> Parts:
     yield from tables.column_grids(evaluation)
 
 
-def of_comparison(found: SystemComparison) -> Parts:
+def of_comparison(found: SystemComparison | ByQuestion[SystemComparison]) -> Parts:
+    if isinstance(found, ByQuestion):
+        yield from _of_questions(found, of_comparison)
+        return
     yield system_tables.verdict(found)
     yield from (system_tables.system_grid(found), system_tables.difference_grid(found, _RIVALS_SHOWN))
     if remarks := system_tables.remarks(found):

@@ -40,11 +40,13 @@ def evaluate(
 ) -> None:
     """Score models and prediction files against the votes."""
     from uneven.api import terminal
-    from uneven.api.evaluation import Comparison
+    from uneven.api.evaluation import Scoreboard
     from uneven.api.files import check_outputs, read_with
 
     check_outputs([*files, *(predictions or ())], force=force, report=report)
-    comparison = Comparison(read_with(files, reading), by or (), device, reading.machine, include_seen)
+    comparison = Scoreboard(
+        read_with(files, reading), by or (), machine=reading.machine, include_seen=include_seen, device=device
+    )
     for path in predictions or ():
         comparison.add_file(path, str(path), reading.encoding)
     for model in models or ():

@@ -37,6 +37,9 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "records": (str, "PATH", "Where in nested JSON the rows are, such as data.items."),
     "people_as_rows": (bool, None, "Each row is a person, and each column an item."),
     "machine": (list[str], "NAME", "A column, columns NAME_CLASS or an annotator whose answers are no votes."),
+    "question": (list[str], "NAME", "A question to read: its column, or a part of its columns' names. Repeatable."),
+    "question_column": (str, "COL", "Which question a row answers, where each has rows of its own."),
+    "guideline": (Path, "FILE", "The questions with their wording and classes, in TOML."),
     "label": (list[str], "COL", "The column of votes; once per rater; 'none' for no votes."),
     "counts": (list[str], "COL", "Counts or probabilities: once per class, or one column with all."),
     "annotator": (str, "COL", "Who voted."),
@@ -62,7 +65,7 @@ _ONE_VALUE = {str: list[str], Path: list[Path], float: list[float]}
 _SECTIONS = {
     "Finding the items in a file": "reading text id option mention sheet encoding no_header records people_as_rows",
     "Finding the votes": "label counts annotator annotator_per_file annotators machine group gold vote_separator",
-    "Classes": "task classes classes_file ordinal missing rename",
+    "Questions and classes": "question question_column guideline task classes classes_file ordinal missing rename",
     "Leaving votes out": "double_picks drop_votes drop_annotator min_gold_accuracy",
     "Length and speed of training": "preset epochs steps finetune_steps batch_size learning_rate schedule weight_decay "
     "max_gradient_norm train_word_embeddings frozen_layers holdout",

@@ -151,7 +151,7 @@ class Annotations(ShownWithRows):
             tuple(part.asked for part in parts),
             annotators=annotators,
             machine_answers=tables.rows_of_questions([part.machine_answers for part in parts]),
-            accounts=first.accounts,
+            accounts=tuple(account for part in parts for account in part.accounts),
         )
 
     def __len__(self) -> int:
@@ -186,7 +186,20 @@ class Annotations(ShownWithRows):
             votes=tables.rows_of_question(self.votes, position),
             questions=(self.questions[position],),
             machine_answers=tables.rows_of_question(self.machine_answers, position),
+            accounts=tuple(account for account in self.accounts if account.reading.question == name),
         )
+
+    def by_question(self) -> dict[str, Annotations]:
+        return {question.name: self.question(question.name) for question in self.questions}
+
+    def any_question(self) -> Annotations:
+        """For choosing whole items: a view with one class, and as many votes as an item has on any one question."""
+        if len(self.questions) == 1:
+            return self
+        parts = list(self.by_question().values())
+        totals = np.max([np.where(part.soft, 2, part.totals) for part in parts], axis=0)  # probabilities are multi
+        items = parts[0].items.with_columns(soft=False, majority=pl.lit(None, pl.String))
+        return Annotations(items, vote_table.from_matrix(totals[:, None], len(self), 1), (Question(classes=("any",)),))
 
     @property
     def asked(self) -> Question:
@@ -437,6 +450,10 @@ class Annotations(ShownWithRows):
         return self.votes.with_columns(moved.gather(self.votes["annotator"]))
 
     def sizes(self) -> dict[str, int]:
+        if len(self.questions) > 1:
+            return self.any_question().sizes() | {
+                "votes": sum(part.sizes()["votes"] for part in self.by_question().values())
+            }
         return {
             "items": len(self),
             "votes": int(self.votes_per_item.sum()),
@@ -448,15 +465,18 @@ class Annotations(ShownWithRows):
     def summary(self) -> str:
         sizes = self.sizes()
         kinds = ", ".join(f"{sizes[kind]:,} {kind}" for kind in ("single", "multi", "unlabelled"))
-        votes, classes = counted(sizes["votes"], "vote"), counted(len(self.classes), "class")
-        return f"{counted(len(self), 'item')} ({kinds}), {votes}, {classes}"
+        asked = counted(len(self.questions), "question") if self.questions[1:] else counted(len(self.classes), "class")
+        return f"{counted(len(self), 'item')} ({kinds}), {counted(sizes['votes'], 'vote')}, {asked}"
 
     def to_frame(self) -> pl.DataFrame:
-        """A polars data frame with a row per item. That has `to_pandas()`.
+        """A polars data frame with a row per item, or per item and question. That has `to_pandas()`.
 
         >>> uneven.Annotations.from_votes(["sick!"], [["pos", "neg", "pos"]]).to_frame().rows()
         [('1', 'sick!', 3, 1.0, 2.0)]
         """
+        if len(self.questions) > 1:
+            frames = (part.to_frame().with_columns(question=pl.lit(name)) for name, part in self.by_question().items())
+            return pl.concat(frames, how="diagonal_relaxed")
         texts = item_table.text_columns(self.items).to_dict()
         columns: dict[str, Any] = {"id": self.items["id"], **texts, "votes": self.votes_per_item}
         if self.most_options:

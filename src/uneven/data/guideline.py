@@ -24,6 +24,7 @@ _PROBLEMS = {
 class Guideline:
     """
     Attributes:
+        nominal: The questions that are said to be no scale, even if their classes are numbers.
         texts: The names of an item's texts, in order.
         swap_texts: The positions of two texts whose order should not matter.
         swap_classes: For each question that is asked both ways, what its classes become when those texts change places.
@@ -31,6 +32,7 @@ class Guideline:
 
     questions: tuple[Question, ...]
     instructions: str | None = None
+    nominal: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     swap_texts: tuple[int, ...] = ()
     swap_classes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
@@ -51,6 +53,7 @@ def read_guideline(path: str | os.PathLike[str]) -> Guideline:
     return Guideline(
         questions=tuple(each.as_question(name) for name, each in file.questions.items()),
         instructions=file.instructions,
+        nominal=tuple(name for name, each in file.questions.items() if each.ordinal is False),
         texts=tuple(file.texts),
         swap_texts=tuple(map(file.texts.index, file.swap_texts)),
         swap_classes=swap_classes,
@@ -74,7 +77,7 @@ class _Question(_Table):
     wording: str | None = None
     task: Literal["classify", "tick", "choose"] = "classify"
     classes: dict[str, str] = Field(default={}, validate_default=True)
-    ordinal: bool = False
+    ordinal: bool | None = None
     swap_classes: dict[str, str] | None = None
 
     @field_validator("classes", mode="before")
@@ -113,7 +116,7 @@ class _Question(_Table):
 
     def as_question(self, name: str) -> Question:
         descriptions = {each: description for each, description in self.classes.items() if description}
-        return Question(name, self.task, tuple(self.classes), self.ordinal, self.wording or None, descriptions)
+        return Question(name, self.task, tuple(self.classes), bool(self.ordinal), self.wording or None, descriptions)
 
 
 class _File(_Table):

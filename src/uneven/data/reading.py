@@ -65,6 +65,9 @@ class Reading(_Plain):
         item_columns: For a table with a row per person, each column that is an item, with its text or id.
             The table then has the columns `item` and `answer` in their place.
         person_columns: The columns of such a table that stay with the person. The rest is not read.
+        question: The name of the question that is read, where the file has several or a guideline names it.
+        question_columns: That question's columns, each with the name that it goes by here.
+        other_questions: The columns of the file's other questions.
         majority, old_label: The file's own majority label, and the label in the corpus that the item came from.
         missing: Labels that stand for no vote.
     """
@@ -85,13 +88,18 @@ class Reading(_Plain):
     old_label: str | None = None
 
     answers: tuple[AnswerColumns, ...] = ()
+    question: str | None = None
     question_column: str | None = None
+    question_columns: dict[str, str] = {}
+    other_questions: tuple[str, ...] = ()
     annotator: str | None = None
     annotator_per_file: bool = False
     machines: tuple[Machine, ...] = ()
 
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
+    wording: str | None = None
+    descriptions: dict[str, str] = {}
     levels: tuple[Level, ...] = ()
     ordinal: bool | None = None
     missing: tuple[str, ...] = ()

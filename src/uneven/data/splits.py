@@ -56,18 +56,18 @@ def split(
     """
     require_whole("seed", seed)
     rng = np.random.default_rng(seed)
-    size = _test_size(test, int(data.labelled.sum()))
-    is_test = hold_out(data, size, rng, spared=draws.chosen(data))
-    if is_test.sum() < size and draws.chosen(data[~is_test]).any():
-        log.info(
-            "The test set has only items that were drawn at random, since those that `plan` chose are not typical."
-        )
+    items = data.any_question()
+    size = _test_size(test, int(items.labelled.sum()))
+    is_chosen = np.any([draws.chosen(part) for part in data.by_question().values()], axis=0)
+    is_test = hold_out(items, size, rng, spared=is_chosen)
+    if is_test.sum() < size and is_chosen[~is_test].any():
+        log.info("The test set has only items that were drawn at random. Those that `plan` chose are not typical.")
     if size and not is_test.any():
         raise UnevenError("All labelled items are in one group, so none can be held out. Choose another --group.")
     train = data[~is_test]
     if (budget, single, multi) != (None, None, None):
         if votes_per_item is None:
-            votes_per_item = data.voting.usual_votes
+            votes_per_item = items.voting.usual_votes
         single, multi = _allocation(budget, single, multi, votes_per_item)
         train = cut_to_budget(train, single, multi, votes_per_item, rng)
     elif votes_per_item is not None:
@@ -114,7 +114,8 @@ def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
 def cut_to_budget(
     data: Annotations, single: int, multi: int, votes_per_item: int, rng: np.random.Generator
 ) -> Annotations:
-    available = data.votes_per_item
+    """With several questions, an item keeps so many votes on each."""
+    available = data.any_question().votes_per_item
     have_enough = np.flatnonzero(available >= votes_per_item)
     if len(have_enough) < multi:
         raise UnevenError(
@@ -130,7 +131,8 @@ def cut_to_budget(
             "items are left for that. Lower --budget or --single, or raise --multi."
         )
     keep[rng.choice(rest, single, replace=False)] = 1
-    return sample_votes(data, keep, rng)
+    parts = data.by_question().values()
+    return Annotations.of_questions([sample_votes(each, np.minimum(keep, each.votes_per_item), rng) for each in parts])
 
 
 def sample_votes(data: Annotations, keep: Ints, rng: np.random.Generator) -> Annotations:

@@ -62,7 +62,7 @@ def apply(sources: Sequence[Source]) -> Annotations:
     data = Annotations(
         completed(items.drop("item")),
         _vote_table(columns.votes, items["item"], annotators["name"]),
-        (Question(task=task.name, classes=names, levels=listed.levels if listed else ()),),
+        (replace(_question(readings), task=task.name, classes=names, levels=listed.levels if listed else ()),),
         annotators=annotators,
         accounts=tuple(map(_account, files.sources, left_out.by_file)),
     )
@@ -84,6 +84,13 @@ def apply_by_row(source: Source, rows_before: int) -> Annotations:
     answered = machines.as_answers(machines.in_classes(labels, reading.classes, clean), may_be_empty=True)
     no_votes, answered = pl.DataFrame(schema=tables.VOTES), answered.sort("item", maintain_order=True)
     return Annotations(completed(items), no_votes, (Question(),), machine_answers=answered)
+
+
+def _question(readings: Sequence[Reading]) -> Question:
+    """Its name and words, from the first file that has them."""
+    stated = {"name": "question", "wording": "wording", "descriptions": "descriptions"}
+    found = {field: value for each in readings[::-1] for field, key in stated.items() if (value := getattr(each, key))}
+    return Question(**found)
 
 
 def _one_task(files: Files) -> Task:
@@ -278,5 +285,8 @@ def _account(source: Source, left_out: dict[str, int]) -> Account:
     if reading.item_columns:
         own = {column: role for column, role in columns.items() if column not in (ITEM, ANSWER, RESPONDENT)}
         columns = own | dict.fromkeys(reading.item_columns, "item") | dict.fromkeys(source.unread, "not read")
+    own_names = {new: old for old, new in reading.question_columns.items()}
+    columns = {own_names.get(column, column): role for column, role in columns.items()}
+    columns |= dict.fromkeys(reading.other_questions, "another question")
     counts = {reason: count for reason, count in left_out.items() if count}
     return Account(table.name, columns, source.file_rows, counts, reading)

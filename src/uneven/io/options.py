@@ -16,8 +16,15 @@ NONE = "none"  # for --text, --label, --annotator and --vote-separator
 
 DoublePicks = Literal["drop", "split"]
 
-_REPEATABLE = (*SEVERAL_COLUMNS, "classes", "missing", "machine", "drop_annotator")
-_SETTLED_BY_A_READING = (*SEVERAL_COLUMNS, *ONE_COLUMN, "vote_separator", "people_as_rows", "annotator_per_file")
+_REPEATABLE = (*SEVERAL_COLUMNS, "question", "classes", "missing", "machine", "drop_annotator")
+_SETTLED_BY_A_READING: tuple[str, ...] = (
+    *SEVERAL_COLUMNS,
+    *ONE_COLUMN,
+    "vote_separator",
+    "people_as_rows",
+    "annotator_per_file",
+)
+_SETTLED_BY_A_READING += ("question", "question_column", "guideline")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +36,9 @@ class ReadOptions:
     id: tuple[str, ...] = ()
     option: tuple[str, ...] = ()
     mention: str | None = None
+    question: tuple[str, ...] = ()
+    question_column: str | None = None
+    guideline: str | os.PathLike[str] | None = None
     label: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
     annotator: str | None = None
@@ -72,12 +82,14 @@ class ReadOptions:
             require_choice("value of --double-picks", self.double_picks, get_args(DoublePicks))
         if self.classes and self.classes_file:
             raise UnevenError("Give --classes or --classes-file, not both.")
+        if self.guideline and (self.classes or self.classes_file or self.task):
+            raise UnevenError("The guideline states each question's task and classes. Leave out --task and --classes.")
         if self.min_gold_accuracy is not None and not 0 <= self.min_gold_accuracy <= 1:
             raise UnevenError("--min-gold-accuracy is a share from 0 to 1, such as 0.7.")
         for role in ONE_COLUMN:
             if isinstance(getattr(self, role), list | tuple):
                 raise UnevenError(f"--{role} takes one column.")
-        for role in ("label", "counts", "option", "id", "machine"):
+        for role in ("label", "counts", "option", "id", "machine", "question"):
             if len(set(self.columns(role))) < len(self.columns(role)):
                 raise UnevenError(f"--{role} names one column twice.")
         if self.reading and (settled := [as_flag(name) for name in _SETTLED_BY_A_READING if getattr(self, name)]):

@@ -36,21 +36,40 @@ from uneven.tasks import TASKS
 PROBABILITY_PREFIX = "p_"
 ITEM_HASH = "item_hash"
 _MARKS = ("decided", "seen")
+_OWN_KEYS = ("label", "labels", "probabilities", *_MARKS)
 _PROBABILITY_COLUMN = re.compile(r"[pP][_ -].")
 
 
-def read_predictions(path: Path, data: Annotations, encoding: str | None = None) -> dict[str | None, Predictions]:
+def read_predictions(
+    path: Path, data: Annotations, encoding: str | None = None, *, among_several: bool = False
+) -> dict[str | None, Predictions]:
     """By the name that the file gives each model; a file of ours holds one, under None."""
-    if format_ending(path) == ".json" and (models := _chaosnli_models(path, encoding)):
+    if format_ending(path) == ".json" and not among_several and (models := _chaosnli_models(path, encoding)):
         return {
             name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data) for name, records in models.items()
         }
     table = whole_table(path, ReadOptions(encoding=encoding))
+    if own := _of_question(table, data.asked.name):
+        table = own
+    elif among_several or (table.has("questions") and not table.has("probabilities")):
+        raise UnevenError(f"{path} has no predictions for the question {quoted(data.asked.name)}. Check --question.")
     id_column = table.find("id")
     ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
     _check_texts(table, ids, data)
     marks = _marks({name: table[name].to_list() for name in _MARKS if name in table.columns})
     return {None: replace(_from_table(table, ids, data), **marks)}
+
+
+def _of_question(table: Table, name: str) -> Table | None:
+    """A file for several questions, as if it were for this one alone."""
+    own = {column: column.removeprefix(f"{name}_") for column in table.columns if column.startswith(f"{name}_")}
+    own = {column: rest for column, rest in own.items() if rest in _OWN_KEYS or _PROBABILITY_COLUMN.match(rest)}
+    if any(map(_PROBABILITY_COLUMN.match, own.values())):
+        return table.without(*filter(table.has, own.values())).renamed(own)
+    cells = table.parsed("questions") if "questions" in table.typed else []
+    if not (cells and all(isinstance(cell, dict) and name in cell for cell in cells)):
+        return None
+    return table.without(*filter(table.has, _OWN_KEYS[:3])).with_records([cell[name] for cell in cells], name)[0]
 
 
 def _marks(columns: Mapping[str, Sequence[Any]]) -> dict[str, Any]:

@@ -60,9 +60,10 @@ def options_for(reading: Reading, options: ReadOptions, *, wants_votes: bool) ->
         sheet=options.sheet or reading.format.sheet,
         no_header=options.no_header or reading.format.no_header,
         records=options.records or reading.format.records,
-        text=(*reading.item_columns, *reading.roles()),
+        text=(*reading.item_columns, *reading.question_columns, *reading.roles()),
         label=reading.answer_columns if wants_votes else (NONE,),
         machine=tuple(machine.name for machine in reading.machines),
+        question=(reading.question,) if reading.question else (),
         task=reading.task,
         vote_separator=next((answers.separator for answers in reading.answers), None),
     )

@@ -41,6 +41,7 @@ class Source:
         tool_made_ids: The ids mean nothing outside this export, so its texts join it to other files.
         from_work_list: The ids are those of other files, though a spreadsheet may have altered them.
         file_rows: How many rows the file had before it was flattened.
+        knows_question, lacks_question: It says which question its answers are for, or it has only other ones.
         unread: Columns that are gone from the table, such as a survey's bookkeeping.
     """
 
@@ -58,6 +59,8 @@ class Source:
     stored: Stored | None = None
     file_rows: int = 0
     unread: tuple[str, ...] = ()
+    knows_question: bool = False
+    lacks_question: bool = False
 
     def with_roles(self, **roles: object) -> "Source":
         return replace(self, reading=self.reading.but(**roles))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from uneven.report import (
     machine_tables,
     people_tables,
     plan_tables,
+    question_tables,
     summaries,
     system_tables,
     tables,
@@ -49,6 +50,23 @@ def write(
     force: bool,
 ) -> None:
     """`source` is what the result was worked out from, and `sources` names the files."""
+    template, values = _contents(result, source)
+    _write(template, values | {"layout": "base.html"}, sources, path, force=force)
+
+
+def write_questions(parts: Mapping[str, tuple[Any, Any]], sources: Sequence[str], path: Path, *, force: bool) -> None:
+    """`parts` has each question's result and its source."""
+    overview, remarks = question_tables.overview({name: result for name, (result, _) in parts.items()})
+    contents = {name: _contents(*part) for name, part in parts.items()}
+    sections = [
+        rendered(template, **own, layout="part.html", question=name) for name, (template, own) in contents.items()
+    ]
+    summary = [*remarks, "With --question, the report of one question also lists its items."]
+    values = {"cautions": (), "summary": summary, "overview": overview, "parts": sections, "listing": None}
+    _write("questions.html", values, sources, path, force=force)
+
+
+def _contents(result: Inspection | Evaluation | SystemComparison | Plan, source: Any) -> tuple[str, dict[str, Any]]:
     from uneven.report import pictures, plots
 
     if isinstance(result, Inspection):
@@ -60,9 +78,15 @@ def write(
     else:
         template, values = "plan.html", _of_plan(result)
     drawn = {name: plots.as_data_url(draw) for name, draw in pictures.drawings(result, source).items()}
+    return template, values | {"pictures": drawn}
+
+
+def _write(template: str, values: dict[str, Any], sources: Sequence[str], path: Path, *, force: bool) -> None:
+    from uneven.report import plots
+
     script = (files("uneven.report") / "templates" / "tables.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    common = {"sources": sources, "pictures": drawn, "script": script, "script_hash": script_hash}
+    common = {"sources": sources, "script": script, "script_hash": script_hash}
     page = rendered(template, **values, **common, colours=plots.COLOURS)
     with new_output(path, _KIND, force=force) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace", newline="\n")

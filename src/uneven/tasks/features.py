@@ -15,6 +15,8 @@ Feature = Literal[
     "distilling",
     "own votes",
     "doubtful votes",
+    "several questions",
+    "comparing",
 ]
 
 REFUSALS: dict[Feature, str] = {
@@ -31,4 +33,6 @@ REFUSALS: dict[Feature, str] = {
     "distilling": "A tag model cannot be distilled. Train a small one with --encoder.",
     "own votes": "Sets of labels cannot be combined with a prediction. Leave --with-votes out.",
     "doubtful votes": "--model helps to find doubtful votes, which the task '{task}' does not have. Leave it out.",
+    "several questions": "Several questions are for 'classify' and 'tick', not '{task}'. Choose one with --question.",
+    "comparing": "Comparing systems takes one label per vote, which the task '{task}' does not have.",
 }

@@ -41,7 +41,7 @@ class BinaryCrossEntropy(Loss):
 
 class Tick(Task):
     name = "tick"
-    lacks = ("error bound", "smoothing", "gold accuracy")
+    lacks = ("error bound", "smoothing", "gold accuracy", "comparing")
     most_classes = 1000
     takes_sets = True
     head = "boxes"

@@ -11,7 +11,7 @@ from uneven.data.types import SUM_TOLERANCE, Floats
 from uneven.io import names
 from uneven.io.doubts import Proposal
 from uneven.io.guessing.items import records_proposals
-from uneven.io.guessing.profile import FEW, Column, Draft, names_of, numbered_families, sharing_labels
+from uneven.io.guessing.profile import FEW, Column, Draft, called, names_of, numbered_families, sharing_labels
 
 _ROWS_TO_JUDGE = 1000
 
@@ -28,6 +28,25 @@ def several_votes(draft: Draft) -> list[Proposal]:
         proposals += [{"counts": names_of(group)} for group in _count_groups(free) or _named_like_counts(free)]
         proposals += [{"label": names_of(group)} for group in _rater_groups(free) if not _are_questions(group)]
     return proposals
+
+
+def several_questions(draft: Draft) -> list[Proposal]:
+    """Series such as `food_1`, `food_2` and `tone_1`, `tone_2`; or the columns of one person's row."""
+    columns = [each for each in draft.free()[: 3 * FEW] if each.may_be_peoples and not names.DERIVED.search(each.key)]
+    series = [next(iter(family.values())).name for family in numbered_families(columns)]
+    stems = [re.sub(rf"(?i)[\W_]*(?:{names.PERSON.pattern}|\d+)[\W_]*", " ", name).strip() for name in series]
+    if person := draft.reading.annotator:  # answers differ between the people who saw an item, if any item had several
+        key = draft.reading.item_key
+        named = [each for each in columns if names.LIKE_A_QUESTION.search(each.key)]
+        columns = [each for each in columns if draft.varies_within(each.name, *key)] or named
+    if len(stems) < 2 or "" in stems:
+        stems = list(names_of(columns)) if len(columns) > 1 and (person or _are_questions(columns)) else []
+    asked = [each.name for each in called(draft.free(), names.QUESTION) if 1 < len(each.values) <= FEW]
+    proposals: list[Proposal] = [
+        *({"question_column": name} for name in asked[:1]),
+        *[{"question": stems}] * bool(stems),
+    ]
+    return [] if draft.options.question else proposals
 
 
 def single_votes(draft: Draft) -> list[Proposal]:

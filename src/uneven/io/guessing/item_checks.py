@@ -78,7 +78,8 @@ def _divided_by(column: Column, draft: Draft) -> list[Proposal]:
     """The column names a question, or is a part of the item."""
     reading, options, proposals = draft.reading, draft.options, list[Proposal]()
     if column.key in names.QUESTION and len(column.values) <= FEW:
-        proposals += [{"label": [name]} for name in list(dict.fromkeys(column.cells))[:4]]
+        proposals += [] if options.question else [{"question_column": column.name}]
+        proposals += [{"label": [name]} for name in list(dict.fromkeys(column.cells))[:3]]
     if reading.texts and not (column.is_numeric or options.id or names.LIKE_AN_ID.fullmatch(column.key)):
         texts = [column.name] if options.text else [*reading.texts, column.name]
         return [*proposals, {"text": texts} | ({"group": reading.id[0]} if reading.id else {})]
@@ -106,5 +107,7 @@ def _check_needs_no_key(draft: Draft) -> None:
     for key in (key for key in keys if len(key) == 2 and not person):
         if draft.groups(*key) == rows >= 2 * sizes[key[0]]:  # as items and people are, no two come together twice
             proposals = [{"id": [item], "annotator": voter} for item, voter in (key, key[::-1])] + proposals
+    if asked := [name for name in recurring if draft.columns[name].key in names.QUESTION and sizes[name] <= FEW]:
+        proposals.insert(0, {"question_column": asked[0]})
     if proposals:
         raise draft.doubt("each row is one vote, but no column has the name of a text or an id.", proposals)

@@ -103,7 +103,11 @@ def _may_be_text(column: Column, draft: Draft, ids: Sequence[str]) -> bool:
     """Neither numbers nor mostly empty. Where ids repeat, the text may stand in each id's first row only."""
     filled = draft.table[column.name].count()
     is_filled = 2 * filled >= len(draft.table) or (bool(ids) and 2 * filled >= draft.groups(*ids))
-    return is_filled and bool(column.cells) and not column.is_numeric
+    # A few words over and over under `question` say which question a row is for.
+    names_questions = (
+        column.key in names.QUESTION and not column.is_prose and 3 * len(column.values) <= len(column.cells)
+    )
+    return is_filled and bool(column.cells) and not (column.is_numeric or names_questions)
 
 
 def _is_unnamed_text(column: Column) -> bool:

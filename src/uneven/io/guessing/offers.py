@@ -31,7 +31,7 @@ def with_offers(doubt: Doubt, options: ReadOptions, trial: Trial, columns: Seque
     def queue(doubt: Doubt, rank: int, steps: list[Proposal]) -> None:
         for position, step in enumerate(doubt.proposals if len(steps) < _MOST_STEPS else ()):
             # Other columns for the votes are worth more than other answers to a later, lesser doubt.
-            cost = position * (3 if steps and not {"label", "counts"} & set(step) else 1)
+            cost = position * (3 if steps and not {"label", "counts", "question"} & set(step) else 1)
             heapq.heappush(waiting, (rank + cost + 3 * ([NONE] in step.values()), next(order), [*steps, step]))
 
     queue(doubt, 0, [])
@@ -55,6 +55,8 @@ def with_offers(doubt: Doubt, options: ReadOptions, trial: Trial, columns: Seque
 
 
 def _outcome(data: Annotations, lost: int, rows: int | None) -> str:
+    if len(data.questions) > 1:
+        return data.summary() + f"; from the first {rows or 0:,} rows" * bool(rows)
     people = data.votes["annotator"].drop_nulls().n_unique()
     votes = "probabilities" if data.soft.any() else counted(data.sizes()["votes"], "vote")
     by = f" by {people:,} {'person' if people == 1 else 'people'}" if people else ""

@@ -50,10 +50,14 @@ def with_people_as_rows(draft: Draft) -> Draft:
     questions = _items_by_question(names_of(picked)) or {"": {name: name for name in bare or names_of(picked)}}
     item_of = {column: item for items in questions.values() for column, item in items.items()}
 
-    wanted = [question for question in questions if header_key(question) in map(header_key, draft.options.label)]
+    asked = draft.options.question or draft.options.label
+    wanted = [question for question in questions if header_key(question) in map(header_key, asked)]
+    if draft.options.question and not wanted and len(questions) > 1:
+        raise draft.doubt(f"the survey has no question {listing(asked)}, but {listing(questions)}.", [])
     columns = draft.reading.answer_columns or [column for question in wanted for column in questions[question]]
     if not columns and len(questions) != 1:
-        raise draft.doubt("the survey asks several questions. Choose one.", [{"label": [each]} for each in questions])
+        proposals = [{"question": list(questions)}, *({"label": [each]} for each in questions)]
+        raise draft.doubt("the survey asks several questions.", proposals)
     items = {column: item_of.get(column, column) for column in columns} or item_of
     if not items:
         raise draft.doubt("no column holds answers that people chose. Name each item's with --label.", [])

@@ -10,7 +10,7 @@ from uneven.data.classes import class_key
 from uneven.data.odd_classes import alike_pairs, odd_ones
 from uneven.io import names
 from uneven.io.doubts import Proposal
-from uneven.io.guessing.candidates import several_votes, single_votes
+from uneven.io.guessing.candidates import several_questions, several_votes, single_votes
 from uneven.io.guessing.profile import FEW, Draft, names_of
 from uneven.io.guessing.stated import columns_named
 from uneven.io.options import NONE
@@ -103,6 +103,7 @@ def _check_has_no_votes(draft: Draft, drafts: Sequence[Draft]) -> None:
         has_people = reading.annotator or any(names.LIKE_A_PERSON.search(cell) for cell in draft.table.sample("id", 5))
         is_likely = has_people or len(free) > len(draft.table) or (" " in free[-1].name and not reading.id)
         proposals.insert(0 if is_likely else 1, {"people_as_rows": True})
+    proposals = several_questions(draft) + proposals
     if proposals or not reading.texts:
         remedy = f"Name them with --label or --counts, or give --label none. Found {listing(draft.columns)}."
         no_votes: list[Proposal] = [{"label": voted or [NONE]}] if reading.texts else []

@@ -24,6 +24,7 @@ from uneven.io.options import NONE
 from uneven.io.tools.questions import is_free_text
 from uneven.support.errors import listing, quoted
 
+_TOOLS_PREFIX = re.compile(r"^(Answer\.|OUTPUT:)")
 _CORPUS_VOTES = {"annotator_labels", "label_distribution", "label1"}  # beside these, `gold_label` is their majority
 
 
@@ -35,6 +36,8 @@ def with_votes(draft: Draft, *, takes_sets: bool, others_vote: bool) -> Draft:
     found = list(draft.reading.answers) or _named_answers(draft, takes_sets, others_vote)
     if len(found) > 1:
         proposals = [{"counts" if each.kind == "counts" else "label": each.columns} for each in found]
+        if draft.source.questions:
+            proposals.insert(0, {"question": tuple(_TOOLS_PREFIX.sub("", each.columns[0]) for each in found)})
         raise draft.doubt(f"the votes could be in {listing((each.columns[0] for each in found), most=6)}.", proposals)
     if not found:
         return draft
@@ -48,8 +51,10 @@ def with_votes(draft: Draft, *, takes_sets: bool, others_vote: bool) -> Draft:
             answers = answers.but(kind="boxes")
         elif person and not draft.reading.task:
             proposals = [] if draft.options.label else [{"label": (name,)} for name in answers.columns]
+            proposals = proposals and [{"question": answers.columns}, *proposals]
             raise draft.doubt(
-                f"{listing(answers.columns, most=6)} look like separate questions. Choose one.", proposals
+                f"{listing(answers.columns, most=6)} look like separate questions. Choose them with --question.",
+                proposals,
             )
     draft = draft.but(answers=(answers,), annotator=None if answers.kind == "counts" else person)
     return _with_stored_labels(draft.but(answers=(answers.but(annotators=_people_beside(draft, columns)),)))

@@ -10,6 +10,7 @@ from uneven.io.formats.table import Table, header_key
 from uneven.io.source import Source, reason_where
 
 ITEM, ANSWER, RESPONDENT = "item", "answer", "respondent"  # the columns of a table that had a row per person
+OTHER_QUESTION = "for another question"
 
 _SUMMARY = re.compile(r"(grand_|sub)?totals?|sum|average|avg|mean")
 _MOST_SUMMARY_ROWS, _FEWEST_ROWS_TO_SUM = 3, 5
@@ -24,10 +25,18 @@ def reshaped(source: Source, question: str | None = None) -> Source:
         return _with_row_per_vote(source.without_rows(_reasons_to_skip(source.table)))
     if reading.question_column:
         cells = source.table[reading.question_column]
-        wanted = header_key(question or next((answers.question for answers in reading.answers), None) or "")
+        wanted = header_key(
+            question or next((each.question for each in reading.answers), None) or reading.question or ""
+        )
         spellings = [name for name in cells.drop_nulls().unique() if header_key(name) == wanted]
-        return source.without_rows(reason_where(~cells.is_in(spellings).fill_null(False), "for another question"))
+        return source.without_rows(reason_where(~cells.is_in(spellings).fill_null(False), OTHER_QUESTION))
     return source
+
+
+def with_own_columns(source: Source) -> Source:
+    """Without the columns of other questions, and with the question's name taken out of those of its own."""
+    reading = source.reading
+    return replace(source, table=source.table.without(*reading.other_questions).renamed(reading.question_columns))
 
 
 def without_totals(source: Source) -> Source:

@@ -21,19 +21,34 @@ FORMAT_VERSION = 3
 LABEL_KEYS = {"group": "group", "gold": "gold", "majority": "majority_label", "old_label": "old_label"}
 # Since format 2. The first two hold a list per column, with a value for each of the line's votes.
 VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES = "vote_columns", "annotator_columns", "machines"
+# Since format 3. With several questions, each has its own lines, and the first of them describes it.
+QUESTION = "uneven_question"
 
 _ANSWERS: dict[str, AnswerKind] = {"votes": "labels", "counts": "counts", "probabilities": "probabilities"}
+
+
+def questions_in(table: Table) -> list[str]:
+    return table[QUESTION].drop_nulls().unique(maintain_order=True).to_list()
 
 
 def flatten(table: Table, options: ReadOptions) -> Source | None:
     if "uneven" not in table.typed or not table["uneven"].count():
         return None
+    questions, asked = questions_in(table), options.question[0] if options.question else None
+    if questions:
+        own_lines = table[QUESTION] == (asked if asked in questions else questions[0])
+        table = table.rows_at(own_lines.arg_true()).without(QUESTION)
     headers = table.mapped("uneven", lambda header: header and _described(header, table))
     version, reading = next(filter(None, headers), (1, Reading()))
     own = table if version > 1 else table.without(*table.columns)  # in format 1, such keys were the user's
     stored = Stored(_per_vote(own, VOTE_COLUMNS), _per_vote(own, ANNOTATOR_COLUMNS), _machine_labels(own))
-    spent = filter(own.has, (VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES))
-    return Source(table.without("uneven", *spent), reading, stored=stored)
+    spent = list(filter(own.has, (VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES)))
+    if questions and asked not in questions:  # it has only the items
+        spent += reading.answer_columns
+        reading = reading.of_items().but(group=reading.group)
+        stored = Stored(*(each.clear() for each in stored))
+    reading = reading.but(question=asked or reading.question)
+    return Source(table.without("uneven", *spent), reading, stored=stored, knows_question=bool(questions))
 
 
 def _described(header: dict[str, Any], table: Table) -> tuple[int, Reading]:
@@ -46,7 +61,10 @@ def _described(header: dict[str, Any], table: Table) -> tuple[int, Reading]:
         texts=tuple(takewhile(table.has, map(text_column_name, count())))[: int(header.get("texts", 2))],
         options=("options",) if table.has("options") else (),
         answers=tuple(AnswerColumns(columns=(key,), kind=kind) for key, kind in _ANSWERS.items() if table.has(key)),
+        question=header.get("name"),
         task=header["task"],
+        wording=header.get("wording"),
+        descriptions=header.get("descriptions", {}),
         classes=distinct_classes(header["classes"]),
         levels=header["levels"],
         # Before format 3, false meant that nobody had said.

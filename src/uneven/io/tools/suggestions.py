@@ -13,7 +13,7 @@ ANY_MODEL = ("predictions", "prediction", "suggestions", "suggestion")
 def with_named_machines(source: Source, options: ReadOptions) -> Source:
     """Only suggestions for the question that is read count."""
     table, taken = source.table, 0
-    asked = () if options.label == (NONE,) else options.label or source.questions or ()
+    asked = () if options.label == (NONE,) else options.question or options.label or source.questions or ()
     keys = {header_key(name.removeprefix("responses.")) for name in asked}
     for name in options.machine:
         own = [

@@ -22,6 +22,12 @@ ITEM_ID = "item_id"  # the JSON form's name for `id`, since Label Studio numbers
 INPUT_PREFIX = re.compile(r"^(Input\.|INPUT:|data\.|metadata\.|meta\.)")
 
 
+def questions_in(table: Table) -> list[str]:
+    """A work list for several questions has a column `votes_NAME` for each."""
+    columns = table.columns if table.has(WANTED) else []
+    return [name.removeprefix("votes_") for name in columns if name.startswith("votes_") and name != WANTED]
+
+
 def flatten(table: Table, options: ReadOptions) -> Source | None:
     if table.columns in (["data"], ["data", "meta"]) and table["data"].str.contains(f'"{WANTED}"').all():
         table = table.without("meta").unnested("data")[0]

@@ -10,10 +10,11 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
+from uneven.data.question import Question
 from uneven.data.splits import Split
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VOTE_RULES
-from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, VOTE_COLUMNS
+from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, QUESTION, VOTE_COLUMNS
 from uneven.support.outputs import check_output_folder, new_output_folder
 
 TRAIN, TEST, _RECORD = "train.jsonl", "test.jsonl", "split.json"
@@ -41,7 +42,9 @@ def write_split(split: Split, path: Path, record: Mapping[str, object], *, force
 
 def write_annotations(data: Annotations, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in _records(data))
+        for name, part in data.by_question().items():
+            asked = {QUESTION: name} if len(data.questions) > 1 else {}
+            file.writelines(json.dumps(record | asked, ensure_ascii=False) + "\n" for record in _records(part))
 
 
 def _records(data: Annotations) -> Iterator[Record]:
@@ -69,6 +72,8 @@ def _header(data: Annotations) -> Record:
     described = {name: getattr(data, name) for name in ("task", "ordinal", "levels", "classes")}
     if not (data.ordinal or data.as_ordinal(None).ordinal):  # nobody ruled a scale out, and more votes may show one
         described["ordinal"] = None
+    worded = {name: getattr(data.asked, name) for name in ("name", "wording", "descriptions")}
+    described |= {name: value for name, value in worded.items() if value != getattr(Question(), name)}
     return {"format_version": FORMAT_VERSION, "texts": data.texts_per_item} | described
 
 
