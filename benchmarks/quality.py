@@ -25,7 +25,9 @@ import uneven
 
 ACCURACY_NOISE = 0.02
 MOST_GB = 8
+UNCACHED = os.environ | {"UNEVEN_CACHE_MB": "0"}
 AS_IN_THE_STUDY = "--encoder FacebookAI/roberta-base --frozen-layers 6 --learning-rate 5e-5"
+WITHOUT_NLI = "--effort best --encoder FacebookAI/roberta-large"
 
 
 class Setting(NamedTuple):
@@ -45,17 +47,19 @@ SETTINGS = {
     "snli-15k": Setting("snli", 10_000, f"{AS_IN_THE_STUDY} --steps 630", seconds=1800),
     "snli-checkpoint": Setting("snli", 0, "--encoder cross-encoder/nli-deberta-v3-xsmall", (0.180, 0.175, 0.77)),
     "mnli-checkpoint": Setting("mnli", 0, "--encoder facebook/bart-large-mnli", (0.170, 0.145, 0.695)),
-    "tweets": Setting("tweets", target=(0.172, 0.160, 0.85), seconds=600),
+    "snli-blend": Setting("snli", 0, "--effort best", (0.168, 0.150, 0.80)),
+    "mnli-blend": Setting("mnli", 0, "--effort best", (0.162, 0.130, 0.70)),
+    "tweets": Setting("tweets", target=(0.172, 0.130, 0.85), seconds=600),
     "tweets-frozen": Setting("tweets", options="--method frozen", seconds=45),
     "alphanli": Setting("alphanli", 1000),
     "dynasent": Setting("dynasent"),
     "movies": Setting("movies", options="--ordinal"),
-    "snli-best": Setting("snli", 1000, "--effort best", (0.217, 0.227, 0.722)),
-    "mnli-best": Setting("mnli", 1000, "--effort best", (0.195, 0.180, 0.646)),
+    "snli-best": Setting("snli", 1000, WITHOUT_NLI, (0.217, 0.227, 0.722)),
+    "mnli-best": Setting("mnli", 1000, WITHOUT_NLI, (0.195, 0.180, 0.646)),
     "tweets-best": Setting("tweets", 0, "--effort best", (0.160, 0.138, 0.87)),
     "alphanli-best": Setting("alphanli", 1000, "--effort best", (np.inf, 0.32, 0)),
-    "snli-1500-best": Setting("snli", 500, "--effort best", multi=100),
-    "mnli-1500-best": Setting("mnli", 500, "--effort best", multi=100),
+    "snli-1500-best": Setting("snli", 500, WITHOUT_NLI, multi=100),
+    "mnli-1500-best": Setting("mnli", 500, WITHOUT_NLI, multi=100),
 }
 
 
@@ -80,7 +84,7 @@ def trained(train, arguments, folder):
         protocol.write(train, folder / "train.jsonl")
         command = [sys.executable, "-m", "uneven", "train", folder / "train.jsonl", "-o", saved, *arguments]
         start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr, env=UNCACHED).pid, 0)
         if status:
             sys.exit(f"Training failed in {folder}.")
         seconds = {"seconds": time.perf_counter() - start, "CPU seconds": usage.ru_utime + usage.ru_stime}

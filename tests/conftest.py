@@ -30,6 +30,14 @@ BART_SIZES = {
 }
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test reads or fills the user's cache of vectors."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("UNEVEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def make_checkpoint(tmp_path_factory):
     """Builds a tiny transformers model of an architecture, with a head of a kind, and gives its folder."""
@@ -174,7 +182,7 @@ def start():
     """Starts a command as a fork of a process that has done the slow imports."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["uneven.cli", "uneven.training.run", "uneven.report.plots", "transformers.models.bert.modeling_bert"]
+        ["uneven.cli", "uneven.training.starts", "uneven.report.plots", "transformers.models.bert.modeling_bert"]
     )
 
     def start(*arguments):

@@ -53,7 +53,7 @@ def test_going_on_keeps_the_effort_that_made_the_model(large, reviews, tmp_path)
     Classifier(effort="best", settings=Settings(steps=1)).fit(reviews).save(saved := tmp_path / "model")
     assert uneven.load(saved).effort == "best"
     further = Classifier(encoder=saved, settings=Settings(steps=1)).fit(reviews)
-    assert choices(further) == ("best", str(saved), 3, 0.002)
+    assert choices(further) == ("best", large, 3, 0.002)
 
 
 def test_an_unknown_effort_is_refused(reviews):

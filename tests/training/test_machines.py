@@ -124,10 +124,10 @@ def test_auto_fine_tunes_on_many_answers_beside_few_votes(encoder, monkeypatch):
     assert kl(model) < kl(Classifier(encoder=encoder).fit(crowd(25, 400))) - 0.03
 
 
-@pytest.mark.parametrize(("rises", "helps"), [([-0.1, -0.1], True), ([0.3, -0.2], True), ([0.1, 0.1], False)])
+@pytest.mark.parametrize(("rises", "helps"), [([-0.1, -0.1], True), ([0.3, -0.25], True), ([0.1, 0.1], False)])
 def test_teaching_a_fine_tuned_encoder_is_undone_if_it_does_clear_harm(encoder, monkeypatch, rises, helps):
     scores = iter([np.ones(len(rises)), 1 + np.array(rises)])
-    monkeypatch.setattr(teaching, "calibrated_kls", lambda tested: next(scores))
+    monkeypatch.setattr(teaching, "calibrated_kls", lambda tested: np.resize(next(scores), len(tested.data)))
     settings = Settings(steps=3, learning_rate=1e-3, holdout=0.5)
     with_machine, without = (
         Classifier(encoder=encoder, settings=settings).fit(crowd(60, 300, machines)) for machines in (["rosy"], [])

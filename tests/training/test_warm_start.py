@@ -16,7 +16,7 @@ def test_training_goes_on_from_the_saved_weights(saved, trained, reviews):
 
 def test_items_that_only_the_head_has_seen_are_held_out_again(saved, trained, reviews):
     further = Classifier(encoder=saved, settings=STEP).fit(reviews)
-    assert further.card_["held_out"]["items"] >= trained.card_["held_out"]["items"] - 1
+    assert len(further._model.held_out.hashes) >= trained.card_["held_out"]["items"] - 1
     assert further._model.output.concentration is not None
 
 
@@ -58,9 +58,8 @@ def test_items_that_the_earlier_head_saw_do_not_score_the_new_one(saved, reviews
     new = Annotations.from_votes([f"day {text}" for text in reviews.texts[:35]], [["pos", "neg"] * 5] * 35)
     model = Classifier(encoder=saved, settings=replace(STEP, holdout=0.99)).fit(reviews.followed_by(new))
     assert 30 <= model.card_["held_out"]["items"] <= len(new)
-    assert "too good" not in caplog.text
-    Classifier(encoder=saved, settings=STEP).fit(reviews)
-    assert "their score is too good" in caplog.text
+    assert Classifier(encoder=saved, settings=STEP).fit(reviews).card_["held_out"] is None
+    assert "no held-out score" in caplog.text
 
 
 def test_a_scale_stays_a_scale(encoder, reviews):

@@ -11,7 +11,6 @@ from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.splits import folds_of
 from uneven.predictor.model import Model, report_cut
-from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.provenance import Card
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
@@ -19,6 +18,7 @@ from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import link_of
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, listing
+from uneven.support.markers import ONNX_FOLDER
 from uneven.tasks import TASKS
 from uneven.training import machine_choice
 from uneven.training.held_out import HeldOutLogits
@@ -81,7 +81,7 @@ def calibrate(
 
 
 def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
-    if isinstance(original.scorer, OnnxScorer):
+    if original.scorer.folder_kind == ONNX_FOLDER:
         raise UnevenError("An export's calibration is part of its graph. Calibrate the original, and export it again.")
     logits, is_learned = original.unseen_logits(data)
     if is_learned.all():

@@ -23,15 +23,19 @@ from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Floats, Item
 from uneven.predictor import folder
+from uneven.predictor.blend import Blend
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.own_votes import with_own_votes
-from uneven.support.errors import UnevenError, naming_missing_packages, require_choice, require_whole
+from uneven.support.errors import UnevenError, require_choice, require_whole
 from uneven.tasks import TASKS
+from uneven.training.checks import saved_model
 from uneven.training.efforts import USUAL_EFFORT
+from uneven.training.job import Job
 from uneven.training.settings import Settings, settings_in
 
 Items = Annotations | Iterable[Any]
+Name = str | os.PathLike[str]
 
 _FEW_ITEMS = 64
 
@@ -43,14 +47,15 @@ class _NotFitted(UnevenError, NotFittedError):  # type: ignore[misc]
 class Classifier(BaseEstimator):  # type: ignore[misc]
     """Predicts how people would split on a text. Follows scikit-learn's conventions.
 
-    `X` is `Annotations`, or a list of texts, of tuples of texts, or of dicts with `text` and `options` or `mention`.
+    `X` is `Annotations`, or a list of texts, of tuples of texts, or of dicts with `text` and `options` or `mention`;
+    or an array with your own vector for each item, which a dict can hold as `embedding`.
     Then each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item.
 
     Args:
-        encoder: A transformers model by hub name or folder, a saved model to go on training, or `bilstm`.
-            The default may improve from release to release, and so may what the method `auto` does.
+        encoder: A transformers model by hub name or folder, a saved model to go on training, `characters` or `bilstm`;
+            or a list of the members of a blend. The default may improve from release to release, as may `auto`.
         method: `auto`, `frozen` for a first look in seconds, or one of the methods of Zhang et al.
-        effort: `quick`, `normal` or `best`. It chooses the encoder and its settings, where you state none.
+        effort: `quick`, `normal` or `best`. It chooses the encoders and their settings, where you state none.
         task: Needed only to read `y` as sets of labels (`tag`) or of boxes (`tick`); `Annotations` know their task.
         seed: The same seed gives the same model on the same machine.
         settings: Training's other knobs.
@@ -68,7 +73,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         *,
-        encoder: str | os.PathLike[str] | None = None,
+        encoder: Name | Sequence[Name] | None = None,
         method: str = "auto",
         effort: str = USUAL_EFFORT,
         task: TaskName | None = None,
@@ -133,23 +138,20 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> uneven.Classifier(method="frozen").fit(data).card_["data"]["votes"]
         15
         """
-        with naming_missing_packages():
-            from uneven.training import run  # here, so that a model that only predicts need not import torch
+        from uneven.training import run  # here, so that a model that only predicts starts sooner
 
         require_whole("seed", self.seed)
         y = None if y is None else list(np.asarray(y) if hasattr(y, "columns") or not isinstance(y, Iterable) else y)
         data = _annotations(X, y, self.task)
+        encoders = _names_of(self.encoder)
+        # A copy, because a calibrated model shares its network, and a failed fit must leave this one as it was.
+        start = deepcopy(getattr(self, "_model", None)) if self.warm_start else None
+        if start is None and len(encoders) == 1 and saved_model(encoders[0]):
+            start = open_model(encoders[0], "cpu")
+        kept_in = None if checkpoints is None else Path(checkpoints)
+        settings = self.settings or Settings()
         self._model = run.fit(
-            data,
-            dev,
-            encoder=None if self.encoder is None else os.fspath(self.encoder),
-            method_name=self.method,
-            effort_name=self.effort,
-            settings=self.settings or Settings(),
-            seed=int(self.seed),
-            # A copy, because a calibrated model shares its network, and a failed fit must leave this one as it was.
-            start=deepcopy(getattr(self, "_model", None)) if self.warm_start else None,
-            checkpoints_in=None if checkpoints is None else Path(checkpoints),
+            Job(data, dev, encoders, self.method, self.effort, settings, int(self.seed), start, kept_in)
         )
         with_texts = (account.reading.of_items() for account in data.accounts if account.reading.texts)
         self._model.reading = next(with_texts, self._model.reading)
@@ -254,8 +256,9 @@ def model_from(source: Classifier | str | os.PathLike[str], device: str) -> Mode
 
 def from_model(model: Model[Any]) -> Classifier:
     training = model.training
+    members = [member.encoder for member in model.scorer.members] if isinstance(model.scorer, Blend) else None
     classifier = Classifier(
-        encoder=training.get("encoder"),
+        encoder=members or training.get("encoder"),
         method=training.get("method", "auto"),
         effort=training.get("effort") or USUAL_EFFORT,
         task=model.task if TASKS[model.task].takes_sets else None,
@@ -264,6 +267,12 @@ def from_model(model: Model[Any]) -> Classifier:
     )
     classifier._model = model
     return classifier
+
+
+def _names_of(encoder: Name | Sequence[Name] | None) -> tuple[str, ...]:
+    if isinstance(encoder, str | os.PathLike):
+        return (os.fspath(encoder),)
+    return tuple(os.fspath(name) for name in encoder or ())
 
 
 def _annotations(X: Items, y: Iterable[Any] | None = None, task: TaskName | None = None) -> Annotations:
@@ -281,7 +290,7 @@ def _few_items(X: Items) -> list[Item]:
     if not isinstance(X, list) or len(X) > _FEW_ITEMS:
         return []
     items = [from_value(value, position) for position, value in enumerate(X)]
-    return items if any(item.text for item in items) else []
+    return items if any(item.text or item.embedding for item in items) else []
 
 
 def labelled_for(model: Model[Any], data: Annotations) -> Annotations:

@@ -4,23 +4,28 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from uneven.predictor.folder import load_model, with_original_texts
+from uneven.predictor.blend import Blend
+from uneven.predictor.folder import ScorerLoader, load_model, with_original_texts
 from uneven.predictor.hub import find_model
+from uneven.predictor.linear_scorer import LinearScorer
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.scorer import Scorer
 from uneven.support.console import log
 from uneven.support.errors import naming_missing_packages
-from uneven.support.markers import GRAPH
+from uneven.support.markers import are_of_an_export
 
 
 @naming_missing_packages()
 def open_model(name: str, device: str) -> Model[Any]:
     """A saved model, an ONNX export, or a transformers classifier as it is; either by folder or hub name."""
     if folder := find_model(name):
-        model: Model[Any] = load_model(
-            folder, {"network": partial(_load_network, device=device), "onnx": OnnxScorer.load}
-        )
+        loaders: dict[str, ScorerLoader[Any]] = {
+            "network": partial(_load_network, device=device),
+            "onnx": OnnxScorer.load,
+            "linear": LinearScorer.load,
+        }
+        model = load_model(folder, loaders | {"blend": partial(Blend.load, loaders=loaders)})
         if model.output.error_bound and not model.output.familiarity:
             log.warning(
                 "The error bound of %s cannot tell unfamiliar items, so it decides none. "
@@ -36,7 +41,7 @@ def open_model(name: str, device: str) -> Model[Any]:
 
 def is_export(name: str) -> bool:
     folder = find_model(name)
-    return folder is not None and (folder / GRAPH).exists()
+    return folder is not None and are_of_an_export(file.name for file in folder.rglob("*"))
 
 
 def _load_network(folder: Path, description: dict[str, Any], *, device: str) -> Scorer:

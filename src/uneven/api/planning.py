@@ -6,10 +6,12 @@ from uneven.api.classifier import Classifier, model_from
 from uneven.api.results import Plan
 from uneven.data.annotations import Annotations
 from uneven.planning.planner import Prior, Problem, measured_plan
-from uneven.predictor.hub import find_model
+from uneven.predictor.linear_scorer import EMBEDDING
 from uneven.predictor.model import check_has_texts
+from uneven.predictor.shape import Shape
 from uneven.support.errors import UnevenError
-from uneven.training.efforts import EFFORTS, USUAL_EFFORT
+from uneven.training.checks import saved_model
+from uneven.training.efforts import USUAL_EFFORT, effort_for
 
 
 def plan(
@@ -47,8 +49,12 @@ def plan(
     if problem.needs_pilot:
         return Plan.of(problem.pilot(), data)
     check_has_texts(data)
-    name = EFFORTS[USUAL_EFFORT].frozen_encoder if encoder is None else os.fspath(encoder)
-    if find_model(name):
+    if encoder is None:
+        encoder = EMBEDDING if Shape.of(data).embedding else effort_for(USUAL_EFFORT, data).frozen_encoder
+    name = os.fspath(encoder)
+    if (name == EMBEDDING and not Shape.of(data).embedding) or (name != EMBEDDING and not Shape.of(data).texts):
+        raise UnevenError(f"The encoder {name} cannot read {Shape.of(data)}. Leave --encoder out.")
+    if saved_model(name):
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
     trained = None if model is None else Prior.of(model_from(model, device), data)
     return Plan.of(measured_plan(problem, name, trained, device), data)

@@ -76,4 +76,6 @@ def _asked(value: Any, position: int) -> Asked:
 
 def _described(model: Served) -> str:
     form = _FORMS.get(model.shape or TEXTS, "a list of texts")
+    if model.shape and model.shape.embedding:
+        form = '{"text", "embedding"}' if model.shape.texts else '{"embedding"}'
     return TASKS[model.task].item_form.format(shape=model.shape or "texts or text pairs", form=form)

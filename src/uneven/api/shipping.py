@@ -42,6 +42,7 @@ def distil(
     data: Annotations,
     *,
     encoder: str | os.PathLike[str] | None = None,
+    layers: int | None = None,
     settings: Settings | None = None,
     seed: int = 0,
 ) -> Classifier:
@@ -51,6 +52,7 @@ def distil(
 
     Args:
         encoder: The small model's, by hub name or folder.
+        layers: Keep only so many of its lowest layers, for speed.
 
     >>> large = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
     >>> texts = uneven.Annotations.from_votes([f"{word} day {n}" for word in ("great", "awful") for n in range(30)])
@@ -61,9 +63,12 @@ def distil(
         from uneven.training.distillation import distilled
 
     require_whole("seed", seed)
+    if layers is not None:
+        require_whole("layers", layers, least=1)
     settings = settings or Settings()
     teacher = model_from(model, settings.device)
-    return from_model(distilled(teacher, data, None if encoder is None else os.fspath(encoder), settings, int(seed)))
+    name = None if encoder is None else os.fspath(encoder)
+    return from_model(distilled(teacher, data, name, None if layers is None else int(layers), settings, int(seed)))
 
 
 def export(

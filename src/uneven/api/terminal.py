@@ -94,6 +94,8 @@ def of_plan(plan: Plan) -> Parts:
 
 
 def of_training(card: Mapping[str, Any]) -> Parts:
+    if len(card["members"]) > 1:
+        yield summaries.members_grid(card["members"])
     yield from summaries.of_training(card)
 
 

@@ -27,11 +27,13 @@ def train(
     *,
     output: ModelOutput,
     method: Annotated[str, typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "auto",
-    effort: Annotated[
-        str, typer.Option(metavar="NAME", help="quick, normal or best: chooses the encoder and its settings.")
-    ] = "normal",
+    effort: Annotated[str, typer.Option(metavar="NAME", help="quick, normal or best: how much is tried.")] = "normal",
     encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A hub name or folder, a saved model to go on from, or bilstm.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A hub name or folder, a saved model to go on from, characters or bilstm. Repeat it for a blend.",
+        ),
     ] = None,
     dev: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Items to calibrate and score on, or for the tag threshold.")

@@ -23,6 +23,7 @@ def distil(
     *,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="SMALL", help="The folder to save it in.")],
     encoder: Annotated[str | None, typer.Option(metavar="NAME", help="The small model's hub name or folder.")] = None,
+    layers: Annotated[int | None, typer.Option(metavar="N", help="Keep only its lowest N layers, for speed.")] = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: AsJson = False,
@@ -38,7 +39,7 @@ def distil(
         raise UnevenError(f"{output} is the large model, and would be lost. Name a new folder.")
     data = read_with(files, reading)
     log.info("%s.", data.summary())
-    small = uneven.distil(model, data, encoder=encoder, settings=settings, seed=seed)
+    small = uneven.distil(model, data, encoder=encoder, layers=layers, settings=settings, seed=seed)
     small.save(output, force=force)
     if as_json:
         return print_json({"model": str(output), "classes": small.classes_.tolist()} | small.card_)

@@ -12,7 +12,9 @@ def clusters_of(items: pl.DataFrame) -> Ints:
     row = pl.col("row")
     links = items.with_row_index("row").select(
         by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
-        by_text=pl.when(pl.col("text") == "").then(row).otherwise(row.first().over(duplicate_key())),
+        by_text=pl.when(pl.col("text") == "", pl.col("embedding").is_null())
+        .then(row)
+        .otherwise(row.first().over(duplicate_key())),
     )
     if not items["group"].count():
         return renumbered(links["by_text"].to_numpy())

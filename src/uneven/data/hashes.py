@@ -26,6 +26,8 @@ def exact_hashes(items: Iterable[Item]) -> Hashes:
 
 
 def _plain_form(item: Item) -> str:
+    if item.embedding and not item.text:
+        return item.embedding.hex()
     place = (item.text[: item.mention[0]], item.mention_text) if item.mention else ()
     joined = unicodedata.normalize("NFKC", "\x1f".join([*item.texts, *item.options, *place])).lower()
     return _BETWEEN_PARTS.sub("\x1f", _SPACES.sub(" ", joined)).strip(" ")

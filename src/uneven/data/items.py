@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data import embeddings
 from uneven.data.tables import ITEMS
 from uneven.data.types import Item
 from uneven.support.errors import UnevenError, listing, quoted
@@ -13,7 +14,7 @@ from uneven.support.errors import UnevenError, listing, quoted
 CONTENT = ("text", "pair", "more_texts", "options", "mention_start", "mention_stop")
 STORED_LABELS = ("gold", "majority", "old_label")
 
-_KEYS = ("text", "text_pair", "options", "mention")
+_KEYS = ("text", "text_pair", "options", "mention", "embedding")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,14 +34,14 @@ def completed(items: pl.DataFrame) -> pl.DataFrame:
 
 def to_items(items: pl.DataFrame) -> list[Item]:
     return [
-        Item(text, pair, tuple(options or ()), None if start is None else (start, stop), tuple(more_texts or ()))
-        for text, pair, more_texts, options, start, stop in items.select(CONTENT).iter_rows()
+        Item(text, pair, tuple(options or ()), None if start is None else (start, stop), tuple(more or ()), embedding)
+        for text, pair, more, options, start, stop, embedding in items.select(*CONTENT, "embedding").iter_rows()
     ]
 
 
 def to_value(item: Item) -> str | tuple[str, ...] | dict[str, Any]:
     """The item as `from_values` takes it."""
-    if not (item.options or item.mention):
+    if not (item.options or item.mention or item.embedding):
         return item.text if item.pair is None else item.texts
     value: dict[str, Any] = {"text": item.text}
     if item.pair is not None:
@@ -49,11 +50,13 @@ def to_value(item: Item) -> str | tuple[str, ...] | dict[str, Any]:
         value["options"] = list(item.options)
     if item.mention:
         value["mention"] = item.mention_text
+    if item.embedding:
+        value["embedding"] = embeddings.unpacked(item.embedding).tolist()
     return value
 
 
 def from_values(values: Iterable[Any]) -> pl.DataFrame:
-    """The table for texts, tuples of texts, or dicts with `text` and `text_pair`, `options` or `mention`."""
+    """The table for texts, tuples of texts, vectors, or dicts with some of `_KEYS`."""
     if isinstance(values, str):
         raise UnevenError(f"Expected a list of texts, but found the one text {quoted(values)}. Put it in a list.")
     return from_items([from_value(value, position) for position, value in enumerate(values)])
@@ -61,13 +64,15 @@ def from_values(values: Iterable[Any]) -> pl.DataFrame:
 
 def from_items(items: Sequence[Item]) -> pl.DataFrame:
     check_one_shape(items)
-    schema = {name: ITEMS[name] for name in CONTENT}
+    schema = {name: ITEMS[name] for name in (*CONTENT, "embedding")}
     return completed(pl.DataFrame(list(map(_row, items)), schema=schema, orient="row"))
 
 
 def check_one_shape(items: Sequence[Item]) -> None:
     if len({(len(item.texts), bool(item.options)) for item in items}) > 1:
         raise UnevenError("The items are of different shapes. Give each as many texts, and all or none options.")
+    if len({embeddings.width_of(item.embedding) for item in items}) > 1:
+        raise UnevenError("The items' embeddings differ in length, or some have none. Give all the same length.")
 
 
 def shape_name(texts: int, *, has_mentions: bool) -> str:
@@ -115,6 +120,7 @@ def duplicate_key() -> pl.Expr:
         pl.col("options").list.join("\x1f"),
         pl.when(start.is_not_null()).then(text.str.slice(0, start)),
         pl.when(start.is_not_null()).then(text.str.slice(start, stop - start)),
+        pl.when(text == "").then(pl.col("embedding").bin.encode("hex")),
     ]
     key = pl.concat_str(parts, separator="\x1f", ignore_nulls=True).str.normalize("NFKC").str.to_lowercase()
     return key.str.replace_all(r"\s+", " ").str.replace_all(" ?\x1f ?", "\x1f").str.strip_chars(" ")
@@ -122,7 +128,7 @@ def duplicate_key() -> pl.Expr:
 
 def _row(item: Item) -> tuple[Any, ...]:
     start, stop = item.mention or (None, None)
-    return item.text, item.pair, list(item.more_texts) or None, list(item.options) or None, start, stop
+    return item.text, item.pair, list(item.more_texts) or None, list(item.options) or None, start, stop, item.embedding
 
 
 def from_value(value: Any, position: int) -> Item:
@@ -133,9 +139,11 @@ def from_value(value: Any, position: int) -> Item:
 
 
 def _item_from_texts(value: Any, position: int) -> Item:
+    if not isinstance(value, str) and (embedding := embeddings.packed(value)):
+        return Item("", embedding=embedding)
     parts = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
     if not parts or not all(isinstance(part, str) for part in parts):
-        raise UnevenError(f"Item {position} is {quoted(value)}. Expected a text, or several such as a pair.")
+        raise UnevenError(f"Item {position} is {quoted(value)}. Expected a text, several texts, or finite numbers.")
     text, *others = map(str, parts)
     if not others:
         return Item(text)
@@ -143,7 +151,11 @@ def _item_from_texts(value: Any, position: int) -> Item:
 
 
 def _item_from_mapping(value: Mapping[str, Any], position: int) -> Item:
-    text, pair, options, mention = (value.get(key) for key in _KEYS)
+    text, pair, options, mention, vector = (value.get(key) for key in _KEYS)
+    embedding = None if vector is None else embeddings.packed(vector)
+    if vector is not None and embedding is None:
+        raise UnevenError(f"Item {position}: the embedding must be a list of finite numbers, not {quoted(vector)}.")
+    text = "" if text is None and embedding else text
     if not isinstance(text, str) or not set(value) <= set(_KEYS):
         raise UnevenError(
             f"Item {position} has the keys {listing(value)}. Expected a text under 'text', "
@@ -154,4 +166,4 @@ def _item_from_mapping(value: Mapping[str, Any], position: int) -> Item:
     span = None if mention is None else find_mention(text, mention)
     if mention is not None and span is None:
         raise UnevenError(f"Item {position}: the mention {quoted(mention)} is not in its text.")
-    return Item(text, pair, tuple(map(str, options or ())), span)
+    return Item(text, pair, tuple(map(str, options or ())), span, embedding=embedding)

@@ -23,6 +23,7 @@ ITEMS = pl.Schema(
         "options": pl.List(pl.String()),
         "mention_start": pl.Int64(),
         "mention_stop": pl.Int64(),
+        "embedding": pl.Binary(),  # the user's own vector
         "group": pl.String(),
         "gold": pl.String(),  # the right answer to a control question
         "majority": pl.String(),  # a file's own majority label, which settles its ties

@@ -23,6 +23,7 @@ class Item(NamedTuple):
     options: tuple[str, ...] = ()
     mention: tuple[int, int] | None = None
     more_texts: tuple[str, ...] = ()
+    embedding: bytes | None = None  # the user's own vector, as `embeddings.packed` gives it
 
     @property
     def texts(self) -> tuple[str, ...]:

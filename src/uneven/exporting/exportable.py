@@ -10,10 +10,13 @@ from typing import Any
 from uneven.data.annotations import Annotations
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
+from uneven.predictor.blend import members_of
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import Shares
 from uneven.predictor.shape import PAIRS, TEXTS
+from uneven.support.console import log
 from uneven.support.errors import UnevenError
+from uneven.support.markers import ONNX_FOLDER
 from uneven.tasks import TASKS
 
 _MOST_SAMPLE_ITEMS = 200
@@ -31,16 +34,21 @@ _AWKWARD = ("ok", "  spaces around  ", "Café 😀 東京", "two\nlines...", "<m
 
 @dataclass(frozen=True)
 class Exportable:
-    """A copy of a model in fp32 on the CPU, with its parts by their types."""
+    """A copy of a model in fp32 on the CPU."""
 
-    model: Model[Network]
-    encoder: TransformerEncoder
+    model: Model[Any]
     output: Shares
     sample: Annotations
 
+    @property
+    def encoder(self) -> TransformerEncoder:
+        """Of a model that is one network."""
+        encoder: TransformerEncoder = self.model.scorer.encoder
+        return encoder
+
     @classmethod
     def of(cls, model: Model[Any], form: str, sample: Annotations | None) -> Exportable:
-        if not isinstance(model.scorer, Network):
+        if model.scorer.folder_kind == ONNX_FOLDER:
             raise UnevenError("This model is an export already. Export the model that it was made from.")
         TASKS[model.task].require("export")
         if model.shape not in (None, TEXTS, PAIRS):
@@ -48,16 +56,26 @@ class Exportable:
                 f"Exports take texts and text pairs, not {model.shape}, and uneven distil does not change that. "
                 "Ship this model with uneven serve."
             )
-        network = deepcopy(model.scorer).cpu().eval()
-        encoder = network.encoder
-        if not (isinstance(encoder, TransformerEncoder) and encoder.tokeniser.tokenizer.is_fast):
-            raise refusal(form, "its encoder is no transformer with a tokenizer.json")
-        encoder.set_limits(encoder.config.max_length, "fp32")
+        if form != "ONNX" and not isinstance(model.scorer, Network):
+            raise refusal(form, "it is not one transformer, as a stock classifier is")
+        scorer = deepcopy(model.scorer)
+        for member in members_of(scorer, ""):
+            if isinstance(member.scorer, Network):
+                _prepare(member.scorer, form)
         items = _built_in_sample(model) if sample is None else sample[:_MOST_SAMPLE_ITEMS]
         if len(items) < 3:
             raise UnevenError("--sample needs at least three items.")
         model.check_fits(items)
-        return cls(replace(model, scorer=network), encoder, model.shares, items)
+        return cls(replace(model, scorer=scorer), model.shares, items)
+
+
+def _prepare(network: Network, form: str) -> None:
+    encoder = network.cpu().eval().encoder
+    if not (isinstance(encoder, TransformerEncoder) and encoder.tokeniser.tokenizer.is_fast):
+        raise refusal(form, "its encoder is no transformer with a tokenizer.json")
+    if form != "ONNX" and encoder.windowing:
+        log.warning("The pipeline will read only the first %d tokens of a long text.", encoder.config.max_length)
+    encoder.set_limits(encoder.config.max_length, "fp32", most_tokens=None if form == "ONNX" else 0)
 
 
 def refusal(form: str, reason: str) -> UnevenError:

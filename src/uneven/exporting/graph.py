@@ -20,7 +20,8 @@ class _OneItemPerRow(Rows):
 
 
 class Graph(nn.Module):
-    def __init__(self, encoder: TransformerEncoder, head: nn.Module, calibration: Calibration) -> None:
+    def __init__(self, encoder: TransformerEncoder, head: nn.Module, calibration: Calibration | None) -> None:
+        """Without a calibration, it ends in logits."""
         super().__init__()
         self.encoder, self.head, self.calibration = encoder, head, calibration
         tokenizer = encoder.tokeniser.tokenizer
@@ -72,7 +73,8 @@ class Graph(nn.Module):
         return self._vectors(joined, kept + len(tail_ids), torch.where(is_text, 0, torch.tensor(tail_types)[in_tail]))
 
     def _calibrated(self, logits: Tensor) -> Tensor:
-        calibration = self.calibration
+        if (calibration := self.calibration) is None:
+            return logits
         logits = logits / calibration.temperature + torch.tensor(calibration.bias or 0.0)
         shares = LINKS[calibration.link].of_tensor(logits)
         if not calibration.smoothing:

@@ -14,12 +14,15 @@ from uneven.exporting.exportable import Exportable, refusal
 from uneven.exporting.graph import Graph
 from uneven.exporting.quantisation import with_int8_weights
 from uneven.networks import pretrained, templates
+from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
+from uneven.predictor.blend import Blend
 from uneven.predictor.hub import first_line
+from uneven.predictor.linear_scorer import LinearScorer
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
 from uneven.predictor.outputs import Shares
-from uneven.predictor.scorer import as_input
+from uneven.predictor.scorer import Scorer, as_input
 from uneven.predictor.shape import TEXTS
 from uneven.scoring.calibration import Calibration
 from uneven.support.console import log
@@ -27,8 +30,38 @@ from uneven.support.console import log
 _LARGEST_GRAPH = 2**31  # bytes, in one file
 
 
-def onnx_model(source: Exportable, *, int8: bool) -> Model[OnnxScorer]:
-    encoder, calibration = source.encoder, source.output.calibration
+def onnx_model(source: Exportable, *, int8: bool) -> Model[Any]:
+    original = source.model.scorer
+    scorer: Scorer
+    if isinstance(original, Blend):
+        members = tuple(each._replace(scorer=_of_member(each.scorer, source, int8=int8)) for each in original.members)
+        scorer, output = replace(original, members=members), source.output
+    elif isinstance(original, Network):
+        scorer, output = _of_network(source, source.output.calibration, int8=int8), _after_the_graph(source.output)
+    else:
+        scorer, output = _of_member(original, source, int8=int8), source.output
+    if not isinstance(scorer, OnnxScorer):
+        log.warning("This export is not one graph, so it needs uneven to run. For one, export from uneven distil.")
+    card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
+    if int8 and output.error_bound:
+        log.warning(
+            "The error bound was set before rounding to int8, so it holds only roughly. To make it a promise again, "
+            "run uneven calibrate --max-error on the export."
+        )
+        output = replace(output, error_bound=replace(output.error_bound, is_exact=False))
+    changes: dict[str, Any] = {"scorer": scorer, "output": output, "card": card}
+    return Model(**vars(source.model) | changes)
+
+
+def _of_member(scorer: Scorer, source: Exportable, *, int8: bool) -> Scorer:
+    """The calibration applies to the whole blend, so it stays outside."""
+    if isinstance(scorer, LinearScorer):
+        return replace(scorer, is_export=True)
+    return _of_network(replace(source, model=replace(source.model, scorer=scorer)), None, int8=int8)
+
+
+def _of_network(source: Exportable, calibration: Calibration | None, *, int8: bool) -> OnnxScorer:
+    encoder = source.encoder
     if encoder.config.prompt is not None and not encoder.config.templated:
         raise refusal("ONNX", "a tokenizer cannot apply its prompt in the way that it was trained")
     if 4 * sum(each.numel() for each in source.model.scorer.parameters()) >= _LARGEST_GRAPH:
@@ -38,23 +71,15 @@ def onnx_model(source: Exportable, *, int8: bool) -> Model[OnnxScorer]:
     graph = _traced(function, tokenizer, source)
     if int8:
         graph = with_int8_weights(graph)
-    scorer = OnnxScorer(
+    return OnnxScorer(
         graph.SerializeToString(),
         tokenizer.to_str(),
-        link=calibration.link,
+        templates.bare(encoder.tokeniser.tokenizer).to_str(),
+        windowing=encoder.windowing,
+        link=calibration.link if calibration else None,
         max_length=encoder.config.max_length,
         reserved=max((len(ids) for ids, _ in function.hypotheses), default=0),
     )
-    card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
-    output = _after_the_graph(source.output)
-    if int8 and output.error_bound:
-        log.warning(
-            "The error bound was set before rounding to int8, so it holds only roughly. To make it a promise again, "
-            "run uneven calibrate --max-error on the export."
-        )
-        output = replace(output, error_bound=replace(output.error_bound, is_exact=False))
-    changes: dict[str, Any] = {"scorer": scorer, "output": output, "card": card}
-    return Model(**vars(source.model) | changes)
 
 
 def _tokenizer(encoder: TransformerEncoder) -> Any:
@@ -85,7 +110,7 @@ def _traced(graph: Graph, tokenizer: Any, source: Exportable) -> Any:
                 graph.eval(),
                 example,
                 input_names=names,
-                output_names=["probabilities"],
+                output_names=["probabilities" if graph.calibration else "logits"],
                 dynamic_shapes=[{0: "items", 1: "tokens"}] * len(names),
                 verbose=False,
             )

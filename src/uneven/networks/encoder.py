@@ -16,6 +16,11 @@ class Encoder(nn.Module, ABC):
     def width(self) -> int:
         """The length of a vector."""
 
+    @property
+    def identity(self) -> str | None:
+        """All that its vectors depend on besides the item; None if it was trained since it was read."""
+        return None
+
     @abstractmethod
     def forward(self, items: Sequence[Item]) -> Tensor:
         """A float32 vector per item."""

@@ -14,17 +14,17 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from uneven.data.types import ABSENT, Bools, Floats, Item, Vectors
-from uneven.networks import processes
+from uneven.networks import processes, vector_cache
 from uneven.networks.bilstm import BiLstmEncoder
 from uneven.networks.encoder import Encoder
 from uneven.networks.heads import LinearHead, head_from_weights
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.predictor.head import Head
-from uneven.support.markers import MODEL_FOLDER
+from uneven.support.markers import HEAD, MODEL_FOLDER
 from uneven.support.stored import parsed
 
 _ITEMS_PER_PROCESS = 256
-_ENCODER_FOLDER, _HEAD_FILE = "encoder", "head.safetensors"
+_ENCODER_FOLDER = "encoder"
 
 
 class Network(nn.Module):
@@ -62,7 +62,13 @@ class Network(nn.Module):
 
     def fixed_vectors(self, items: Sequence[Item]) -> Vectors:
         """The encoder's vectors, to fit a head on."""
-        return self._inferred(items, self.encoder)
+        if (identity := self.encoder.identity) is None:
+            return self._inferred(items, self.encoder)
+
+        def encode(new: Sequence[Item]) -> Vectors:
+            return np.asarray(self.encoder(new).cpu())
+
+        return self._inferred(items, lambda own: torch.from_numpy(vector_cache.cached(identity, own, encode)))
 
     def linear_head(self) -> Head:
         head = self.head
@@ -92,7 +98,7 @@ class Network(nn.Module):
 
     def save(self, folder: Path) -> dict[str, Any]:
         encoder = self.encoder.save(folder / _ENCODER_FOLDER)
-        save_file(self.head.state_dict(), folder / _HEAD_FILE)
+        save_file(self.head.state_dict(), folder / HEAD)
         return {"kind": "network", "encoder": encoder}
 
     @classmethod
@@ -105,7 +111,7 @@ class Network(nn.Module):
             else:
                 encoder = TransformerEncoder(str(folder / _ENCODER_FOLDER), parsed(EncoderConfig, config))
         names = description.get("renamed_weights", {})
-        weights = {names.get(name, name): value for name, value in load((folder / _HEAD_FILE).read_bytes()).items()}
+        weights = {names.get(name, name): value for name, value in load((folder / HEAD).read_bytes()).items()}
         return cls(encoder, head_from_weights(weights)).eval()
 
     @torch.no_grad()

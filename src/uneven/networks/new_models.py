@@ -17,9 +17,8 @@ from uneven.networks.network import Network
 from uneven.networks.pretrained import Readout
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.networks.word_vectors import read_vectors, split_words
-from uneven.predictor.model import Model
-from uneven.predictor.outputs import OUTPUTS, BoxShares, Distribution
-from uneven.predictor.shape import Shape
+from uneven.predictor.model import Model, new_model_for
+from uneven.predictor.outputs import BoxShares, Distribution
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, listing, quoted
 from uneven.tasks import TASKS
@@ -35,6 +34,7 @@ class ModelOptions:
     """What the settings and the method ask of a new model. A `stock` one is shaped like transformers' classifiers."""
 
     max_length: int
+    most_tokens: int
     precision: str
     prompt: str | None
     class_words: str | None
@@ -50,7 +50,7 @@ def bilstm_model(data: Annotations, vectors: str | None) -> Model[Network]:
     words = {word for item in data.to_items() for text in item.texts for word in split_words(text)}
     encoder = BiLstmEncoder(*read_vectors(Path(vectors), words))
     head = LinearHead.random(encoder.width, TASKS[data.task].head_size(data), bias=False)
-    return _model(Network(encoder, head), data, is_pretrained=False)
+    return new_model_for(data, Network(encoder, head), is_pretrained=False)
 
 
 def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Model[Network]:
@@ -71,7 +71,7 @@ def transformer_model(name: str, data: Annotations, options: ModelOptions) -> Mo
         head = LinearHead.of_checkpoint(encoder)
     else:
         head = _new_head(name, data, encoder, options)
-    return _model(Network(encoder, head).to(options.device), data, is_pretrained=True)
+    return new_model_for(data, Network(encoder, head).to(options.device))
 
 
 def _new_head(name: str, data: Annotations, encoder: TransformerEncoder, options: ModelOptions) -> nn.Module:
@@ -138,11 +138,15 @@ def _zero_shot_model(
 ) -> Model[Network]:
     log.info("Starting from whether each text entails %s.", listing(sentences, most=4))
     config = EncoderConfig(
-        readout="classifier", max_length=options.max_length, precision=options.precision, hypotheses=sentences
+        readout="classifier",
+        max_length=options.max_length,
+        most_tokens=options.most_tokens,
+        precision=options.precision,
+        hypotheses=sentences,
     )
     encoder = TransformerEncoder(name, config)
     head = LinearHead.from_entailment(entailment, hypotheses.TEMPERATURE, encoder)
-    return _model(Network(encoder, head).to(options.device), data, is_pretrained=True)
+    return new_model_for(data, Network(encoder, head).to(options.device))
 
 
 def _why_not_zero_shot(name: str, data: Annotations, *, is_nli: bool) -> str:
@@ -182,6 +186,7 @@ def _encoder_config(
     return EncoderConfig(
         readout=readout,
         max_length=options.max_length,
+        most_tokens=options.most_tokens,
         prompt=prompt,
         templated=prompt is not None and is_plain and templates.can_hold(prompt, data.texts_per_item),
         prefix=pretrained.text_prefix(name) if is_embedder else "",
@@ -207,9 +212,3 @@ def _prompt(config: Any, data: Annotations, options: ModelOptions) -> str | None
     if options.class_words:
         task.require("class words")
     return prompt
-
-
-def _model(network: Network, data: Annotations, *, is_pretrained: bool) -> Model[Network]:
-    task = TASKS[data.task]
-    output = OUTPUTS[task.output_kind].untrained(task.link_of_new_model(is_pretrained=is_pretrained))
-    return Model(network, output, data.task, data.classes, Shape.of(data), ordinal=data.ordinal, levels=data.levels)

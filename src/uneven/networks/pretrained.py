@@ -102,6 +102,13 @@ def read_network(name: str, readout: Readout) -> Any:
     return network
 
 
+def revision(name: str) -> str:
+    """Of a checkpoint that was read. A hub model's folder is named after its commit."""
+    folder = Path(_source(name)).resolve()
+    files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
+    return f"{folder} {files} {transformers.__version__}"
+
+
 def longest_input(config: Any, tokenizer: Any) -> int:
     positions = getattr(config, "max_position_embeddings", None) or tokenizer.model_max_length
     reserved = config.pad_token_id + 1 if re.search("roberta|camembert|mpnet", config.model_type) else 0

@@ -11,6 +11,7 @@ from uneven.data.types import Bools, Item
 from uneven.networks import templates
 from uneven.networks.batching import Tokens
 from uneven.predictor.scorer import CHARACTERS_PER_TOKEN, are_too_many_characters, as_input
+from uneven.predictor.windows import fair_share
 from uneven.support.errors import UnevenError, quoted
 
 _FIELD = re.compile(r"\{(text|pair|mention|mask)\}([?,]?)")
@@ -56,9 +57,14 @@ class Tokeniser:
         with _LOCK:
             for at, item in enumerate(items):
                 # A token takes at least a byte, so most texts need no tokenising to be cleared.
-                if len("".join([*item.texts, item.mention_text]).encode()) > self._room(item):
+                if len("".join([*item.texts, item.mention_text]).encode()) > self.room(len(item.texts)):
                     is_cut[at] |= self._has_too_many_tokens(item)
         return is_cut
+
+    def token_spans(self, text: str) -> list[tuple[int, int]]:
+        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+        with _LOCK:
+            return list(self.tokenizer(text, return_offsets_mapping=True, **options)["offset_mapping"])
 
     def _tokens(self, items: Sequence[Item]) -> list[Tokens]:
         items = [self._as_pair(item)[0] for item in items]
@@ -85,9 +91,9 @@ class Tokeniser:
     def _in_template(self, items: Sequence[Item]) -> Any:
         return self.template.encode_batch_fast([as_input(item, self.max_length) for item in items])
 
-    def _room(self, item: Item) -> int:
-        """The tokens that are surely left for the item's texts."""
-        wording = _FIELD.sub("", self.prompt or "") + 2 * self.prefix + _BETWEEN_TEXTS * len(item.more_texts)
+    def room(self, texts: int) -> int:
+        """The tokens that are surely left for an item of so many texts."""
+        wording = _FIELD.sub("", self.prompt or "") + 2 * self.prefix + _BETWEEN_TEXTS * (texts - 2)
         return self.max_length - len(wording.encode()) - _MOST_SPECIAL_TOKENS
 
     def _as_pair(self, item: Item) -> tuple[Item, bool]:
@@ -97,7 +103,7 @@ class Tokeniser:
         heads = [text[: self.max_length * CHARACTERS_PER_TOKEN] for text in item.texts]
         spans = self.tokenizer(heads, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         ends = [[end for _, end in of_text] for of_text in spans["offset_mapping"]]
-        most = _fair_share([len(of_text) for of_text in ends], self._room(item))
+        most = fair_share([len(of_text) for of_text in ends], self.room(len(item.texts)))
         texts = [text[: own[most - 1]] if len(own) > most else text for text, own in zip(heads, ends, strict=True)]
         first = item.text if item.mention else texts[0]  # that one is cut around its mention later
         return Item(first, _BETWEEN_TEXTS.join(texts[1:]), mention=item.mention), tuple(texts) != item.texts
@@ -145,16 +151,6 @@ def _filled(prompt: str, fields: dict[str, str]) -> str:
         return value + field[2]
 
     return _FIELD.sub(fill, prompt)
-
-
-def _fair_share(lengths: list[int], room: int) -> int:
-    """The most that any text may keep, when the shorter ones leave what they do not need to the others."""
-    for done, length in enumerate(sorted(lengths)):
-        share = room // (len(lengths) - done)
-        if length > share:
-            return max(1, share)
-        room -= length
-    return max(lengths)
 
 
 def _with_mention(item: Item, limit: int) -> str:

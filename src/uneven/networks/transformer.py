@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from uneven.data.types import Bools, Item
 from uneven.networks import batching, packed, pretrained
@@ -17,11 +18,13 @@ from uneven.networks.encoder import Encoder
 from uneven.networks.hardware import choose_dtype
 from uneven.networks.pretrained import Readout
 from uneven.networks.tokenising import Tokeniser
+from uneven.predictor.windows import Windowing, split_all
 from uneven.support.errors import UnevenError
 
 _TOKENS_PER_PASS = {"cpu": 4096}
 _TOKENS_PER_PASS_ELSEWHERE = 32768
 _MOST_LENGTH_RATIO_WHEN_PADDED = 1.6
+_WINDOWS_PER_PASS, _LEAST_ROOM = 16, 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class EncoderConfig:
 
     Attributes:
         readout: None lets the checkpoint decide.
+        max_length, most_tokens: The tokens of a window, and those that are read of a text, if they are more.
         templated, prefix: As in `Tokeniser`.
         bi_encoder: An item's `texts` are encoded one by one and then compared, as embedding models are trained.
         pooled_layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
@@ -38,6 +42,7 @@ class EncoderConfig:
 
     readout: Readout | None = None
     max_length: int
+    most_tokens: int = 0
     prompt: str | None = None
     templated: bool = False
     prefix: str = ""
@@ -60,6 +65,7 @@ class TransformerEncoder(Encoder):
         self.network.config.pad_token_id = pretrained.padding_id(architecture, tokenizer)
         self.tokeniser = Tokeniser(tokenizer, config.max_length, config.prompt, self.config.templated, config.prefix)
         self.set_limits(config.max_length, config.precision)
+        self._revision: str | None = pretrained.revision(name)
         self.packs = packed.can_run(architecture)
         self.last_layer_name = self._find_last_layer()
         if self.last_layer_name:
@@ -80,7 +86,33 @@ class TransformerEncoder(Encoder):
         layer: nn.Linear = self.network.get_submodule(self.last_layer_name)
         return layer
 
+    @property
+    def identity(self) -> str | None:
+        dtype = choose_dtype(self.config.precision, self.network.device, self.hidden_size)
+        return self._revision and f"{self._revision} {self.config} {self.network.device.type} {dtype}"
+
+    @property
+    def windowing(self) -> Windowing | None:
+        config = self.config
+        room = self.tokeniser.room(config.texts) - max((len(each.encode()) for each in config.hypotheses), default=0)
+        if config.most_tokens <= config.max_length or room < _LEAST_ROOM or not self.tokeniser.tokenizer.is_fast:
+            return None
+        return Windowing(room, config.most_tokens, is_shared=not config.bi_encoder)
+
     def forward(self, items: Sequence[Item]) -> Tensor:
+        split = split_all(items, self.windowing, self.tokeniser.token_spans)
+        if len(split.windows) == len(items):
+            return self._of_windows(split.windows)
+        # Keeping every window's activations for the gradient would take too much memory, so they are computed again.
+        # The tensor tells torch whose random numbers to repeat.
+        on_device = torch.empty(0, device=self.network.device)
+        passes = [split.windows[at : at + _WINDOWS_PER_PASS] for at in range(0, len(split.windows), _WINDOWS_PER_PASS)]
+        parts = [
+            checkpoint(lambda own, _: self._of_windows(own), own, on_device, use_reentrant=False) for own in passes
+        ]
+        return torch.stack([own.mean(0) for own in torch.cat(parts).split(split.counts)])
+
+    def _of_windows(self, items: Sequence[Item]) -> Tensor:
         if hypotheses := self.config.hypotheses:
             return self._encode([Item(item.text, each) for item in items for each in hypotheses]).view(len(items), -1)
         if not self.config.bi_encoder:
@@ -91,6 +123,10 @@ class TransformerEncoder(Encoder):
         return self._run_packed(rows, dtype) if self.packs else self._run_padded(rows, dtype)
 
     def are_cut(self, items: Sequence[Item]) -> Bools:
+        split = split_all(items, self.windowing, self.tokeniser.token_spans)
+        return split.are_cut(self._are_too_long(split.windows))
+
+    def _are_too_long(self, items: Sequence[Item]) -> Bools:
         if self.config.hypotheses:
             items = [Item(item.text, max(self.config.hypotheses, key=len)) for item in items]
         if not (self.config.bi_encoder and items):
@@ -112,6 +148,7 @@ class TransformerEncoder(Encoder):
         """Leave the lowest layers as they are, with all that comes before them, so that gradients stop there."""
         if layers > len(self.layers):
             raise UnevenError(f"--frozen-layers is {layers}, but the encoder has only {len(self.layers)}.")
+        self._revision = None
         self.network.requires_grad_(True)
         if layers:
             frozen = set(self.layers[:layers].parameters())
@@ -122,7 +159,17 @@ class TransformerEncoder(Encoder):
         if layers and self.network.device.type == "mps":  # its fused attention has no dropout without gradients
             self.network.set_attn_implementation("eager")
 
-    def set_limits(self, max_length: int, precision: str) -> None:
+    def keep_layers(self, count: int) -> None:
+        """The lowest ones."""
+        if not (self.packs and count <= len(self.layers)):
+            raise UnevenError(f"--layers needs an encoder like BERT or RoBERTa, with at least {count} layers.")
+        del self.layers[count:]
+        self.network.config.num_hidden_layers = count
+        self._revision = None
+
+    def set_limits(self, max_length: int, precision: str, most_tokens: int | None = None) -> None:
+        if most_tokens is not None:
+            self.config = replace(self.config, most_tokens=most_tokens)
         max_length = min(max_length, pretrained.longest_input(self.network.config, self.tokeniser.tokenizer))
         self.config = replace(self.config, max_length=max_length, precision=precision)
         self.tokeniser = replace(self.tokeniser, max_length=max_length)

@@ -29,7 +29,7 @@ def with_machines(learner: Learner, seed: int) -> Learners:
         return Learners(learner, learner)
     taught = _taught(learner, machines, seed)
     before, after = (teaching.calibrated_kls(_held_out(each)) for each in (learner, taught))
-    if not teaching.is_clearly_worse(after, before):
+    if not teaching.is_clearly_worse(after, before, _held_out(learner).data):
         learner = taught
     combinations = machines.refitted(_held_out(learner)).combinations
     probabilities = with_answers(combinations, learner.probabilities, learner.logits, data)

@@ -20,6 +20,7 @@ from uneven.planning.machines import with_machines
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Allocator
+from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
 from uneven.scoring.posterior import INTERVAL
 from uneven.support.errors import UnevenError, counted, require_choice, require_whole
@@ -52,7 +53,10 @@ class Prior(NamedTuple):
 def measured_plan(problem: Problem, encoder: str, trained: Prior | None, device: str) -> Plan:
     """For data with enough votes to measure what more are worth, with a frozen learner on this encoder."""
     data, goal, seed = problem.data, problem.goal, problem.seed
-    start = fine_tuning.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
+    if encoder in linear_scorer.ENCODERS:
+        start = members.linear_member(encoder, data, None).model
+    else:
+        start = fine_tuning.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
     features, _ = head_fit.features_of(members.Encoded(start.scorer, data), start.scorer.linear_head())
     learner = Learner.fitted(data, features, np.random.default_rng(seed))
     for_ranking = learner

@@ -36,6 +36,11 @@ def _facts(model: Model[Any]) -> dict[str, str]:
         "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
         "Encoder": _literal(card.get("encoder", "unknown")),
     }
+    if len(kept := [member for member in card.get("members", []) if member["weight"]]) > 1:
+        facts["Blend"] = ", ".join(
+            f"{_literal(member['encoder'])} with weight {member['weight']:.2f}" for member in kept
+        )
+        del facts["Encoder"]
     if "method" in card:  # a classifier from the hub was not trained here
         frozen = " and the encoder frozen" if card.get("frozen") else ""
         facts["Method"] = f"{card['method']}, with seed {card['seed']}{frozen}"
@@ -57,8 +62,7 @@ def _facts(model: Model[Any]) -> dict[str, str]:
         facts["Items that only machines answered"] = f"{card['taught_items']:,}"
     if held_out := card.get("held_out"):
         facts["Held-out KL"] = (
-            f"{held_out['kl']:.3f} on {held_out['items']:,} items, against {held_out['prior_kl']:.3f} for the prior. "
-            "Any calibration was fitted on the same items."
+            f"{held_out['kl']:.3f} on {held_out['items']:,} items, against {held_out['prior_kl']:.3f} for the prior"
         )
     return facts
 

@@ -13,7 +13,7 @@ from uneven.support.markers import MODEL as MANIFEST
 _WEIGHTS_FILE = "model.safetensors"
 _ANY_WEIGHTS = (_WEIGHTS_FILE, f"{_WEIGHTS_FILE}.index.json", "pytorch_model.bin")
 _ANY_TOKENIZER = ("tokenizer_config.json", "tokenizer.json", "vocab.txt", "vocab.json")
-_MODEL_FILES = [MANIFEST, "*.safetensors", "encoder/*", GRAPH, "tokenizer.json"]
+_MODEL_FILES = [MANIFEST, "*.safetensors", "encoder/*", "members/*", GRAPH, "*tokenizer.json"]
 _SECONDS_TO_ASK = 3
 
 

@@ -14,7 +14,7 @@ from uneven.data.predictions import Predictions
 from uneven.data.reading import Reading
 from uneven.data.task_names import TaskName
 from uneven.data.types import Bools, Floats, Ints, Item, Label, Level
-from uneven.predictor.outputs import LogitChunks, Output, Shares
+from uneven.predictor.outputs import OUTPUTS, LogitChunks, Output, Shares
 from uneven.predictor.provenance import Card, Training
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import HeldOutItems, SeenItems
@@ -185,6 +185,10 @@ class Model(Generic[S]):
         if by_encoder:
             self.seen_by_encoder = self.seen_by_encoder.with_added(data)
 
+    def uncalibrated(self) -> "Model[S]":
+        """To go on training: an earlier calibration will not fit the new weights."""
+        return replace(self, output=self.output.untrained(self.output.link))
+
     def without_texts(self) -> "Model[S]":
         """With no hash of any text, since a guess can be checked against one."""
         digest = self.withheld_texts or (self.seen.digest() if len(self.seen) else None)
@@ -214,7 +218,7 @@ class Model(Generic[S]):
         if self.shape not in (None, shape):
             raise UnevenError(
                 f"The model was trained on {self.shape}, but the items are {shape}. "
-                "Name the columns with --text (twice for a pair) and --mention."
+                "Name the columns with --text (twice for a pair), --mention and --embedding."
             )
 
     def _logit_chunks(self, data: Annotations) -> LogitChunks:
@@ -222,6 +226,12 @@ class Model(Generic[S]):
         classes = len(self.classes_for(data))
         for positions, items in chunks_by_length(data, self.scorer.items_at_once, "Predicting"):
             yield positions, self.scorer.logits(items, classes)
+
+
+def new_model_for(data: Annotations, scorer: S, *, is_pretrained: bool = True) -> Model[S]:
+    task = TASKS[data.task]
+    output = OUTPUTS[task.output_kind].untrained(task.link_of_new_model(is_pretrained=is_pretrained))
+    return Model(scorer, output, data.task, data.classes, Shape.of(data), ordinal=data.ordinal, levels=data.levels)
 
 
 def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple[Ints, list[Item]]]:
@@ -236,7 +246,7 @@ def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple
 
 
 def check_has_texts(data: Annotations) -> None:
-    if len(data) and not data.most_options and (data.items["text"] == "").all():
+    if len(data) and not (data.most_options or Shape.of(data).embedding) and (data.items["text"] == "").all():
         raise UnevenError("The items have no texts. Name their column with --text, or add a file of ids and texts.")
 
 

@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,35 +18,38 @@ from annotated_types import Gt
 
 from uneven.data.types import Bools, Floats, Item
 from uneven.predictor.scorer import are_too_many_characters, as_input
+from uneven.predictor.windows import Windowing, split_all
 from uneven.scoring.links import LINKS, LinkName
 from uneven.support.errors import UnevenError
 from uneven.support.markers import GRAPH, ONNX_FOLDER
 from uneven.support.stored import parsed
 
-TOKENIZER = "tokenizer.json"
+TOKENIZER, _PLAIN_TOKENIZER = "tokenizer.json", "plain-tokenizer.json"
 # The graph's possible inputs, and the attribute of a tokenizer's encoding that fills each.
 INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 _TOKENS_PER_RUN = 512  # more would not fit a core's cache
 _LENGTH_STEP = 8  # a little padding lets the few items of a server's batch share runs
-_SMALLEST = float(np.finfo(np.float32).tiny)
+_SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), 1 - float(np.finfo(np.float32).epsneg)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Description:
     """`reserved` of the `max_length` tokens go to what the graph puts after the text."""
 
-    link: LinkName
+    link: LinkName | None
     max_length: Annotated[int, Gt(0)]
     reserved: int = 0
+    windowing: Windowing | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OnnxScorer(_Description):
-    """The graph ends in calibrated probabilities, so these logits need no further calibration."""
+    """The graph ends in calibrated probabilities, or without a `link` in the logits of a blend's member."""
 
     graph: bytes
     tokenizer_json: str
+    plain_tokenizer_json: str = ""  # without prompt or limit, to find the windows with
 
     folder_kind = ONNX_FOLDER
     items_at_once = 4096
@@ -54,14 +57,28 @@ class OnnxScorer(_Description):
     @classmethod
     def load(cls, folder: Path, description: dict[str, Any]) -> OnnxScorer:
         tokenizer_json = (folder / TOKENIZER).read_text(encoding="utf-8")
-        return cls((folder / GRAPH).read_bytes(), tokenizer_json, **vars(parsed(_Description, description)))
+        stored = parsed(_Description, description)
+        plain_json = (folder / _PLAIN_TOKENIZER).read_text(encoding="utf-8") if stored.windowing else ""
+        return cls((folder / GRAPH).read_bytes(), tokenizer_json, plain_json, **vars(stored))
 
     def save(self, folder: Path) -> dict[str, Any]:
         (folder / GRAPH).write_bytes(self.graph)
         (folder / TOKENIZER).write_text(self.tokenizer_json, encoding="utf-8")
-        return {"kind": "onnx", "link": self.link, "max_length": self.max_length, "reserved": self.reserved}
+        described = {"kind": "onnx", "link": self.link, "max_length": self.max_length, "reserved": self.reserved}
+        if self.windowing is None:
+            return described
+        (folder / _PLAIN_TOKENIZER).write_text(self.plain_tokenizer_json, encoding="utf-8")
+        return described | {"windowing": asdict(self.windowing)}
 
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
+        split = split_all(items, self.windowing, self._token_spans)
+        return split.means(self._of_windows(split.windows, classes))
+
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        split = split_all(items, self.windowing, self._token_spans)
+        return split.are_cut(self._are_too_long(split.windows))
+
+    def _of_windows(self, items: Sequence[Item], classes: int) -> Floats:
         encodings = self._encoded(items)
         for encoding in encodings:
             encoding.pad(self._padded_length(len(encoding)), **self._padding)
@@ -75,9 +92,11 @@ class OnnxScorer(_Description):
                 results = list(pool.map(lambda batch: self._run(session, batch), inputs))
         shares = np.empty((len(items), classes))
         shares[np.concatenate(batches)] = np.concatenate(results)
-        return LINKS[self.link].undone(shares, _SMALLEST)
+        if self.link is None:
+            return shares
+        return LINKS[self.link].undone(np.minimum(shares, _LARGEST), _SMALLEST)
 
-    def are_cut(self, items: Sequence[Item]) -> Bools:
+    def _are_too_long(self, items: Sequence[Item]) -> Bools:
         room, is_cut = self.max_length - self.reserved, are_too_many_characters(items, self.max_length)
         # A token takes at least a byte, and a prompt less than half the room.
         long = [at for at, item in enumerate(items) if 2 * len("".join(item.texts).encode()) > room]
@@ -98,6 +117,15 @@ class OnnxScorer(_Description):
         tokenizer = Tokenizer.from_str(self.tokenizer_json)
         tokenizer.no_padding()
         return tokenizer
+
+    @cached_property
+    def _plain_tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_str(self.plain_tokenizer_json)
+
+    def _token_spans(self, text: str) -> list[tuple[int, int]]:
+        return list(self._plain_tokenizer.encode(text, add_special_tokens=False).offsets)
 
     @cached_property
     def _padding(self) -> dict[str, Any]:

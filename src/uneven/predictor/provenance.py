@@ -22,6 +22,14 @@ class HeldOut(TypedDict):
     prior_kl: float
 
 
+class MemberFacts(TypedDict):
+    """`kl` is its own, on the held-out items. One that was dropped has a weight of 0."""
+
+    encoder: str
+    weight: float
+    kl: float | None
+
+
 @with_config(ConfigDict(extra="allow", allow_inf_nan=True))
 class Card(TypedDict, total=False):
     """For people to read. Nothing that a model does depends on it."""
@@ -32,6 +40,7 @@ class Card(TypedDict, total=False):
     data: dict[str, int]
     class_shares: dict[str, float]
     held_out: HeldOut | None
+    members: list[MemberFacts]
     machines: dict[str, dict[str, Any]]
     taught_items: int
     distillation: dict[str, Any]

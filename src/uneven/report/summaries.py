@@ -1,6 +1,6 @@
 """The sentences that a result opens with: what was found, how sure that is, and what to do next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -93,7 +93,7 @@ def of_training(card: Mapping[str, Any]) -> list[str]:
         ]
     return [
         f"The model is {1 - kl / prior_kl:.0%} closer to people's votes than one that ignores the text: {figures}.",
-        "That is a rough figure, and may flatter it, because it was calibrated on the same items.",
+        "That is a rough figure. The fewer votes an item has, the higher both KLs come out.",
         to_score,
     ]
 
@@ -194,6 +194,14 @@ def of_distillation(found: Mapping[str, Any]) -> list[str]:
             "compare the two against people. Give both to `uneven evaluate`, with a test set."
         )
     return lines
+
+
+def members_grid(members: Sequence[Mapping[str, Any]]) -> Grid:
+    rows = [
+        [each["encoder"], figure(each["weight"], 2) if each["weight"] else "dropped", figure(each["kl"])]
+        for each in members
+    ]
+    return Grid("", ["member", "weight", "held-out KL alone"], rows)
 
 
 def distillation_grid(found: Mapping[str, Any]) -> Grid:

@@ -89,4 +89,4 @@ def _of_model(folder: Path) -> Receipt:
     if card.is_file():
         is_unchanged = all(map(_CARD_LINE.fullmatch, card.read_text(encoding="utf-8").splitlines()))
         files[card.name] = digest(card) if is_unchanged else ""
-    return Receipt(markers.ONNX_FOLDER if markers.GRAPH in files else markers.MODEL_FOLDER, files)
+    return Receipt(markers.ONNX_FOLDER if markers.are_of_an_export(files) else markers.MODEL_FOLDER, files)

@@ -99,6 +99,8 @@ def fingerprint(data: Annotations | None) -> str | None:
     if data is None:
         return None
     digest = hashlib.sha256(exact_hashes(data.to_items()).tobytes())
+    for embedding in data.items["embedding"].drop_nulls():
+        digest.update(embedding)
     for array in (data.counts.indptr, data.counts.indices, data.counts.data, data.soft):
         digest.update(array.tobytes())
     described = [data.classes, data.task, data.ordinal, data.levels, data.items.select("group", "majority").rows()]

@@ -12,10 +12,13 @@ from uneven.data.items import duplicate_key
 from uneven.data.machines import with_only
 from uneven.data.types import Bools, Floats
 from uneven.networks.network import Network
+from uneven.networks.transformer import TransformerEncoder
+from uneven.predictor.blend import members_of
 from uneven.predictor.model import Model, check_has_texts, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import Shares
 from uneven.predictor.provenance import Training
+from uneven.predictor.shape import Shape
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
@@ -23,6 +26,8 @@ from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, as_flag, counted
 from uneven.tasks import TASKS
 from uneven.training import fine_tuning, notices, run
+from uneven.training.efforts import MULTILINGUAL_EFFORTS, USUAL_EFFORT
+from uneven.training.language import is_english
 from uneven.training.methods import METHODS
 from uneven.training.settings import Settings
 
@@ -67,7 +72,7 @@ class Distillation:
 
 
 def distilled(
-    teacher: Model[Any], data: Annotations, encoder: str | None, settings: Settings, seed: int
+    teacher: Model[Any], data: Annotations, encoder: str | None, layers: int | None, settings: Settings, seed: int
 ) -> Model[Network]:
     TASKS[teacher.task].require("distilling")
     output = teacher.shares
@@ -78,8 +83,8 @@ def distilled(
     data = _prepared(teacher, data)
     is_held_out = _held_out(teacher, data, np.random.default_rng(seed))
     training, held = data[~is_held_out], data[is_held_out]
-    encoder = encoder or STUDENT
-    notices.announce_choice(None, encoder, frozen=False)
+    encoder = encoder or (STUDENT if is_english(data) else MULTILINGUAL_EFFORTS[USUAL_EFFORT].frozen_encoder)
+    notices.announce_choice(None, [encoder], frozen=False)
     # Made first, so that a wrong encoder is named before the long wait.
     a_few = training[:_ITEMS_TO_START_FROM]
     student = fine_tuning.new_model(
@@ -90,11 +95,15 @@ def distilled(
         seed,
         stock=True,
     )
+    if layers is not None:
+        if not isinstance(student.scorer.encoder, TransformerEncoder):
+            raise UnevenError("--layers is for a transformer. Leave it out.")
+        student.scorer.encoder.keep_layers(layers)
     report_cut(student.count_cut(data))
 
     settings = replace(settings, epochs=settings.epochs or _EPOCHS)
     tuning = fine_tuning.Tuning(METHODS["plain"], settings, seed)
-    fine_tuning.train(student, _pseudo_labelled(teacher, output, training), tuning)
+    tuning.train(student, _pseudo_labelled(teacher, output, training))
 
     taught = held.with_distributions(teacher.predict(held).probabilities)
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
@@ -119,6 +128,7 @@ def distilled(
         "held_out": None,
     }
     student.card["distillation"] = asdict(_compared(teacher, student, held, taught.distributions()))
+    student.shape = replace(Shape.of(data), embedding=0)  # it reads only the texts
     return student
 
 
@@ -127,6 +137,8 @@ def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
         raise UnevenError("Give the texts as uneven.read or Annotations.from_votes returns them.")
     teacher.check_knows_its_texts("Distilling")
     check_has_texts(data)
+    if not Shape.of(data).texts:
+        raise UnevenError("The items have no texts for a small model to read. Name their column with --text.")
     teacher.check_fits(data)
     teacher.check_task(data)
     if len(data) < _FEWEST_TEXTS:
@@ -173,7 +185,9 @@ def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_te
 
     def side(model: Model[Any], shares: Floats) -> Side:
         kl = float(link.kl(held.distributions(), shares)[is_scored].mean()) if is_scored.any() else None
-        return Side(model.training.get("encoder", "unknown"), _megabytes(model), _items_per_second(model, held), kl)
+        members = members_of(model.scorer, model.training.get("encoder", "unknown"))
+        megabytes = round(sum(_bytes_of(member.scorer) for member in members) / 1e6, 1)
+        return Side(" + ".join(member.encoder for member in members), megabytes, _items_per_second(model, held), kl)
 
     is_same = (link.labels(of_teacher) == link.labels(of_student)).all(axis=1)
     return Distillation(
@@ -186,10 +200,10 @@ def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_te
     )
 
 
-def _megabytes(model: Model[Any]) -> float:
-    if isinstance(model.scorer, OnnxScorer):
-        return round(len(model.scorer.graph) / 1e6, 1)
-    return round(sum(each.nbytes for each in model.scorer.parameters()) / 1e6, 1)
+def _bytes_of(scorer: Any) -> int:
+    if isinstance(scorer, OnnxScorer):
+        return len(scorer.graph)
+    return sum(each.nbytes for each in (scorer.parameters() if isinstance(scorer, Network) else scorer.head))
 
 
 def _items_per_second(model: Model[Any], data: Annotations) -> float:

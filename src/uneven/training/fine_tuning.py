@@ -19,7 +19,7 @@ from uneven.training.methods import Method
 from uneven.training.objective import Objective
 from uneven.training.settings import Settings
 
-_USUAL_MAX_LENGTH = 256
+_USUAL_WINDOW, _USUAL_MOST_TOKENS = 256, 8192
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,16 @@ class Tuning:
     seed: int
     checkpoint: Checkpoint | None = None
     rehearsed: Annotations | None = None
+
+    def train(self, model: Model[Network], data: Annotations, *, then_encodes: int = 0) -> None:
+        """Changes the model's weights. `then_encodes` is the number of items to add to the time that is announced."""
+        data = _without_long_mentions(model.scorer, data)
+        if self.rehearsed is not None:
+            data = self.rehearsed.followed_by(data)
+        loop = Loop(Objective(model, data, self.settings), self.method, self.seed, self.checkpoint)
+        to_train = loop.batches_left * self.settings.batch_size
+        notices.announce_time([model.scorer], data, to_train=to_train, to_encode=then_encodes)
+        loop.run()
 
 
 def new_model(
@@ -45,7 +55,8 @@ def new_model(
         if settings.vectors is not None:
             raise UnevenError("--vectors is for --encoder bilstm. Add that, or leave the vectors out.")
         options = new_models.ModelOptions(
-            max_length=settings.max_length or _USUAL_MAX_LENGTH,
+            max_length=settings.max_length or _USUAL_WINDOW,
+            most_tokens=settings.max_length or _USUAL_MOST_TOKENS,
             precision=settings.precision,
             prompt=settings.prompt,
             class_words=settings.class_words,
@@ -55,17 +66,6 @@ def new_model(
             stock=stock,
         )
         return new_models.transformer_model(encoder, data, options)
-
-
-def train(model: Model[Network], data: Annotations, tuning: Tuning, *, then_encodes: int = 0) -> None:
-    """Changes the model's weights. `then_encodes` is the number of items to add to the time that is announced."""
-    data = _without_long_mentions(model.scorer, data)
-    if tuning.rehearsed is not None:
-        data = tuning.rehearsed.followed_by(data)
-    loop = Loop(Objective(model, data, tuning.settings), tuning.method, tuning.seed, tuning.checkpoint)
-    to_train = loop.batches_left * tuning.settings.batch_size
-    notices.announce_time(model.scorer, data, to_train=to_train, to_encode=then_encodes)
-    loop.run()
 
 
 def _without_long_mentions(network: Network, data: Annotations) -> Annotations:

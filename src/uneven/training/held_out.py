@@ -1,6 +1,6 @@
 """What is fitted on items that training did not see: calibration, the model's weight against votes, a tag threshold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,14 @@ from uneven.data.tag_predictions import as_tags
 from uneven.data.types import Bools, Floats
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import LabelSet, Shares
+from uneven.predictor.provenance import HeldOut
 from uneven.scoring import tagging
 from uneven.scoring.calibration import fit_calibration, multi_speak_for_all
 from uneven.scoring.links import link_of
 from uneven.scoring.posterior import concentration_for
 from uneven.support.console import log
 from uneven.support.errors import counted
+from uneven.training.head_fit import folds_for
 from uneven.training.settings import Settings
 
 FEWEST_HELD_OUT = 5
@@ -33,12 +35,9 @@ class HeldOutLogits(NamedTuple):
     data: Annotations
     logits: Floats
 
-
-@dataclass(frozen=True)
-class HeldOutScores:
-    items: int
-    kl: float
-    prior_kl: float
+    def among(self, others: Annotations) -> "HeldOutLogits":
+        is_among = np.isin(self.data.ids, others.ids)
+        return HeldOutLogits(self.data[is_among], self.logits[is_among])
 
 
 def divided(
@@ -79,14 +78,22 @@ def fitted_output(uncalibrated: Shares, tested: HeldOutLogits, *, calibrates: bo
     return replace(uncalibrated, calibration=calibration, concentration=concentration)
 
 
-def scores(output: Shares, tested: HeldOutLogits) -> HeldOutScores:
-    human, link = tested.data.distributions(), link_of(tested.data)
-    kl = float(link.kl(human, output.calibration.apply(tested.logits)).mean())
-    prior_kl = float(link.kl(human, human.mean(axis=0)).mean())
+def scores(tested: HeldOutLogits, seed: int, *, calibrates: bool) -> HeldOut:
+    """Each item's calibration, and the prior that it is compared with, come from the other folds."""
+    data, link, folds = tested.data, link_of(tested.data), folds_for(tested.data, seed)
+    human, predicted, prior = data.distributions(), link.shares(tested.logits), np.empty_like(tested.logits)
+    for fold in np.unique(folds):
+        own = folds == fold
+        others = own if own.all() else ~own  # one group cannot be divided
+        if calibrates:
+            predicted[own] = fit_calibration(tested.logits[others], data[others]).apply(tested.logits[own])
+        # An item's worth of even shares, so that a class that only this fold has is not impossible.
+        prior[own] = (human[others].sum(axis=0) + link.shares(0 * human[:1])) / (others.sum() + 1)
+    kl, prior_kl = (float(link.kl(human, shares).mean()) for shares in (predicted, prior))
     log.info("On the held-out items KL is %.3f, against %.3f for the prior, which ignores the text.", kl, prior_kl)
     if kl >= prior_kl:
         log.warning("The model does not beat the prior. It may need more items, more steps or another encoder.")
-    return HeldOutScores(len(tested.data), kl, prior_kl)
+    return HeldOut(items=len(data), kl=kl, prior_kl=prior_kl)
 
 
 def label_threshold(

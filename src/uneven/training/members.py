@@ -1,20 +1,26 @@
-"""An encoder with its head, and the steps that fit that head. No step changes the model that it is given."""
+"""An encoder with its head, and fitting that head. The model that is given never changes."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Ints, Vectors
-from uneven.networks.network import Network
-from uneven.predictor.model import Model, chunks_by_length
-from uneven.predictor.seen import HeldOutItems
-from uneven.scoring.calibration import items_to_calibrate_on
-from uneven.support.console import log
+from uneven.predictor.head import Head
+from uneven.predictor.linear_scorer import CHARACTERS, ENCODERS, LinearScorer
+from uneven.predictor.model import Model, chunks_by_length, new_model_for
 from uneven.training import head_fit, ridge
-from uneven.training.fine_tuning import Tuning
-from uneven.training.held_out import FEWEST_HELD_OUT, HeldOutLogits
+from uneven.training.held_out import HeldOutLogits
+from uneven.training.methods import Method
+from uneven.training.settings import Settings
+
+if TYPE_CHECKING:
+    from uneven.training.fine_tuning import Tuning
+
+_FEWEST_TEXTS_PER_BUCKET = 3  # what is particular to a text gets no weight, so the head does not give it away
 
 
 @dataclass(frozen=True)
@@ -27,53 +33,60 @@ class Member:
         tuning: How pseudo-labelled items may train the encoder; None if it must stay frozen.
     """
 
-    model: Model[Network]
+    encoder: str
+    model: Model[Any]
     votes: Annotations
     seen: Bools
     fits_head: bool = True
     tuning: Tuning | None = None
 
 
-class Fitted(NamedTuple):
-    """`tested` has the items to calibrate on, with logits from heads that did not see them."""
+class Lineup(NamedTuple):
+    """The members of a run. All else is about the first, which alone can be fine-tuned."""
 
-    model: Model[Network]
-    tested: HeldOutLogits | None
+    members: list[Member]
+    method: Method
+    effort: str | None
+    settings: Settings
+    is_fine_tuned: bool
 
 
 @dataclass(frozen=True)
 class Encoded:
     """The vectors of these items, computed as they are asked for."""
 
-    network: Network
+    scorer: Any
     data: Annotations
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, positions: Ints) -> Vectors:
-        vectors = np.empty((len(positions), self.network.encoder.width), np.float32)
-        for rows, items in chunks_by_length(self.data[positions], self.network.items_at_once, "Encoding"):
-            vectors[rows] = self.network.fixed_vectors(items)
+        vectors = np.empty((len(positions), self.scorer.linear_head().weight.shape[1]), np.float32)
+        for rows, items in chunks_by_length(self.data[positions], self.scorer.items_at_once, "Encoding"):
+            vectors[rows] = self.scorer.fixed_vectors(items)
+        if isinstance(self.scorer, LinearScorer) and self.scorer.encoder == CHARACTERS:
+            vectors *= np.count_nonzero(vectors, axis=0) >= _FEWEST_TEXTS_PER_BUCKET
         return vectors
 
 
-def fitted_on_votes(member: Member, seed: int) -> Fitted:
-    model, votes = replace(member.model, held_out=HeldOutItems()), member.votes
-    if not len(votes):
-        return Fitted(model, None)
-    if not member.fits_head:
-        return Fitted(model, HeldOutLogits(votes[~member.seen], model.logits(votes[~member.seen])))
+def linear_member(encoder: str, data: Annotations, start: Model[Any] | None) -> Member:
+    """One whose encoder is no network."""
+    if start is None:
+        width = ENCODERS[encoder](data[:1].to_items()).shape[1]
+        start = new_model_for(data, LinearScorer(encoder, Head.zeros(width, len(data.classes))))
+    votes = data[data.labelled]
+    return Member(encoder, start.uncalibrated(), votes, start.seen.has(votes))
 
+
+def with_fitted_head(member: Member, seed: int) -> tuple[Model[Any], HeldOutLogits]:
+    """Also gives the items that can test it, with their out-of-fold logits."""
+    model, votes = member.model, member.votes
+    if not (len(votes) and member.fits_head):
+        return model, HeldOutLogits(votes[~member.seen], model.logits(votes[~member.seen]))
     folds = np.where(member.seen, ridge.NEVER_LEFT_OUT, head_fit.folds_for(votes, seed))
     head, logits = head_fit.fit_head(
         Encoded(model.scorer, votes), votes.distributions(), folds, model.scorer.linear_head(), ridge.Classes.of(votes)
     )
-    left_out = np.flatnonzero(folds != ridge.NEVER_LEFT_OUT)
-    held_out = HeldOutItems().with_added(votes[left_out], logits[left_out])
-    model = replace(model, scorer=model.scorer.with_head(head), held_out=held_out)
-    chosen = left_out[items_to_calibrate_on(votes[left_out])]
-    if len(chosen) < FEWEST_HELD_OUT:
-        log.warning("There are too few labelled items or groups to cross-validate, so nothing is calibrated.")
-        return Fitted(model, None)
-    return Fitted(model, HeldOutLogits(votes[chosen], logits[chosen]))
+    left_out = folds != ridge.NEVER_LEFT_OUT
+    return replace(model, scorer=model.scorer.with_head(head)), HeldOutLogits(votes[left_out], logits[left_out])

@@ -2,112 +2,112 @@
 
 from dataclasses import asdict, replace
 from importlib.metadata import version
-from pathlib import Path
+from itertools import zip_longest
+from typing import Any
 
 from uneven.data.annotations import Annotations
-from uneven.networks import new_models
-from uneven.networks.network import Network
-from uneven.predictor.folder import load_model
-from uneven.predictor.hub import find_model
+from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
-from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.outputs import LabelSet
 from uneven.predictor.provenance import HeldOut, Training
 from uneven.predictor.seen import SeenItems
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, counted, require_choice
+from uneven.support.errors import UnevenError, counted, naming_missing_packages
 from uneven.tasks import TASKS
-from uneven.training import held_out, members, notices, starts, teaching, warm_start
+from uneven.training import blending, held_out, teaching, warm_start
 from uneven.training.checks import check_trainable
 from uneven.training.effect_fit import learned_effects
-from uneven.training.efforts import EFFORTS
-from uneven.training.held_out import HeldOutLogits, HeldOutScores
-from uneven.training.recipe import Recipe, default_encoder, recipe_for
-from uneven.training.settings import Settings
+from uneven.training.held_out import HeldOutLogits
+from uneven.training.job import Job
+from uneven.training.members import Lineup, linear_member
+from uneven.training.methods import METHODS, Method
 from uneven.training.teaching import Learned
 
 
-def fit(
-    data: Annotations,
-    dev: Annotations | None,
-    *,
-    encoder: str | None,
-    method_name: str,
-    effort_name: str,
-    settings: Settings,
-    seed: int,
-    start: Model[Network] | None = None,
-    checkpoints_in: Path | None = None,
-) -> Model[Network]:
-    """Train a new model from `encoder`, or go on training `start`."""
-    check_trainable(data, dev, method_name, settings)
-    require_choice("effort", effort_name, EFFORTS)
-    encoder = encoder or default_encoder(data, method_name, effort_name, settings)
-    if start is None and encoder != new_models.BILSTM and (folder := find_model(encoder)):
-        start = load_model(folder, {"network": Network.load, "onnx": OnnxScorer.load})  # type: ignore[dict-item]
-    if start is not None:
-        if not isinstance(start.scorer, Network):
-            raise UnevenError("An export cannot be trained further. Go on from the model that it was made from.")
-        data, settings = warm_start.prepare(start, data, settings, has_dev=dev is not None)
-    if dev is not None:
-        dev = _usable_dev(dev, data)
-    recipe = recipe_for(data, encoder, method_name, effort_name, settings, start)
-    if encoder != new_models.BILSTM:
-        notices.announce_choice(recipe.effort, encoder, frozen=recipe.freezes)
+def fit(job: Job) -> Model[Any]:
+    """Train a new model, or go on training `job.start`."""
+    check_trainable(job)
+    if job.start is not None:
+        data, settings = warm_start.prepare(job.start, job.data, job.settings, has_dev=job.dev is not None)
+        job = replace(job, data=data, settings=settings)
+    if job.dev is not None:
+        job = replace(job, dev=_usable_dev(job.dev, job.data))
+    data, dev = job.data, job.dev
 
-    job = starts.Job(data, dev, seed, checkpoints_in)
-    if recipe.freezes:
-        member, tuned_with = starts.frozen_member(job, recipe), recipe.settings
+    lineup = _lineup_for(job)
+    usual = blending.usual_weights(lineup, job.start)
+    if lineup.method.calibrates and TASKS[data.task].can_freeze and len(data.machine_answers):
+        learned = teaching.with_machines(lineup.members, usual, data, job.seed)
     else:
-        member, tuned_with = starts.fine_tuned_member(job, recipe)
-    if recipe.ends_with_head and len(data.machine_answers):
-        learned = teaching.with_machines(member, data, seed)
-    else:
-        learned = Learned(*members.fitted_on_votes(member, seed))
-    model, scores = _with_fitted_output(learned, data, dev, recipe)
-    model = _with_effects(model, data, start)
+        learned = Learned(blending.fitted_on_votes(lineup.members, usual, job.seed))
+    model, scores = _with_fitted_output(learned, job, lineup.method)
+    model = _with_effects(model, data, job.start)
 
     model.remember(data[data.labelled])
-    if dev is not None and (recipe.method.calibrates or recipe.tunes_smoothing or TASKS[data.task].takes_sets):
+    tunes_smoothing = job.settings.label_smoothing == "entropy"
+    if dev is not None and (lineup.method.calibrates or tunes_smoothing or TASKS[data.task].takes_sets):
         model.remember(dev)
-    is_frozen = recipe.freezes and not learned.fine_tuned
     is_zero_shot = not data.labelled.any() and dev is None
     if is_zero_shot:
         log.warning("No votes went into this model, so it is uncalibrated. `uneven plan` says which to collect first.")
-    used = asdict(settings if is_frozen else tuned_with)
-    model.training = Training(encoder=encoder, method=method_name, effort=recipe.effort, seed=seed, settings=used)
+    members = learned.fitted.members
+    was_fine_tuned = lineup.is_fine_tuned or learned.fine_tuned
+    model.training = Training(
+        encoder=next((member for member in members if member["weight"]), members[-1])["encoder"],
+        method=job.method,
+        effort=lineup.effort,
+        seed=job.seed,
+        settings=asdict(lineup.settings if was_fine_tuned else job.settings),
+    )
     model.card = {
         "release": version("uneven"),
-        "frozen": is_frozen,
+        "frozen": not (was_fine_tuned and members[0]["weight"]),
         "zero_shot": is_zero_shot,
         "data": data.sizes(),
         "class_shares": class_shares(data),
-        "held_out": None if scores is None else HeldOut(items=scores.items, kl=scores.kl, prior_kl=scores.prior_kl),
+        "held_out": scores,
+        "members": members,
         "machines": learned.machines.for_card(),
         "taught_items": learned.taught,
     }
     return model
 
 
-def _with_fitted_output(
-    learned: Learned, data: Annotations, dev: Annotations | None, recipe: Recipe
-) -> tuple[Model[Network], HeldOutScores | None]:
+def _lineup_for(job: Job) -> Lineup:
+    encoders = job.given_encoders
+    if encoders and all(name in linear_scorer.ENCODERS for name in encoders):
+        members = [linear_member(name, job.data, start) for name, start in zip_longest(encoders, job.starts)]
+        return Lineup(members, METHODS["frozen"], None, job.settings, is_fine_tuned=False)
+    with naming_missing_packages():
+        from uneven.training.starts import lineup_for  # here, because it imports torch
+    return lineup_for(job)
+
+
+def _with_fitted_output(learned: Learned, job: Job, method: Method) -> tuple[Model[Any], HeldOut | None]:
     """Calibrated and scored on the dev items, if there are any."""
-    model, output = learned.model, learned.model.output
+    model, tested, _, is_calibrated = learned.fitted
+    output, dev = model.output, job.dev
     if isinstance(output, LabelSet):
-        threshold = held_out.label_threshold(model, output, data, dev, recipe.settings)
+        threshold = held_out.label_threshold(model, output, job.data, dev, job.settings)
         return replace(model, output=replace(output, threshold=threshold)), None
     output = model.shares
-    tested = learned.tested if dev is None else HeldOutLogits(dev, model.logits(dev))
+    if dev is not None:
+        tested, is_calibrated = HeldOutLogits(dev, model.logits(dev)), False
+    scores = None
     if tested is not None:
-        output = held_out.fitted_output(output, tested, calibrates=recipe.method.calibrates)
-    output = output.with_thresholds(recipe.settings.threshold, None if dev is None else tested)
+        calibrates = method.calibrates and not is_calibrated
+        output = held_out.fitted_output(output, tested, calibrates=calibrates)
+        if job.start is not None and job.start.seen.has(tested.data).any():
+            log.warning("There is no held-out score, because the earlier model saw those items. Give new ones.")
+        else:
+            scores = held_out.scores(tested, job.seed, calibrates=calibrates)
+        model = replace(model, held_out=model.held_out.with_added(*tested))
+    output = output.with_thresholds(job.settings.threshold, None if dev is None else tested)
     output = replace(output, combinations=learned.machines.combinations, idle_machines=learned.machines.idle)
-    unseen = model.held_out if tested is None else model.held_out.with_added(*tested)
-    return replace(model, output=output, held_out=unseen), None if tested is None else held_out.scores(output, tested)
+    return replace(model, output=output), scores
 
 
-def _with_effects(model: Model[Network], data: Annotations, start: Model[Network] | None) -> Model[Network]:
+def _with_effects(model: Model[Any], data: Annotations, start: Model[Any] | None) -> Model[Any]:
     """If these votes name nobody, a model that goes on from another keeps the effects that it had."""
     if not TASKS[model.task].can_freeze:
         return model

@@ -32,7 +32,7 @@ class Settings:
         max_gradient_norm: Gradients are clipped to this norm.
         train_word_embeddings: Whether a transformer's word embeddings are trained too.
         frozen_layers: A transformer's lowest layers that are not trained: a third for the task `tag`, or else none.
-        max_length: Tokens that a transformer reads of an item: 256, or as many as the model to go on from.
+        max_length: Tokens that a transformer reads of a text: 8,192 in windows of 256, or as the model to go on from.
         targets: What a multi item teaches: its `distribution`, or its `majority`.
         label_smoothing: The share of each target spread over all classes; `entropy` tunes it on held-out items.
         mixup_beta: Mixing shares are drawn from Beta(mixup_beta, mixup_beta).

@@ -1,16 +1,15 @@
 """Going on from a model that is already trained."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools
-from uneven.networks.network import Network
-from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.model import Model
-from uneven.support.console import log
-from uneven.support.errors import UnevenError, as_flag, counted
+from uneven.support.errors import UnevenError, as_flag
+from uneven.support.markers import ONNX_FOLDER
 from uneven.training.settings import Settings, settings_in
 
 _BUILT_IN = ("prompt", "class_words", "vectors")
@@ -18,10 +17,10 @@ _FOR_THRESHOLD = ("labels_per_item", "threshold")
 _ENOUGH_TO_TEST = 30
 
 
-def prepare(
-    model: Model[Network], data: Annotations, settings: Settings, *, has_dev: bool
-) -> tuple[Annotations, Settings]:
+def prepare(model: Model[Any], data: Annotations, settings: Settings, *, has_dev: bool) -> tuple[Annotations, Settings]:
     """The data in the model's classes, and the settings with what the model brings, unless they state otherwise."""
+    if model.scorer.folder_kind == ONNX_FOLDER:
+        raise UnevenError("An export cannot be trained further. Go on from the model that it was made from.")
     model.check_fits(data)
     if model.task != data.task:
         raise UnevenError(f"The model's task is '{model.task}', but the data's is '{data.task}'. Set --task.")
@@ -34,22 +33,12 @@ def prepare(
     sets_threshold = has_dev or any(getattr(settings, name) is not None for name in _FOR_THRESHOLD)
     inherited = _BUILT_IN if sets_threshold else _BUILT_IN + _FOR_THRESHOLD
     settings = replace(settings, **{name: getattr(earlier, name) for name in inherited})
-    if isinstance(encoder := model.scorer.encoder, TransformerEncoder):
-        encoder.set_limits(settings.max_length or encoder.config.max_length, settings.precision)
     data = model.in_own_classes(data)
     model.ordinal |= data.ordinal
     return data.with_question(levels=model.levels, ordinal=model.ordinal), settings
 
 
-def has_own_head(network: Network) -> bool:
-    """Whether its head came with a checkpoint."""
-    return isinstance(network.encoder, TransformerEncoder) and network.encoder.readout == "classifier"
-
-
-def unfit_to_test(model: Model[Network], held_out: Annotations) -> Bools:
+def unfit_to_test(model: Model[Any], held_out: Annotations) -> Bools:
     """The items that the earlier head was fitted on, unless too few would be left to calibrate on."""
     seen = model.seen.has(held_out)
-    if seen.any() and (~seen).sum() < _ENOUGH_TO_TEST:
-        log.warning("The earlier head saw %s, so their score is too good.", counted(int(seen.sum()), "held-out item"))
-        return np.zeros_like(seen)
-    return seen
+    return seen if (~seen).sum() >= _ENOUGH_TO_TEST else np.zeros_like(seen)

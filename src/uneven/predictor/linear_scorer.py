@@ -1,0 +1,87 @@
+"""A head on vectors that take no network to compute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from uneven.data.embeddings import unpacked
+from uneven.data.types import Bools, Floats, Item, Vectors
+from uneven.predictor.head import Head
+from uneven.support.markers import EXPORTED_HEAD, HEAD, MODEL_FOLDER, ONNX_FOLDER
+
+CHARACTERS, EMBEDDING = "characters", "embedding"
+
+_MOST_CHARACTERS = 100_000
+# Stored heads depend on these. So few buckets are each shared by many n-grams, and do not give the texts away.
+_BUCKETS, _NGRAM_LENGTHS = 2**13, (2, 5)
+
+
+def _character_vectors(items: Sequence[Item]) -> Vectors:
+    """Hashed n-grams within words. Each of an item's texts has the buckets in another order."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+    from sklearn.preprocessing import normalize
+
+    hasher = HashingVectorizer(
+        analyzer="char_wb", ngram_range=_NGRAM_LENGTHS, n_features=_BUCKETS, alternate_sign=False, norm=None
+    )
+    vectors = np.zeros((len(items), _BUCKETS), np.float32)
+    for place, texts in enumerate(zip(*(item.texts for item in items), strict=True)):
+        counts = hasher.transform(text[:_MOST_CHARACTERS] for text in texts)
+        vectors += np.roll(normalize(counts.log1p()).astype(np.float32).toarray(), place, axis=1)
+    return vectors
+
+
+def _own_vectors(items: Sequence[Item]) -> Vectors:
+    return np.stack([unpacked(item.embedding or b"") for item in items])
+
+
+ENCODERS: dict[str, Callable[[Sequence[Item]], Vectors]] = {CHARACTERS: _character_vectors, EMBEDDING: _own_vectors}
+
+
+@dataclass(frozen=True, eq=False)
+class LinearScorer:
+    """`encoder` is one of `ENCODERS`."""
+
+    encoder: str
+    head: Head
+    is_export: bool = False
+
+    items_at_once = 1024
+
+    @property
+    def folder_kind(self) -> str:
+        return ONNX_FOLDER if self.is_export else MODEL_FOLDER
+
+    def fixed_vectors(self, items: Sequence[Item]) -> Vectors:
+        return ENCODERS[self.encoder](items)
+
+    def linear_head(self) -> Head:
+        return self.head
+
+    def with_head(self, head: Head) -> LinearScorer:
+        return replace(self, head=head)
+
+    def logits(self, items: Sequence[Item], classes: int) -> Floats:
+        return self.head.logits(self.fixed_vectors(items))
+
+    def are_cut(self, items: Sequence[Item]) -> Bools:
+        reads_texts = self.encoder == CHARACTERS
+        return np.array([reads_texts and max(map(len, item.texts)) > _MOST_CHARACTERS for item in items], dtype=bool)
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.head._asdict().items()}
+        save_file(arrays, folder / (EXPORTED_HEAD if self.is_export else HEAD))
+        return {"kind": "linear", "encoder": self.encoder, "is_export": self.is_export}
+
+    @classmethod
+    def load(cls, folder: Path, description: dict[str, Any]) -> LinearScorer:
+        is_export = description["is_export"]
+        return cls(
+            description["encoder"], Head(**load_file(folder / (EXPORTED_HEAD if is_export else HEAD))), is_export
+        )
