@@ -153,8 +153,9 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         self._model = run.fit(
             Job(data, dev, encoders, self.method, self.effort, settings, int(self.seed), start, kept_in)
         )
-        with_texts = (account.reading.of_items() for account in data.accounts if account.reading.texts)
-        self._model.reading = next(with_texts, self._model.reading)
+        readings = [account.reading.of_items() for account in data.accounts]
+        with_content = [each for each in readings if each.texts] + [each for each in readings if each.embedding]
+        self._model.reading = next(iter(with_content), self._model.reading)
         if y is not None:
             self._model.labels = labels.labels_of(self._model, y)
         return self

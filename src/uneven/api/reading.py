@@ -59,6 +59,7 @@ def read(
     gold: str | None = None,
     option: Names = None,
     mention: str | None = None,
+    embedding: str | None = None,
     task: TaskName | None = None,
     classes: Sequence[object] | None = None,
     classes_file: str | os.PathLike[str] | None = None,
@@ -98,6 +99,7 @@ def read(
         gold: The right answers to control questions.
         option: For the task `choose`: a column per option, or one column of lists.
         mention: For the task `tag`: the words of the text that are to be tagged.
+        embedding: Your own vector for each item, as a list of numbers. The items then need no text.
         task: `classify`, `choose`, `tag` or `tick`.
         classes: The classes in order. Any other label is an error.
         classes_file: The same from a file, one per line.
@@ -238,6 +240,7 @@ def recognised(table: Table, options: ReadOptions, trained_on: Reading | None) -
             **{role: own for role, own in roles.items() if 0 < len(own) == len(getattr(trained_on, role))}
         )
         reading = reading.but(mention=reading.mention or table.find(trained_on.mention or ""))
+        reading = reading.but(embedding=table.find(trained_on.embedding) if trained_on.embedding else None)
     return replace(source, table=table, reading=reading)
 
 

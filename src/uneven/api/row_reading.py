@@ -44,6 +44,7 @@ def read_row_by_row(
         for source in chain.from_iterable(map(chain, starts, streams)):
             ids = [column for column, role in source.reading.roles().items() if role == "id"]
             carried = source.table.without(*ids) if len(ids) == 1 else source.table
+            carried = carried.without(source.reading.embedding) if source.reading.embedding else carried
             yield apply_by_row(source.with_roles(classes=tuple(classes)), rows_before), carried
             rows_before += len(source.table)
 
@@ -79,7 +80,7 @@ def _chunks(given: Any, saved: Reading | None, options: ReadOptions, trained_on:
     reading, stored = first.reading, first.stored.machines["machine"] if first.stored else ()
     for name in set(machines) - {*stored, *(machine.name for machine in reading.machines if machine.columns)}:
         raise AnswersElsewhere(f"{first.table.name} has no answers of the machine {quoted(name)}.")
-    if not reading.texts:
+    if not (reading.texts or reading.embedding):
         raise AnswersElsewhere(f"{first.table.name} has no texts. Name their column with --text.")
     log.info("Reading %s with an item per row: %s.", first.table.name, described(reading.of_items()))
     yield first

@@ -31,6 +31,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "id": (list[str], "COL", "The items' ids; repeat it for a key of several columns."),
     "option": (list[str], "COL", "For the task choose: once per option, or a column of lists."),
     "mention": (str, "COL", "For the task tag: the words to be tagged."),
+    "embedding": (str, "COL", "Your own vector for each item, as a list of numbers."),
     "sheet": (str, "NAME", "The sheet of a workbook."),
     "encoding": (str, "NAME", "The encoding of text files, such as cp1251."),
     "no_header": (bool, None, "The first row is data; the columns are 'column 1' and so on."),
@@ -59,7 +60,19 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "drop_annotator": (list[str], "NAME", "Leave out this person's votes. Repeatable."),
     "min_gold_accuracy": (float, "SHARE", "Leave out people with a lower gold accuracy."),
 }
-_ITEM_OPTIONS = ("reading", "text", "id", "option", "mention", "sheet", "encoding", "no_header", "records", "machine")
+_ITEM_OPTIONS = (
+    "reading",
+    "text",
+    "id",
+    "option",
+    "mention",
+    "embedding",
+    "sheet",
+    "encoding",
+    "no_header",
+    "records",
+    "machine",
+)
 _ONE_VALUE = {str: list[str], Path: list[Path], float: list[float]}
 
 _SECTIONS = {

@@ -82,6 +82,7 @@ class Reading(_Plain):
     options: tuple[str, ...] = ()
     mention: str | None = None
     mention_start: str | None = None
+    embedding: str | None = None
     group: str | None = None
     gold: str | None = None
     majority: str | None = None
@@ -124,7 +125,7 @@ class Reading(_Plain):
         single = ("question_column", "annotator", "group", "gold", "majority", "old_label", "mention", "mention_start")
         roles = {getattr(self, role): role.removesuffix("_column") for role in single if getattr(self, role)}
         roles |= dict.fromkeys(self.id, "id") | dict.fromkeys(self.texts, "text")
-        roles |= dict.fromkeys(self.options, "option")
+        roles |= dict.fromkeys(self.options, "option") | ({self.embedding: "embedding"} if self.embedding else {})
         for answers in self.answers:
             roles |= dict.fromkeys(answers.annotators, "annotator")
             roles |= dict.fromkeys(answers.columns, "label" if answers.kind in ("labels", "boxes") else "counts")
@@ -132,7 +133,8 @@ class Reading(_Plain):
 
     def of_items(self) -> "Reading":
         """Only where the items are: all that a model keeps, since the rest may name people."""
-        kept = {name: getattr(self, name) for name in ("id", "texts", "options", "mention", "mention_start")}
+        roles = ("id", "texts", "options", "mention", "mention_start", "embedding")
+        kept = {name: getattr(self, name) for name in roles}
         return Reading(format=Format(records=self.format.records), **kept)
 
 

@@ -15,7 +15,7 @@ from uneven.data.reading import CARRIED, Account, Reading
 from uneven.io.parsing import answers, classes, machines
 from uneven.io.parsing.answers import LeftOut
 from uneven.io.parsing.column_levels import sort_columns
-from uneven.io.parsing.items import Files, carried_columns, item_rows, joined_rows, machines_files
+from uneven.io.parsing.items import Files, carried_columns, check_embeddings, item_rows, joined_rows, machines_files
 from uneven.io.parsing.labels import labels_in
 from uneven.io.parsing.reshaping import ANSWER, ITEM, RESPONDENT, without_totals
 from uneven.io.source import Source
@@ -41,6 +41,7 @@ def apply(sources: Sequence[Source]) -> Annotations:
         raise UnevenError(f"--ordinal is for the task 'classify', not '{task.name}'.")
 
     rows = _without_stray_machine_answers(joined_rows(files), files, left_out)
+    check_embeddings(rows, files)
     labels, of_machines, clean = _labels(files, rows, left_out)
     labels = answers.counted_answers(_without_outranked_probabilities(labels, left_out), task.name, files, left_out)
     listed = classes.listed_classes(readings, labels["label"].drop_nulls().unique())
@@ -79,6 +80,7 @@ def apply_by_row(source: Source, rows_before: int) -> Annotations:
     table, reading = source.table, source.reading
     row_numbers = pl.int_range(rows_before + 1, rows_before + len(table) + 1).cast(pl.String)
     items = item_rows(table, reading).select(tables.ITEMS.names()).with_columns(pl.col("id").fill_null(row_numbers))
+    check_embeddings(items.with_row_index("row").with_columns(item="row"), Files([source]))
     labels = _machine_labels(source).with_columns(item="row")
     clean = classes.cleaner(reading, labels["label"].drop_nulls().unique())
     answered = machines.as_answers(machines.in_classes(labels, reading.classes, clean), may_be_empty=True)

@@ -11,7 +11,7 @@ from uneven.data.task_names import TASK_NAMES, TaskName
 from uneven.support.errors import UnevenError, as_flag, require_choice
 
 SEVERAL_COLUMNS = ("text", "label", "counts", "option", "id")
-ONE_COLUMN = ("annotator", "group", "gold", "mention")
+ONE_COLUMN = ("annotator", "group", "gold", "mention", "embedding")
 NONE = "none"  # for --text, --label, --annotator and --vote-separator
 
 DoublePicks = Literal["drop", "split"]
@@ -39,6 +39,7 @@ class ReadOptions:
     question: tuple[str, ...] = ()
     question_column: str | None = None
     guideline: str | os.PathLike[str] | None = None
+    embedding: str | None = None
     label: tuple[str, ...] = ()
     counts: tuple[str, ...] = ()
     annotator: str | None = None

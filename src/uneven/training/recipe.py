@@ -1,7 +1,7 @@
 """What a run will do for each member, settled from the options and the data before any weights are loaded."""
 
-from itertools import zip_longest
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 from uneven.data.annotations import Annotations

@@ -19,7 +19,8 @@ def with_items(draft: Draft, other_texts: Sequence[str]) -> Draft:
         draft = draft.but(mention=mention, task="tag")
     if reading.task in (None, "choose") and (options := reading.options or _options(free)):
         draft = draft.but(options=options, task="choose")
-    if not (reading.texts or draft.options.text == (NONE,)):
+    needs_no_text = reading.embedding and not draft.table.found(*names.ALL_TEXT)
+    if not (reading.texts or needs_no_text or draft.options.text == (NONE,)):
         draft = draft.but(texts=_texts(draft, other_texts))
     for column in (draft.columns[name] for name in draft.reading.texts):
         start = f"the column {quoted(column.name)} holds"

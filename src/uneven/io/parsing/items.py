@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data import embeddings
 from uneven.data.items import CONTENT, STORED_LABELS, find_mention
 from uneven.data.reading import Reading
 from uneven.data.tables import ITEMS, USER_PREFIX
@@ -72,6 +73,8 @@ def item_rows(table: Table, reading: Reading) -> pl.DataFrame:
         columns["options"] = _options(table, reading.options)
     if reading.mention and texts:
         columns["mention_start"], columns["mention_stop"] = _mentions(table, reading, reading.mention)
+    if reading.embedding:
+        columns["embedding"] = pl.Series(table.mapped(reading.embedding, _embedding), dtype=ITEMS["embedding"])
     return pl.DataFrame(columns | {USER_PREFIX + column: table[column] for column in carried_columns(table, reading)})
 
 
@@ -113,6 +116,32 @@ def machines_files(files: Files) -> list[int]:
     readings = [source.reading for source in files.sources]
     found = [at for at, each in enumerate(readings) if each.has_machine_columns and not each.answers]
     return found if len(found) < len(readings) else []
+
+
+def check_embeddings(rows: pl.DataFrame, files: Files) -> None:
+    """If any item has an embedding, each has just one, and all have the same length."""
+    if not rows["embedding"].count():
+        return
+    embedding = pl.col("embedding")
+    faults = {
+        "this item has no embedding. Give each item one": embedding.count().over("item") == 0,
+        "the embedding has another length than the first. Take all from one model": (
+            embedding.bin.size() != embedding.drop_nulls().first().bin.size()
+        ),
+        "an earlier row gives this item another embedding. Name the items' ids with --id": (
+            embedding != embedding.drop_nulls().first().over("item")
+        ),
+    }
+    for fault, applies in faults.items():
+        for row in rows.drop_nulls("item").filter(applies)["row"][:1]:
+            raise UnevenError(f"{files.place(row)}: {fault}.")
+
+
+def _embedding(cell: Any) -> bytes | None:
+    vector = None if cell is None else embeddings.packed(cell)
+    if cell is not None and vector is None:
+        raise UnevenError(f"an embedding must be a list of finite numbers, not {quoted(cell)}. Check --embedding.")
+    return vector
 
 
 def _options(table: Table, columns: Sequence[str]) -> pl.Series:

@@ -23,6 +23,7 @@ LABEL_KEYS = {"group": "group", "gold": "gold", "majority": "majority_label", "o
 VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES = "vote_columns", "annotator_columns", "machines"
 # Since format 3. With several questions, each has its own lines, and the first of them describes it.
 QUESTION = "uneven_question"
+EMBEDDING = "embedding"  # since format 3
 
 _ANSWERS: dict[str, AnswerKind] = {"votes": "labels", "counts": "counts", "probabilities": "probabilities"}
 
@@ -56,6 +57,8 @@ def _described(header: dict[str, Any], table: Table) -> tuple[int, Reading]:
     if version > FORMAT_VERSION:
         raise UnevenError("this was written by a newer release of uneven. Upgrade to open it.")
     roles = {"annotator": "annotators", "mention": "mention", "mention_start": "mention_start"} | LABEL_KEYS
+    if version >= 3:
+        roles["embedding"] = EMBEDDING
     return version, Reading(
         id=("id",),
         texts=tuple(takewhile(table.has, map(text_column_name, count())))[: int(header.get("texts", 2))],

@@ -8,19 +8,28 @@ from typing import Any
 
 import polars as pl
 
+from uneven.data import embeddings
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.data.question import Question
 from uneven.data.splits import Split
 from uneven.data.tables import user_columns
 from uneven.data.task_names import VOTE_RULES
-from uneven.io.tools.split_files import ANNOTATOR_COLUMNS, FORMAT_VERSION, LABEL_KEYS, MACHINES, QUESTION, VOTE_COLUMNS
+from uneven.io.tools.split_files import (
+    ANNOTATOR_COLUMNS,
+    EMBEDDING,
+    FORMAT_VERSION,
+    LABEL_KEYS,
+    MACHINES,
+    QUESTION,
+    VOTE_COLUMNS,
+)
 from uneven.support.outputs import check_output_folder, new_output_folder
 
 TRAIN, TEST, _RECORD = "train.jsonl", "test.jsonl", "split.json"
 _KIND = "a split"
 
-_ITEM_KEYS = ("id", "text", "text_pair", "options", "mention", "mention_start", *LABEL_KEYS.values())
+_ITEM_KEYS = ("id", "text", "text_pair", "options", "mention", "mention_start", EMBEDDING, *LABEL_KEYS.values())
 _VOTE_KEYS = ("votes", "annotators", "counts", "probabilities", VOTE_COLUMNS, ANNOTATOR_COLUMNS, MACHINES)
 _MOST_VOTES_TO_LIST = 1000
 
@@ -60,6 +69,8 @@ def _records(data: Annotations) -> Iterator[Record]:
         record = {"id": item["id"], **item_texts, "options": item["options"]}
         if (start := item["mention_start"]) is not None:
             record |= {"mention": item["text"][start : item["mention_stop"]], "mention_start": start}
+        if item["embedding"]:
+            record[EMBEDDING] = embeddings.unpacked(item["embedding"]).tolist()
         record |= vote_writer.keys(votes[position], is_soft=item["soft"])
         record[MACHINES] = _machines(answers[position]) or None
         record |= {key: item[column] for column, key in (LABEL_KEYS | own_keys).items()}
