@@ -6,21 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, from_model, model_from
+from uneven.api.classifier import Classifier, any_model_from, from_model
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
+from uneven.data.new_classes import late_votes
 from uneven.data.splits import folds_of
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.provenance import Card
+from uneven.predictor.rubric import Rubric
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
 from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import link_of
-from uneven.support.console import log
+from uneven.support.console import about, log
 from uneven.support.errors import UnevenError, counted, listing
 from uneven.support.markers import ONNX_FOLDER
 from uneven.tasks import TASKS
 from uneven.training import machine_choice
+from uneven.training.across_fit import with_other_questions
 from uneven.training.held_out import HeldOutLogits
 
 _PARTS_WHEN_BOTH = 4  # a correction needs fewer items than a bound
@@ -38,6 +41,8 @@ def calibrate(
 ) -> Classifier:
     """A copy of the model whose probabilities are corrected to fit votes that it was not trained on.
 
+    Each of several questions gets a correction or a bound of its own.
+
     Args:
         correction: `temperature-bias`, `temperature` or `smoothing`. It replaces any earlier one.
             The default is the first, or with `max_error` none.
@@ -50,14 +55,38 @@ def calibrate(
     >>> uneven.calibrate(model, votes).score(votes) > model.score(votes)
     True
     """
-    corrects = max_error is None or correction is not None
-    correction = correction or CORRECTIONS[0]
-    check_correction(correction, goal)
+    if max_error is None:
+        correction = correction or CORRECTIONS[0]
+    check_correction(correction or CORRECTIONS[0], goal)
     if max_error is not None:
         error_bound.check_max_error(max_error)
-    if not data.labelled.any():
+    if not len(data.votes):
         raise UnevenError("The data has no votes to calibrate on. Name the column that holds them with --label.")
-    found = model_from(model, device)
+    found = any_model_from(model, device)
+    if isinstance(found, Rubric):
+        return from_model(_each_calibrated(found, found.aligned(data), correction, goal, max_error))
+    return from_model(_calibrated(found, found.own_question(data), correction, goal, max_error))
+
+
+def _each_calibrated(
+    rubric: Rubric, data: Annotations, correction: str | None, goal: str, max_error: float | None
+) -> Rubric:
+    models = rubric.sharing()
+    voted = [name for name in models if data.question(name).labelled.any()]
+    # If no question can have a bound, the first says why.
+    chosen = [name for name in voted if max_error is None or TASKS[models[name].task].has("error bound")] or voted
+    if left := [name for name in models if name not in chosen]:
+        log.warning("Leaving %s unchanged: that takes votes, and a bound takes one label per item.", listing(left))
+    for name in chosen:
+        with about(name):
+            model = _calibrated(models[name], data.question(name), correction, goal, max_error)
+            models[name] = with_other_questions(model, data[~models[name].seen.has(data)], 0) if correction else model
+    return Rubric.of(rubric.scorer, list(models.values()))
+
+
+def _calibrated(
+    found: Model[Any], data: Annotations, correction: str | None, goal: str, max_error: float | None
+) -> Model[Any]:
     task = TASKS[found.task]
     if max_error is not None:
         task.require("error bound")
@@ -66,18 +95,18 @@ def calibrate(
         task.require("smoothing")
     found.check_fits(data)
     found.check_task(data)
-    data = found.in_own_classes(data)
+    data = found.in_own_classes(late_votes(data))
     report_cut(found.count_cut(data[data.labelled]))
 
-    if corrects and max_error is not None:
+    if correction and max_error is not None:
         for_correction = folds_of(data, _PARTS_WHEN_BOTH, np.random.default_rng(0)) == 0
         log.info("The correction takes a quarter of the items, since the bound needs others.")
         found, data = _corrected(found, data[for_correction & data.labelled], correction, goal), data[~for_correction]
-    elif corrects:
+    elif correction:
         found = _corrected(found, data[data.labelled], correction, goal)
     if max_error is not None:
         found = _with_error_bound(found, data, max_error)
-    return from_model(found)
+    return found
 
 
 def _corrected(original: Model[Any], data: Annotations, correction: str, goal: str) -> Model[Any]:
@@ -101,7 +130,7 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
     machines = machine_choice.learned_from(HeldOutLogits(data, logits), seed=0)
-    output = replace(output, combinations=machines.combinations, idle_machines=machines.idle)
+    output = replace(output, combinations=machines.combinations, idle_machines=machines.idle, across=None)
     changes: Card = {"held_out": None, "zero_shot": False, "machines": machines.for_card()}
     corrected = replace(original, output=output, card=original.card | changes)
     corrected.held_out = original.held_out.with_added(data, logits)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import fields, replace
 from pathlib import Path
@@ -19,14 +19,17 @@ from uneven.api import labels
 from uneven.api.loading import open_model
 from uneven.data.annotations import Annotations
 from uneven.data.items import from_value
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import ByQuestion, Predictions
 from uneven.data.task_names import TaskName
-from uneven.data.types import Floats, Item
+from uneven.data.types import Item
 from uneven.predictor import folder
 from uneven.predictor.blend import Blend
 from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
-from uneven.predictor.model import Model, check_has_texts, report_cut
+from uneven.predictor.model import Model, report_cut
 from uneven.predictor.own_votes import with_own_votes
+from uneven.predictor.rubric import AnyModel, Rubric, models_in, of_one_question
+from uneven.predictor.shape import NO_TEXTS
+from uneven.support.console import about
 from uneven.support.errors import UnevenError, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training.checks import saved_model
@@ -50,6 +53,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     `X` is `Annotations`, or a list of texts, of tuples of texts, or of dicts with `text` and `options` or `mention`;
     or an array with your own vector for each item, which a dict can hold as `embedding`.
     Then each entry of `y` is one label, a list of votes, or `[]` for an unlabelled item.
+    After fitting on `Annotations` with several questions, `predict`, `predict_proba` and `predictions` give a dict with
+    each question's result under its name.
 
     Args:
         encoder: A transformers model by hub name or folder, a saved model to go on training, `characters` or `bilstm`;
@@ -68,7 +73,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     (['neg', 'pos'], (1, 2))
     """
 
-    _model: Model[Any]
+    _model: AnyModel
 
     def __init__(
         self,
@@ -97,7 +102,20 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
     @property
     def card_(self) -> dict[str, Any]:
         """How the model was made and how it did on held-out items, with the keys of `uneven train --json`."""
-        return deepcopy(fitted_model(self).description)
+        return deepcopy(any_model(self).description)
+
+    def question(self, name: str) -> Classifier:
+        """The model for one of the questions, on the same encoders. It can be used and saved like any other.
+
+        >>> rows = [{"text": "great", "food": "pos", "noise": "low"}, {"text": "awful", "food": "neg", "noise": "high"}]
+        >>> parts = [uneven.read(rows, text="text", label=name).with_question(name=name) for name in ("food", "noise")]
+        >>> model = uneven.Classifier(method="frozen").fit(uneven.Annotations.of_questions(parts))
+        >>> model.question("food").classes_.tolist()
+        ['neg', 'pos']
+        """
+        models = {model.name: model for model in models_in(any_model(self))}
+        require_choice("question", name, models)
+        return from_model(models[name])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -138,7 +156,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> uneven.Classifier(method="frozen").fit(data).card_["data"]["votes"]
         15
         """
-        from uneven.training import run  # here, so that a model that only predicts starts sooner
+        from uneven.training import stages  # here, so that a model that only predicts starts sooner
 
         require_whole("seed", self.seed)
         y = None if y is None else list(np.asarray(y) if hasattr(y, "columns") or not isinstance(y, Iterable) else y)
@@ -150,20 +168,22 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             start = open_model(encoders[0], "cpu")
         kept_in = None if checkpoints is None else Path(checkpoints)
         settings = self.settings or Settings()
-        self._model = run.fit(
-            Job(data, dev, encoders, self.method, self.effort, settings, int(self.seed), start, kept_in)
-        )
+        job = Job(data, dev, encoders, self.method, self.effort, settings, int(self.seed), checkpoints_in=kept_in)
+        if y is not None and start is not None:
+            of_one_question(start)
+        self._model = stages.fit(job, start)
         readings = [account.reading.of_items() for account in data.accounts]
         with_content = [each for each in readings if each.texts] + [each for each in readings if each.embedding]
-        self._model.reading = next(iter(with_content), self._model.reading)
+        for model in models_in(self._model):
+            model.reading = next(iter(with_content), model.reading)
         if y is not None:
-            self._model.labels = labels.labels_of(self._model, y)
+            fitted_model(self).labels = labels.labels_of(fitted_model(self), y)
         return self
 
     def predictions(
         self, X: Items, *, with_votes: bool = False, machine: str | Sequence[str] = (), as_: str | None = None
-    ) -> Predictions:
-        """Ids, labels and probabilities together.
+    ) -> Any:
+        """Ids, labels and probabilities together, as `Predictions`.
 
         Args:
             with_votes: Take each item's own votes in, and add intervals.
@@ -175,8 +195,9 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predictions(voted, with_votes=True).labels
         ['neg']
         """
-        model = fitted_model(self)
-        if not (with_votes or machine) and as_ is None and (items := _few_items(X)):
+        model: Any = any_model(self)
+        reads_texts = models_in(model)[0].shape != NO_TEXTS
+        if reads_texts and not (with_votes or machine) and as_ is None and (items := _few_items(X)):
             predictions = model.predict_items(items)
             report_cut(int(model.scorer.are_cut(items).sum()))
             return predictions
@@ -184,25 +205,24 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         if with_votes and as_ is not None:
             raise UnevenError("--with-votes estimates the crowd from its votes, so it cannot go with --as. Choose one.")
         effect = model.effect_of(as_)
-        check_has_texts(data)
+        named = [machine] if isinstance(machine, str) else machine
+        models_in(model)[0].check_has_inputs(data, named)
         report_cut(model.count_cut(data))
-        machines = usable_machines(model, [machine] if isinstance(machine, str) else machine)
+        machines = usable_machines(model, named)
         check_has_answers(data, machines)
         report_gaps(model, data, machines)
-        return with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, effect)
+        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, effect)
 
-    def predict(
-        self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None
-    ) -> NDArray[Any] | list[list[Any]]:
+    def predict(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Any:
         """Each item's likeliest class, or for the tasks `tag` and `tick` its list of classes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.predict(["awful"]).tolist()
         ['neg']
         """
-        return labels.predicted_labels(fitted_model(self), self.predictions(X, machine=machine, as_=as_))
+        return _of_each(labels.predicted_labels, any_model(self), self.predictions(X, machine=machine, as_=as_))
 
-    def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Floats:
+    def predict_proba(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Any:
         """A row per item, with columns in the order of `classes_`.
 
         For the task `tag` only each item's likeliest classes are above zero; `predictions` gives
@@ -212,16 +232,21 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model.predict_proba(["great", "not bad"]).sum(axis=1).round(6)
         array([1., 1.])
         """
-        shares = self.predictions(X, machine=machine, as_=as_).by_class()
-        return shares[:, labels.sorted_order(fitted_model(self), shares.shape[1])]
+        return _of_each(labels.sorted_shares, any_model(self), self.predictions(X, machine=machine, as_=as_))
 
     def score(self, X: Items, y: Iterable[Any] | None = None) -> float:
         """Minus the mean KL on the labelled items, for `tick` minus cross entropy, and for `tag` F1. Higher is better.
+
+        With several questions it is the mean over those that have votes.
 
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.score(["great"], ["pos"]) > model.score(["great"], ["neg"])
         True
         """
+        if isinstance(rubric := any_model(self), Rubric):
+            data = rubric.aligned(_annotations(X, y))
+            voted = [name for name in rubric.models if data.question(name).labelled.any()] or list(rubric.models)
+            return float(np.mean([self.question(name).score(data.question(name)) for name in voted]))
         model = fitted_model(self)
         data = labelled_for(model, _annotations(X, y, model.task))
         return TASKS[model.task].score(data, self.predictions(data))
@@ -232,10 +257,15 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         >>> model = uneven.Classifier(method="frozen").fit(["great", "awful"], ["pos", "neg"])
         >>> model.save("my-model")
         """
-        folder.save_model(fitted_model(self), Path(path), force=force)
+        folder.save_model(any_model(self), Path(path), force=force)
 
 
 def fitted_model(classifier: Classifier) -> Model[Any]:
+    """Refuses one of several questions, as `model_from` does."""
+    return of_one_question(any_model(classifier))
+
+
+def any_model(classifier: Classifier) -> AnyModel:
     if not hasattr(classifier, "_model"):
         raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
     return classifier._model
@@ -252,22 +282,43 @@ def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
 
 
 def model_from(source: Classifier | str | os.PathLike[str], device: str) -> Model[Any]:
-    return fitted_model(source) if isinstance(source, Classifier) else open_model(os.fspath(source), device)
+    return of_one_question(any_model_from(source, device))
 
 
-def from_model(model: Model[Any]) -> Classifier:
+def any_model_from(source: Classifier | str | os.PathLike[str], device: str) -> AnyModel:
+    return any_model(source) if isinstance(source, Classifier) else open_model(os.fspath(source), device)
+
+
+def from_model(whole: AnyModel) -> Classifier:
+    model = models_in(whole)[0]
     training = model.training
     members = [member.encoder for member in model.scorer.members] if isinstance(model.scorer, Blend) else None
     classifier = Classifier(
         encoder=members or training.get("encoder"),
         method=training.get("method", "auto"),
         effort=training.get("effort") or USUAL_EFFORT,
-        task=model.task if TASKS[model.task].takes_sets else None,
+        task=model.task if model is whole and TASKS[model.task].takes_sets else None,
         seed=training.get("seed", 0),
         settings=settings_in(training),
     )
-    classifier._model = model
+    classifier._model = whole
     return classifier
+
+
+def _of_each(convert: Callable[[Model[Any], Predictions], Any], model: AnyModel, predictions: Any) -> Any:
+    if isinstance(model, Rubric):
+        return {name: convert(own, predictions[name]) for name, own in model.models.items()}
+    return convert(model, predictions)
+
+
+def _with_own_votes(model: AnyModel, data: Annotations, machines: Sequence[str]) -> Predictions | ByQuestion:
+    if not isinstance(model, Rubric):
+        return with_own_votes(model, data, machines)
+    data, found = model.aligned(data), ByQuestion()
+    for name, own in model.sharing().items():
+        with about(name):
+            found[name] = with_own_votes(own, data, machines)
+    return found
 
 
 def _names_of(encoder: Name | Sequence[Name] | None) -> tuple[str, ...]:
@@ -278,7 +329,7 @@ def _names_of(encoder: Name | Sequence[Name] | None) -> tuple[str, ...]:
 
 def _annotations(X: Items, y: Iterable[Any] | None = None, task: TaskName | None = None) -> Annotations:
     if isinstance(X, Annotations):
-        if y is not None or task not in (None, X.task):
+        if y is not None or (task is not None and task != X.task):
             raise UnevenError("Annotations carry their own votes and task. Leave y and task out.")
         return X
     if hasattr(X, "columns") or hasattr(X, "column_names"):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uneven.data.classes import class_name, is_missing, positions_in
 from uneven.data.predictions import Predictions
-from uneven.data.types import Ints, Label
+from uneven.data.types import Floats, Ints, Label
 from uneven.predictor.model import Model
 from uneven.tasks import TASKS
 
@@ -34,6 +34,11 @@ def sorted_order(model: Model[Any], columns: int) -> Ints:
     if model.labels is None:
         return np.arange(columns)
     return np.append(np.argsort(np.array(model.labels), kind="stable"), np.arange(len(model.labels), columns))
+
+
+def sorted_shares(model: Model[Any], predictions: Predictions) -> Floats:
+    shares = predictions.by_class()
+    return shares[:, sorted_order(model, shares.shape[1])]
 
 
 def predicted_labels(model: Model[Any], predictions: Predictions) -> NDArray[Any] | list[list[Any]]:

@@ -8,8 +8,8 @@ from uneven.predictor.blend import Blend
 from uneven.predictor.folder import ScorerLoader, load_model, with_original_texts
 from uneven.predictor.hub import find_model
 from uneven.predictor.linear_scorer import LinearScorer
-from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import OnnxScorer
+from uneven.predictor.rubric import AnyModel, models_in
 from uneven.predictor.scorer import Scorer
 from uneven.support.console import log
 from uneven.support.errors import naming_missing_packages
@@ -17,7 +17,7 @@ from uneven.support.markers import are_of_an_export
 
 
 @naming_missing_packages()
-def open_model(name: str, device: str) -> Model[Any]:
+def open_model(name: str, device: str) -> AnyModel:
     """A saved model, an ONNX export, or a transformers classifier as it is; either by folder or hub name."""
     if folder := find_model(name):
         loaders: dict[str, ScorerLoader[Any]] = {
@@ -26,7 +26,7 @@ def open_model(name: str, device: str) -> Model[Any]:
             "linear": LinearScorer.load,
         }
         model = load_model(folder, loaders | {"blend": partial(Blend.load, loaders=loaders)})
-        if model.output.error_bound and not model.output.familiarity:
+        if any(each.error_bound and not each.output.familiarity for each in models_in(model)):
             log.warning(
                 "The error bound of %s cannot tell unfamiliar items, so it decides none. "
                 "Set it again with uneven calibrate --max-error.",

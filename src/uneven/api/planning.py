@@ -2,10 +2,10 @@
 
 import os
 
-from uneven.api.classifier import Classifier, model_from
+from uneven.api.classifier import Classifier, any_model_from
 from uneven.api.results import Plan
 from uneven.data.annotations import Annotations
-from uneven.planning.planner import Prior, Problem, measured_plan
+from uneven.planning.planner import Problem, measured_plan, priors_of
 from uneven.predictor.linear_scorer import EMBEDDING
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.shape import Shape
@@ -28,6 +28,8 @@ def plan(
     device: str = "auto",
 ) -> Plan:
     """Recommend how to spend `budget` votes on the items of `data`, labelled or not.
+
+    With several questions, a vote is one person's answers to all of them on one item.
 
     Args:
         goal: The best model of the `distribution`, the best majority `accuracy`, or the best estimates of the `items`.
@@ -56,5 +58,5 @@ def plan(
         raise UnevenError(f"The encoder {name} cannot read {Shape.of(data)}. Leave --encoder out.")
     if saved_model(name):
         raise UnevenError(f"{name} is a trained model, which may have seen these votes. Give it with --model.")
-    trained = None if model is None else Prior.of(model_from(model, device), data)
+    trained = [] if model is None else priors_of(any_model_from(model, device), problem)
     return Plan.of(measured_plan(problem, name, trained, device), data)

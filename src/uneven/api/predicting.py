@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from uneven.api.classifier import Classifier, fitted_model, load
+from uneven.api.classifier import Classifier, any_model, load
 from uneven.api.launching import as_one_of_all
 from uneven.api.reading import distinct_sources, read_with
 from uneven.api.row_reading import AnswersElsewhere, read_row_by_row
@@ -18,6 +18,8 @@ from uneven.io.options import ReadOptions
 from uneven.io.writers import predictions as writer
 from uneven.predictor.machines import report_gaps, usable_machines
 from uneven.predictor.model import Model, report_cut
+from uneven.predictor.rubric import models_in
+from uneven.predictor.shape import NO_TEXTS
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, counted
 
@@ -41,7 +43,7 @@ def predict_files(
             read_row_by_row(files, reading)
     with as_one_of_all(device) as is_first:
         run = _Run(load(model, device=device), reading.machine, with_votes, who)
-        source = _source(fitted_model(run.classifier), files, reading, vote_flags, with_votes)
+        source = _source(models_in(any_model(run.classifier))[0], files, reading, vote_flags, with_votes)
         predicted = run.per_item(source) if isinstance(source, Annotations) else run.per_row(source)
         if not is_first:
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
@@ -88,12 +90,14 @@ class _Run:
         self.items_done = len(data)
 
     def per_row(self, chunks: Iterator[tuple[Annotations, Table]]) -> Iterator[tuple[Predictions, Table]]:
-        model = fitted_model(self.classifier)
+        model: Any = any_model(self.classifier)
         machines, effect = usable_machines(model, self.machines), model.effect_of(self.who)
         cut = 0
         for data, table in chunks:
             if self.items_done:
                 log.info("%s done.", counted(self.items_done, "item"))
+            if models_in(model)[0].shape == NO_TEXTS:
+                models_in(model)[0].check_has_inputs(data, self.machines)
             report_gaps(model, data, machines)
             yield model.predict(data, machines, effect), table
             self.items_done += len(data)

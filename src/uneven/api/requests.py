@@ -6,14 +6,17 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from uneven.data import items as item_table
+from uneven.data.predictions import ByQuestion
 from uneven.data.types import Item
 from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
+from uneven.predictor.rubric import AnyModel, Rubric
+from uneven.predictor.rubric import models_in as models_in
 from uneven.predictor.shape import PAIRS, TEXTS, Shape
 from uneven.support.errors import UnevenError
 from uneven.tasks import TASKS
 
-Served = Model[Any]
+Served = AnyModel
 Record = dict[str, Any]
 
 _MOST_OPTIONS = 100
@@ -25,8 +28,9 @@ class Asked(NamedTuple):
     item: Item
 
 
-def checked(values: Sequence[Any], model: Served) -> list[Asked]:
+def checked(values: Sequence[Any], served: Served) -> list[Asked]:
     """Each mistake is found here, so that it cannot fail the other requests in a batch."""
+    model = models_in(served)[0]
     asked = [_asked(value, position) for position, value in enumerate(values)]
     items = [each.item for each in asked]
     item_table.check_one_shape(items)
@@ -51,8 +55,7 @@ def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> li
     answers: list[list[Record]] = [[] for _ in requests]
     for numbers in together.values():
         asked = [each for number in numbers for each in requests[number]]
-        # A client is not told which texts the model was trained on.
-        predictions = replace(model.predict_items([each.item for each in asked]), seen=None)
+        predictions = _without_seen(model.predict_items([each.item for each in asked]))
         records = [record | {"id": each.id} for record, each in zip(predictions.records(), asked, strict=True)]
         bounds = pairwise(accumulate((len(requests[number]) for number in numbers), initial=0))
         for number, (start, stop) in zip(numbers, bounds, strict=True):
@@ -60,7 +63,17 @@ def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> li
     return answers
 
 
+def _without_seen(predictions: Any) -> Any:
+    """A client is not told which texts the model was trained on."""
+    if isinstance(predictions, ByQuestion):
+        return ByQuestion((name, _without_seen(own)) for name, own in predictions.items())
+    return replace(predictions, seen=None)
+
+
 def card_of(model: Served) -> dict[str, Any]:
+    if isinstance(model, Rubric):
+        cards = {name: card_of(own) for name, own in model.models.items()}
+        return {"questions": cards, "text": card_text(*model.models.values())}
     described = {"task": model.task, "takes": model.shape and str(model.shape), "classes": model.classes}
     bound = asdict(model.error_bound) if model.error_bound else None
     return model.description | described | {"error_bound": bound, "text": card_text(model)}
@@ -74,7 +87,7 @@ def _asked(value: Any, position: int) -> Asked:
     return Asked(str(item_id), item_table.from_value(value, position))
 
 
-def _described(model: Served) -> str:
+def _described(model: Model[Any]) -> str:
     form = _FORMS.get(model.shape or TEXTS, "a list of texts")
     if model.shape and model.shape.embedding:
         form = '{"text", "embedding"}' if model.shape.texts else '{"embedding"}'

@@ -1,16 +1,17 @@
 """`distil` and `export`: a model made small, and put in a form that other software runs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from uneven.api.classifier import Classifier, from_model, model_from
+from uneven.api.classifier import Classifier, any_model_from, from_model
 from uneven.data.annotations import Annotations
 from uneven.data.types import Floats
 from uneven.predictor.folder import save_model
+from uneven.predictor.rubric import AnyModel, Rubric, models_in
 from uneven.scoring.links import LINKS, Link
 from uneven.support.console import errors_only, log
 from uneven.support.display import Shown
@@ -66,7 +67,7 @@ def distil(
     if layers is not None:
         require_whole("layers", layers, least=1)
     settings = settings or Settings()
-    teacher = model_from(model, settings.device)
+    teacher = any_model_from(model, settings.device)
     name = None if encoder is None else os.fspath(encoder)
     return from_model(distilled(teacher, data, name, None if layers is None else int(layers), settings, int(seed)))
 
@@ -107,28 +108,39 @@ def export(
         from uneven.exporting import to_onnx, to_transformers
         from uneven.exporting.exportable import Exportable
 
-    original = model_from(model, "cpu")
-    source = Exportable.of(
-        original if keep_annotators else original.without_annotators(), "ONNX" if to == "onnx" else to, sample
-    )
-    link = LINKS[source.output.calibration.link]
+    original = any_model_from(model, "cpu")
+    if isinstance(original, Rubric) and to != "onnx":
+        raise UnevenError("A stock classifier answers one question. Use --to onnx, or export model.question(NAME).")
+    models = [each if keep_annotators else each.without_annotators() for each in models_in(original)]
+    source = Exportable.of(replace(models[0], scorer=original.scorer), "ONNX" if to == "onnx" else to, sample)
+    in_fp32 = Rubric.of(source.model.scorer, models) if len(models) > 1 else source.model
+    links = [LINKS[each.output.link] for each in models]
     log.info("Exporting, and checking the export on %d items.", len(source.sample))
     with errors_only():
-        expected = source.model.predict(source.sample).probabilities
+        expected = _probabilities(in_fp32, source.sample)
     if to == "onnx":
-        exported = to_onnx.onnx_model(source, int8=int8)
-        differences = _checked(expected, exported.predict(source.sample).probabilities, link, int8=int8)
+        exported = to_onnx.onnx_model(source, in_fp32, int8=int8)
+        differences = _checked(expected, _probabilities(exported, source.sample), links, int8=int8)
         save_model(exported, folder, force=force)
     else:
         with new_output_folder(folder, TRANSFORMERS_FOLDER, force=force) as fresh:
             to_transformers.write_folder(source, fresh)
-            differences = _checked(expected, to_transformers.predicted_by_pipeline(source, fresh), link, int8=False)
+            differences = _checked(expected, [to_transformers.predicted_by_pipeline(source, fresh)], links, int8=False)
     megabytes = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6
     return Exported(str(output), to, int8, round(megabytes, 1), len(source.sample), **differences)
 
 
-def _checked(expected: Floats, found: Floats, link: Link, *, int8: bool) -> dict[str, Any]:
-    largest, kl = float(np.abs(found - expected).max()), float(link.kl(expected, found).mean())
+def _probabilities(model: AnyModel, sample: Annotations) -> list[Floats]:
+    """For each question."""
+    models = model.sharing().values() if isinstance(model, Rubric) else [model]
+    items = Annotations.from_items(sample.to_items())
+    return [each.predict(items).probabilities for each in models]
+
+
+def _checked(expected: list[Floats], found: list[Floats], links: list[Link], *, int8: bool) -> dict[str, Any]:
+    """Of several questions, the worst counts."""
+    largest = float(np.abs(np.hstack(found) - np.hstack(expected)).max())
+    kl = float(np.max([link.kl(*pair).mean() for link, *pair in zip(links, expected, found, strict=True)]))
     if int8 and not kl <= _LARGEST_INT8_KL:
         raise UnevenError(
             f"In int8 the model's answers are a mean KL of {kl:.4f} from its own, where {_LARGEST_INT8_KL} is allowed. "

@@ -94,11 +94,19 @@ def of_plan(plan: Plan) -> Parts:
 
 
 def of_training(card: Mapping[str, Any]) -> Parts:
+    if "questions" in card:
+        yield summaries.questions_grid(card["questions"])
+        yield "Next, score it on items that it has not seen: `uneven evaluate TEST --model MODEL`."
+        return
     if len(card["members"]) > 1:
         yield summaries.members_grid(card["members"])
     yield from summaries.of_training(card)
 
 
 def of_distillation(card: Mapping[str, Any]) -> Parts:
+    if "questions" in card:
+        for name, own in card["questions"].items():
+            yield from (f"\nThe question {name}", *of_distillation(own))
+        return
     yield from summaries.of_distillation(card["distillation"])
     yield summaries.distillation_grid(card["distillation"])

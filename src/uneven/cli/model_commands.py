@@ -1,7 +1,7 @@
 """`train` and `calibrate`."""
 
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +11,7 @@ import uneven
 from uneven.api.launching import as_one_of_all
 from uneven.api.options import METHODS, ReadOptions, Settings
 from uneven.cli.options import AsJson, Device, Files, Force, Model, Seed, with_reading, with_settings
-from uneven.cli.printing import print_json, say, show
+from uneven.cli.printing import print_json, show
 from uneven.support import markers
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
@@ -46,6 +46,7 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Train a model that predicts how people would split."""
+    from uneven.api import models, terminal
     from uneven.api.files import read_with
 
     check_output_folder(output, markers.MODEL_FOLDER, force=force)
@@ -53,7 +54,9 @@ def train(
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     # Who is dropped was settled on the training files; the dev file need not know them.
-    dev_reading = replace(reading, drop_annotator=(), drop_votes=None, min_gold_accuracy=None, task=data.task)
+    dev_reading = replace(reading, drop_annotator=(), drop_votes=None, min_gold_accuracy=None)
+    if len(data.questions) == 1:
+        dev_reading = replace(dev_reading, task=data.task)
     dev_data = None if dev is None else read_with([dev], dev_reading, checks_columns=False)
     classifier = uneven.Classifier(encoder=encoder, method=method, effort=effort, seed=seed, settings=settings)
     try:
@@ -69,9 +72,7 @@ def train(
     if _holds_only_checkpoints(unfinished):
         shutil.rmtree(unfinished, ignore_errors=True)
     if as_json:
-        return print_json({"model": str(output), "classes": classifier.classes_.tolist()} | classifier.card_)
-    from uneven.api import terminal
-
+        return print_json({"model": str(output)} | models.card_with_classes(classifier))
     return show([*terminal.of_training(classifier.card_), f"Saved the model in {output}."])
 
 
@@ -98,7 +99,7 @@ def calibrate(
     reading: ReadOptions,
 ) -> None:
     """Correct a model's probabilities, or give it an error bound, on items that it was not trained on."""
-    from uneven.api.classifier import fitted_model
+    from uneven.api import models
     from uneven.api.files import read_with
     from uneven.api.loading import is_export
 
@@ -107,15 +108,9 @@ def calibrate(
 
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
     calibrated.save(output, force=force)
-    stored = asdict(fitted_model(calibrated).shares)
-    calibration, bound = stored["calibration"], stored["error_bound"]
     if as_json:
-        bias = dict(zip(fitted_model(calibrated).classes, calibration["bias"], strict=False))
-        return print_json({"model": str(output)} | calibration | {"bias": bias, "error_bound": bound})
-    if bound:
-        say(f"`uneven predict` now decides whole, familiar items from a top probability of {bound['threshold']:.3f}.")
-        say(f"The promise: {fitted_model(calibrated).output.facts()['Error bound']}.")
-    return say(f"Saved the calibrated model in {output}.")
+        return print_json({"model": str(output)} | models.calibration_of(calibrated))
+    return show([*models.promises_of(calibrated), f"Saved the calibrated model in {output}."])
 
 
 def _holds_only_checkpoints(folder: Path) -> bool:

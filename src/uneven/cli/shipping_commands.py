@@ -31,7 +31,7 @@ def distil(
     reading: ReadOptions,
 ) -> None:
     """Train a small model to imitate a large one on your texts, with or without votes."""
-    from uneven.api import terminal
+    from uneven.api import models, terminal
     from uneven.api.files import read_with
 
     check_output_folder(output, markers.MODEL_FOLDER, force=force)
@@ -42,7 +42,7 @@ def distil(
     small = uneven.distil(model, data, encoder=encoder, layers=layers, settings=settings, seed=seed)
     small.save(output, force=force)
     if as_json:
-        return print_json({"model": str(output), "classes": small.classes_.tolist()} | small.card_)
+        return print_json({"model": str(output)} | models.card_with_classes(small))
     show(terminal.of_distillation(small.card_))
     return say(f"\nSaved the small model in {output}. `uneven export --int8` makes it smaller and faster still.")
 

@@ -254,6 +254,12 @@ class Annotations(ShownWithRows):
     def has_mentions(self) -> bool:
         return self.items["mention_start"].count() > 0
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether there are items, but nothing in them for a model to read."""
+        has_more = self.most_options or self.items["embedding"].count()
+        return bool(len(self) and not has_more and (self.items["text"] == "").all())
+
     def stored_labels(self, column: str) -> Ints:
         """The class positions of `gold`, `majority` or `old_label`; -1 where an item has none."""
         names = self.items[column].drop_nulls().unique().to_list()

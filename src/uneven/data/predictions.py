@@ -212,6 +212,15 @@ class BoxPredictions(Predictions):
             raise UnevenError(f"The shares of the id {quoted(self.ids[is_share.argmin()])} must be from 0 to 1.")
 
 
+class ByQuestion(dict[str, Predictions]):
+    """The predictions for each question, on the same items."""
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        for records in zip(*(own.records() for own in self.values()), strict=True):
+            ids = [record.pop("id") for record in records]
+            yield {"id": ids[0], "questions": dict(zip(self, records, strict=True))}
+
+
 def _as_matrix(values: ArrayLike, shape: tuple[int, int]) -> Floats:
     try:
         rows = np.asarray(values, dtype=float)

@@ -17,6 +17,8 @@ class Question:
         wording: The question as people and LLMs are asked it.
         descriptions: What each class means, by its name.
         levels: For the task `tag`, the granularities of the vocabulary.
+        new_classes: Those that were added after votes had been cast, or a model trained.
+        parts: The questions that it stands for, if `joint.joined` made it.
     """
 
     name: str = "label"
@@ -26,3 +28,5 @@ class Question:
     wording: str | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)
     levels: tuple[Level, ...] = ()
+    new_classes: tuple[str, ...] = ()
+    parts: tuple["Question", ...] = ()

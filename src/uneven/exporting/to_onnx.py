@@ -22,6 +22,7 @@ from uneven.predictor.linear_scorer import LinearScorer
 from uneven.predictor.model import Model
 from uneven.predictor.onnx_scorer import INPUTS, OnnxScorer
 from uneven.predictor.outputs import Shares
+from uneven.predictor.rubric import AnyModel, Rubric, models_in
 from uneven.predictor.scorer import Scorer, as_input
 from uneven.predictor.shape import TEXTS
 from uneven.scoring.calibration import Calibration
@@ -30,27 +31,35 @@ from uneven.support.console import log
 _LARGEST_GRAPH = 2**31  # bytes, in one file
 
 
-def onnx_model(source: Exportable, *, int8: bool) -> Model[Any]:
+def onnx_model(source: Exportable, model: AnyModel, *, int8: bool) -> AnyModel:
+    """`source` has the scorer of `model`. With several questions, a graph ends in all their logits."""
     original = source.model.scorer
     scorer: Scorer
+    models = models_in(model)
     if isinstance(original, Blend):
         members = tuple(each._replace(scorer=_of_member(each.scorer, source, int8=int8)) for each in original.members)
-        scorer, output = replace(original, members=members), source.output
-    elif isinstance(original, Network):
-        scorer, output = _of_network(source, source.output.calibration, int8=int8), _after_the_graph(source.output)
+        scorer = replace(original, members=members)
+    elif isinstance(original, Network) and len(models) == 1:
+        scorer = _of_network(source, source.output.calibration, int8=int8)
+        models = [replace(source.model, output=_after_the_graph(source.output))]
     else:
-        scorer, output = _of_member(original, source, int8=int8), source.output
+        scorer = _of_member(original, source, int8=int8)
     if not isinstance(scorer, OnnxScorer):
         log.warning("This export is not one graph, so it needs uneven to run. For one, export from uneven distil.")
-    card = source.model.card | {"export": "onnx, int8" if int8 else "onnx"}
+    models = [_exported(each, scorer, int8=int8) for each in models]
+    return Rubric.of(scorer, models) if len(models) > 1 else models[0]
+
+
+def _exported(model: Model[Any], scorer: Scorer, *, int8: bool) -> Model[Any]:
+    output = model.shares
+    card = model.card | {"export": "onnx, int8" if int8 else "onnx"}
     if int8 and output.error_bound:
         log.warning(
             "The error bound was set before rounding to int8, so it holds only roughly. To make it a promise again, "
             "run uneven calibrate --max-error on the export."
         )
         output = replace(output, error_bound=replace(output.error_bound, is_exact=False))
-    changes: dict[str, Any] = {"scorer": scorer, "output": output, "card": card}
-    return Model(**vars(source.model) | changes)
+    return replace(model, scorer=scorer, output=output, card=card)
 
 
 def _of_member(scorer: Scorer, source: Exportable, *, int8: bool) -> Scorer:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import nli_names
+from uneven.data.joint import parts_of
 from uneven.networks import pretrained, prompts
 from uneven.tasks import TASKS
 
@@ -22,11 +24,22 @@ def for_classes(data: Annotations, prompt: str | None, class_words: str | None) 
     task = TASKS[data.task]
     if not task.has_plain_items(data, most_texts=1) or len(data.classes) > MOST_CLASSES:
         return ()
+    if data.asked.parts:
+        of_each = [for_classes(_worded(part), prompt, class_words) for part in parts_of(data)]
+        return tuple(chain(*of_each)) if all(of_each) else ()
+    asked = data.asked
+    if not (prompt or class_words) and all(name in asked.descriptions for name in data.classes):
+        return tuple(f"{asked.wording or ''} {asked.descriptions[name]}".strip() for name in data.classes)
     before, text, wording = (prompt or task.default_prompt(data) or "").partition("{text}")
     words = prompts.words_for(data.classes, class_words)
     if before or not text or wording.count("{mask}") != 1 or not _have_meaning(words):
         return ()
     return tuple(wording.strip().replace("{mask}", word) for word in words)
+
+
+def _worded(data: Annotations) -> Annotations:
+    """Questions with the same classes differ only in their wording, or else in their names."""
+    return data.with_question(wording=data.asked.wording or f"How is the {data.asked.name.replace('_', ' ')}?")
 
 
 def entailment_row(config: Any) -> int | None:

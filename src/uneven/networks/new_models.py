@@ -159,7 +159,8 @@ def _why_not_zero_shot(name: str, data: Annotations, *, is_nli: bool) -> str:
         )
     return (
         f"The data has no votes, and the names {listing(data.classes)} do not say what the classes mean, or --prompt "
-        "does not begin with {text} and go on to {mask}. Describe them with --class-words CLASS=WORDS,CLASS=WORDS."
+        "does not begin with {text} and go on to {mask}. Describe them with --class-words CLASS=WORDS,CLASS=WORDS,"
+        " or in a --guideline."
     )
 
 

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
+from uneven.data.joint import columns_of, joined
+from uneven.data.new_classes import late_votes
 from uneven.data.machines import machine_names
-from uneven.data.types import Floats, Ints
+from uneven.data.types import Bools, Floats, Ints
 from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
@@ -22,8 +27,10 @@ from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate,
 from uneven.planning.spending import MULTI_VOTES, Allocator
 from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
+from uneven.predictor.rubric import AnyModel
+from uneven.support.console import about
 from uneven.scoring.posterior import INTERVAL
-from uneven.support.errors import UnevenError, counted, require_choice, require_whole
+from uneven.support.errors import UnevenError, counted, quoted, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training import fine_tuning, head_fit, members
 from uneven.training.methods import METHODS
@@ -50,27 +57,44 @@ class Prior(NamedTuple):
         return cls(model.shares_in_classes_of(data, machine_names(data)), model.shares.concentration)
 
 
-def measured_plan(problem: Problem, encoder: str, trained: Prior | None, device: str) -> Plan:
+def priors_of(model: AnyModel, problem: Problem) -> list[Prior]:
+    """One for each of the data's questions."""
+    if len(problem.parts) == 1 and isinstance(model, Model):
+        return [Prior.of(model, problem.data)]
+    models = {model.name: model} if isinstance(model, Model) else model.sharing()
+    for part in problem.parts:
+        require_choice("question of the model", part.asked.name, models)
+    return [Prior.of(models[part.asked.name], part) for part in problem.parts]
+
+
+def measured_plan(problem: Problem, encoder: str, trained: Sequence[Prior], device: str) -> Plan:
     """For data with enough votes to measure what more are worth, with a frozen learner on this encoder."""
-    data, goal, seed = problem.data, problem.goal, problem.seed
+    data, parts, seed = joined(problem.parts), problem.parts, problem.seed
     if encoder in linear_scorer.ENCODERS:
         start = members.linear_member(encoder, data, None).model
     else:
         start = fine_tuning.new_model(encoder, data, METHODS["frozen"], Settings(device=device), seed)
     features, _ = head_fit.features_of(members.Encoded(start.scorer, data), start.scorer.linear_head())
-    learner = Learner.fitted(data, features, np.random.default_rng(seed))
-    for_ranking = learner
-    if len(data.machine_answers):
-        learner, for_ranking = with_machines(learner, seed)
-    if trained is not None:
-        concentration = trained.concentration or learner.concentration
-        for_ranking = replace(learner, probabilities=trained.probabilities, concentration=concentration)
-    # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.
-    return Planner(problem, for_ranking, forecast_for(problem, for_ranking if goal == "items" else learner)).plan()
+    learners, forecasts = [], []
+    for part, columns, prior in zip_longest(parts, columns_of([part.asked for part in parts]), trained):
+        with about(part.asked.name) if len(parts) > 1 else nullcontext():
+            own = replace(features, logits=features.logits[:, columns])
+            for_ranking = learner = Learner.fitted(part, own, np.random.default_rng(seed))
+            if len(part.machine_answers):
+                learner, for_ranking = with_machines(learner, seed)
+        if prior is not None:
+            concentration = prior.concentration or learner.concentration
+            for_ranking = replace(learner, probabilities=prior.probabilities, concentration=concentration)
+        learners.append(for_ranking)
+        # The curves are the frozen learner's own: a trained model cannot be cross-validated on votes that it has seen.
+        forecasts.append(forecast_for(problem, for_ranking if problem.goal == "items" else learner))
+    return Planner(problem, learners, forecasts).plan()
 
 
 @dataclass(frozen=True)
 class Problem:
+    """With several questions, a vote is one person's answers to all of them on one item."""
+
     data: Annotations
     budget: int
     goal: str
@@ -89,13 +113,24 @@ class Problem:
         require_whole("seed", self.seed)
         if not (math.isfinite(self.item_cost) and self.item_cost >= 0):
             raise UnevenError(f"--item-cost must be a number of 0 or more, not {self.item_cost!r}.")
-        TASKS[self.data.task].require("planning")
-        if self.data.soft.any():
-            raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
+        for part in self.parts:
+            TASKS[part.task].require("planning")
+            if part.soft.any():
+                raise UnevenError("Some items have probabilities, but planning needs to know how many votes they have.")
+
+    @cached_property
+    def parts(self) -> list[Annotations]:
+        return [late_votes(self.data.question(question.name)) for question in self.data.questions]
+
+    @cached_property
+    def chosen(self) -> Bools:
+        chosen: Bools = np.any([draws.chosen(part) for part in self.parts], axis=0)
+        return chosen
 
     @cached_property
     def allocator(self) -> Allocator:
-        return Allocator(self.data.votes_per_item, self.item_cost, self.max_votes)
+        """An item has as many votes as its least answered question."""
+        return Allocator(np.min([part.votes_per_item for part in self.parts], axis=0), self.item_cost, self.max_votes)
 
     @cached_property
     def shuffled(self) -> Ints:
@@ -103,16 +138,15 @@ class Problem:
 
     @property
     def needs_pilot(self) -> bool:
-        data = self.data
-        if data.multi.sum() < _FEWEST_MULTI or np.count_nonzero(data.class_totals()) < 2:
-            return True
-        return not head_fit.can_cross_validate(data[data.labelled])
+        return not all(map(_can_be_measured, self.parts))
 
     def pilot(self) -> Plan:
         added = self.among_all_items(self.allocator.pilot(self.budget, self.shuffled))
+        fewest = min(self.parts, key=lambda part: part.multi.sum())
+        owner = "The data" if len(self.parts) == 1 else f"The question {quoted(fewest.asked.name)}"
         why = (
             f"To measure what votes are worth takes {_FEWEST_MULTI} multi items, from several groups and with votes "
-            f"for several classes. The data has {counted(int(self.data.multi.sum()), 'multi item')}."
+            f"for several classes. {owner} has {counted(int(fewest.multi.sum()), 'multi item')}."
         )
         advice = (
             "Collect this pilot, on items drawn at random, and plan again with the rest of the budget."
@@ -129,7 +163,7 @@ class Problem:
         """
         is_new, order = self.allocator.current_votes == 0, self.shuffled
         wanted = added[order[is_new[order]]]
-        drawn = order[(is_new | draws.chosen(self.data))[order]][: len(wanted)]
+        drawn = order[(is_new | self.chosen)[order]][: len(wanted)]
         moved = np.where(is_new, 0, added)
         moved[drawn] += wanted
         moved = np.minimum(moved, self.allocator.room)
@@ -141,7 +175,7 @@ class Problem:
         if self.strategy != "random":
             return [{0: draws.CHOSEN, 1: draws.TOPPED_UP}.get(votes) for votes in have.tolist()]
         rank = self.shuffled.argsort()
-        is_drawn = (rank <= rank[(have == 0) & (added > 0)].max(initial=-1)) & ((have == 0) | draws.chosen(self.data))
+        is_drawn = (rank <= rank[(have == 0) & (added > 0)].max(initial=-1)) & ((have == 0) | self.chosen)
         return [draws.RANDOM if each else None for each in is_drawn]
 
     def option(self, name: str, added: Ints) -> Option:
@@ -171,6 +205,12 @@ class Problem:
         )
 
 
+def _can_be_measured(data: Annotations) -> bool:
+    if data.multi.sum() < _FEWEST_MULTI or np.count_nonzero(data.class_totals()) < 2:
+        return False
+    return head_fit.can_cross_validate(data[data.labelled])
+
+
 def forecast_for(problem: Problem, learner: Learner) -> Curves | ItemEstimates:
     if problem.goal == "items":
         shares = learner.link.outcomes(learner.probabilities)
@@ -181,12 +221,19 @@ def forecast_for(problem: Problem, learner: Learner) -> Curves | ItemEstimates:
 
 
 class Planner:
-    def __init__(self, problem: Problem, learner: Learner, forecast: Curves | ItemEstimates) -> None:
-        self.problem, self.allocator, self.forecast = problem, problem.allocator, forecast
+    """It has a learner and a forecast for each question. The score is their mean."""
+
+    def __init__(
+        self, problem: Problem, learners: Sequence[Learner], forecasts: Sequence[Curves | ItemEstimates]
+    ) -> None:
+        self.problem, self.allocator = problem, problem.allocator
+        self.curves = [each for each in forecasts if isinstance(each, Curves)]
+        self.estimates = [each for each in forecasts if isinstance(each, ItemEstimates)]
         picks = 0 if problem.goal == "items" else int(problem.budget / (1 + problem.item_cost))
         self.shuffled = problem.shuffled
-        self._concentration = float(np.median(forecast.concentration))
-        self.order = ranked(problem.strategy, learner, self.shuffled, picks)
+        self._concentrations = [float(np.median(forecast.concentration)) for forecast in forecasts]
+        self._current = [part.votes_per_item for part in problem.parts]
+        self.order = ranked(problem.strategy, learners, self.shuffled, picks)
 
     def plan(self) -> Plan:
         problem = self.problem
@@ -202,32 +249,38 @@ class Planner:
             options.append(replace(problem.option(name, allocations[name]), score=curve[stated], curve=curve))
         answer = problem.to_plan(allocations[RECOMMENDED], tuple(options), self._notes(allocations))
         margin = None
-        if isinstance(self.forecast, Curves):
-            margin = 1.96 * self.forecast.item_std / answer.multi_items**0.5
+        if self.curves:
+            margin = 1.96 * max(each.item_std for each in self.curves) / answer.multi_items**0.5
         return replace(answer, now=options[0].curve[0], curve_budgets=budgets, margin=margin)
 
     def _allocation(self, name: str, budget: int) -> Ints:
-        allocator, forecast, strategy = self.allocator, self.forecast, self.problem.strategy
+        allocator, strategy = self.allocator, self.problem.strategy
         if name != RECOMMENDED:
             return allocator.fixed_per_item(1 if name == ONE_EACH else 3, budget, self.shuffled)
         if strategy in AMONG_LABELLED:
             return allocator.spend_remainder(allocator.top_up(_PAPER_VOTES, budget, self.order), budget, self.order)
-        if isinstance(forecast, Curves):
+        if self.curves:
             return max(allocator.candidates(budget, self.order, keeps_multi=True), key=self._effective_votes)
         if strategy == "gain":
-            return allocator.by_gain(forecast.gains, budget)
-        return max(allocator.candidates(budget, self.order, keeps_multi=False), key=forecast.gain)
+            return allocator.by_gain(np.mean([each.gains for each in self.estimates], axis=0), budget)
+        return max(allocator.candidates(budget, self.order, keeps_multi=False), key=self._gain)
 
     def _effective_votes(self, added: Ints) -> float:
-        return float(effective_votes(self.allocator.current_votes + added, self._concentration).sum())
+        of_each = zip(self._current, self._concentrations, strict=True)
+        return float(sum(effective_votes(current + added, concentration).sum() for current, concentration in of_each))
+
+    def _gain(self, added: Ints) -> float:
+        return sum(each.gain(added) for each in self.estimates)
 
     def _loss(self, added: Ints) -> Floats:
-        return self.forecast.loss(self.allocator.current_votes + added if isinstance(self.forecast, Curves) else added)
+        losses = [curves.loss(current + added) for curves, current in zip(self.curves, self._current, strict=False)]
+        mean: Floats = np.mean(losses or [each.loss(added) for each in self.estimates], axis=0)
+        return mean
 
     def _estimate(self, added: Ints) -> Estimate:
         is_accuracy = self.problem.goal == "accuracy"
         scores = np.maximum(1 - self._loss(added), 0) if is_accuracy else self._loss(added)
-        expected, widening = float(scores.mean()), WIDENING if isinstance(self.forecast, Curves) else 1
+        expected, widening = float(scores.mean()), WIDENING if self.curves else 1
         ends = expected + widening * (np.quantile(scores, INTERVAL) - expected)
         return Estimate(expected, *ends.clip(0, 1 if is_accuracy else None).tolist())
 
@@ -252,7 +305,7 @@ class Planner:
                 f"This makes the data {growth:.0f} times what it is, far beyond what the votes at hand can foretell. "
                 "Spend a part of the budget, and plan again."
             )
-        if problem.data.labelled.all():
+        if self.allocator.current_votes.all():
             notes.append("There are no unlabelled items, so only more votes were weighed. Add a file of new texts.")
         if (left := problem.budget - self.allocator.cost(added)) >= 1:
             notes.append(

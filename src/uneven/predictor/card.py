@@ -10,7 +10,7 @@ from uneven.support.console import printable
 _MOST_CLASSES = 50
 
 
-def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
+def card_text(*models: Model[Any], for_transformers: bool = False) -> str:
     usage = "Open it with `uneven.load(FOLDER)`, or run `uneven predict`."
     if for_transformers:
         usage = (
@@ -23,10 +23,12 @@ def card_text(model: Model[Any], *, for_transformers: bool = False) -> str:
         f"---\nlibrary_name: {library}\npipeline_tag: text-classification\n---",
         "# A model trained with uneven",
         f"It predicts how people would label a text. {usage}",
-        "\n".join(f"- {name}: {fact}" for name, fact in _facts(model).items()),
-        "## Classes",
-        "\n".join(_class_lines(model)),
     ]
+    for model in models:
+        if len(models) > 1:
+            parts.append(f"# The question {_literal(model.name)}")
+        parts.append("\n".join(f"- {name}: {fact}" for name, fact in _facts(model).items()))
+        parts += ["## Classes", "\n".join(_class_lines(model))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -36,6 +38,8 @@ def _facts(model: Model[Any]) -> dict[str, str]:
         "Task": f"{model.task}, on {model.shape or 'texts or text pairs'}",
         "Encoder": _literal(card.get("encoder", "unknown")),
     }
+    if model.wording:
+        facts["Question"] = _literal(model.wording)
     if len(kept := [member for member in card.get("members", []) if member["weight"]]) > 1:
         facts["Blend"] = ", ".join(
             f"{_literal(member['encoder'])} with weight {member['weight']:.2f}" for member in kept
@@ -71,7 +75,8 @@ def _class_lines(model: Model[Any]) -> Iterator[str]:
     shares = model.card.get("class_shares", {})
     for name in model.classes[:_MOST_CLASSES]:
         share = f": {shares[name]:.1%} of the training votes" if name in shares else ""
-        yield class_line(name) + share
+        meaning = f" ({_literal(model.descriptions[name])})" if name in model.descriptions else ""
+        yield class_line(name) + meaning + share
     if len(model.classes) > _MOST_CLASSES:
         yield f"- and {len(model.classes) - _MOST_CLASSES:,} more"
 

@@ -15,7 +15,7 @@ from uneven.data.types import Bools, Floats, Item, Vectors
 from uneven.predictor.head import Head
 from uneven.support.markers import EXPORTED_HEAD, HEAD, MODEL_FOLDER, ONNX_FOLDER
 
-CHARACTERS, EMBEDDING = "characters", "embedding"
+CHARACTERS, EMBEDDING, NO_ENCODER = "characters", "embedding", "none"
 
 _MOST_CHARACTERS = 100_000
 # Stored heads depend on these. So few buckets are each shared by many n-grams, and do not give the texts away.
@@ -41,7 +41,11 @@ def _own_vectors(items: Sequence[Item]) -> Vectors:
     return np.stack([unpacked(item.embedding or b"") for item in items])
 
 
-ENCODERS: dict[str, Callable[[Sequence[Item]], Vectors]] = {CHARACTERS: _character_vectors, EMBEDDING: _own_vectors}
+ENCODERS: dict[str, Callable[[Sequence[Item]], Vectors]] = {
+    CHARACTERS: _character_vectors,
+    EMBEDDING: _own_vectors,
+    NO_ENCODER: lambda items: np.zeros((len(items), 1), np.float32),  # its head can learn only the prior
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from uneven.data.classes import positions_in
 from uneven.data.hashes import item_hashes
 from uneven.data.machines import with_only
 from uneven.data.predictions import Predictions
+from uneven.data.question import Question
 from uneven.data.reading import Reading
 from uneven.data.task_names import TaskName
 from uneven.data.types import Bools, Floats, Ints, Item, Label, Level
@@ -18,7 +19,7 @@ from uneven.predictor.outputs import OUTPUTS, LogitChunks, Output, Shares
 from uneven.predictor.provenance import Card, Training
 from uneven.predictor.scorer import Scorer
 from uneven.predictor.seen import HeldOutItems, SeenItems
-from uneven.predictor.shape import Shape
+from uneven.predictor.shape import NO_TEXTS, Shape
 from uneven.scoring.annotator_effects import AnnotatorEffects, with_effects
 from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.links import LINKS, link_of
@@ -36,6 +37,7 @@ _TINY = 1e-9
 class Model(Generic[S]):
     """
     Attributes:
+        name, wording, descriptions: As its `Question` has them.
         shape: The kind of items that it takes; unknown for a classifier from the hub.
         labels: Each class as it stood in the `y` that the model was fitted to.
         seen: The items that it was trained or calibrated on.
@@ -60,6 +62,13 @@ class Model(Generic[S]):
     reading: Reading | None = None
     training: Training = field(default_factory=lambda: Training())
     card: Card = field(default_factory=lambda: Card())
+    name: str = Question.name
+    wording: str | None = None
+    descriptions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def question(self) -> Question:
+        return Question(self.name, self.task, self.classes, self.ordinal, self.wording, self.descriptions, self.levels)
 
     @property
     def description(self) -> dict[str, Any]:
@@ -96,13 +105,26 @@ class Model(Generic[S]):
 
     def predict(self, data: Annotations, machines: Sequence[str] = (), effect: Floats | None = None) -> Predictions:
         """Of the answers that the items come with, only those of `machines` are used."""
+        whole, data = with_only(data, machines), self.own_question(data)
         answered = with_only(self.as_own_task(data), machines)
         crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
+        crowd = self.with_other_questions(crowd, whole)
         if effect is not None:
             shares = with_effects(crowd.probabilities, effect, LINKS[self.output.link])
             crowd = self.shares.with_shares(crowd.ids, crowd.classes, shares)
         # An error bound holds only for the crowd, predicted from the text.
         return self.marked(crowd, data.to_items(), decides=not machines and effect is None)
+
+    def with_other_questions(self, crowd: Predictions, data: Annotations) -> Predictions:
+        """Takes in the machines' answers to all of the data's questions, if the model has learned to."""
+        if not (self.output.across and len(data.machine_answers)):
+            return crowd
+        shares = self.output.across.apply(crowd.probabilities, data, LINKS[self.output.link])
+        return self.shares.with_shares(crowd.ids, crowd.classes, shares)
+
+    def own_question(self, data: Annotations) -> Annotations:
+        """Data with one question may call it anything."""
+        return data.question(self.name) if len(data.questions) > 1 else data
 
     def predict_items(self, items: Sequence[Item]) -> Predictions:
         """As `predict`. A few plain items skip the tables, which cost more than a small model's own work."""
@@ -142,7 +164,7 @@ class Model(Generic[S]):
     def shares_in_classes_of(self, data: Annotations, machines: Sequence[str] = ()) -> Floats:
         """Its probabilities with a column for each of the data's classes, and not for its own."""
         self.check_task(data)
-        check_has_texts(data)
+        self.check_has_inputs(data, machines)
         self.in_own_classes(data)  # refuses votes for a class that it lacks
         own, shares = self.predict(data, machines).probabilities, np.zeros((len(data), len(data.classes)))
         for column, position in enumerate(positions_in(self.classes_for(data), data.classes)):
@@ -210,8 +232,14 @@ class Model(Generic[S]):
                 "Put the saved model that it was made from in the same folder as the export, or use that model."
             )
 
+    def check_has_inputs(self, data: Annotations, machines: Sequence[str]) -> None:
+        if self.shape != NO_TEXTS:
+            check_has_texts(data)
+        elif not machines:
+            raise UnevenError("The model reads no texts, only machines' answers. Name them with --machine.")
+
     def check_fits(self, data: Annotations) -> None:
-        if not len(data):
+        if not len(data) or self.shape == NO_TEXTS:
             return
         TASKS[self.task].check_items(have_options=bool(data.most_options))
         shape = Shape.of(data)
@@ -231,7 +259,9 @@ class Model(Generic[S]):
 def new_model_for(data: Annotations, scorer: S, *, is_pretrained: bool = True) -> Model[S]:
     task = TASKS[data.task]
     output = OUTPUTS[task.output_kind].untrained(task.link_of_new_model(is_pretrained=is_pretrained))
-    return Model(scorer, output, data.task, data.classes, Shape.of(data), ordinal=data.ordinal, levels=data.levels)
+    model = Model(scorer, output, data.task, data.classes, Shape.of(data), ordinal=data.ordinal, levels=data.levels)
+    asked = data.asked
+    return replace(model, name=asked.name, wording=asked.wording, descriptions=dict(asked.descriptions))
 
 
 def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple[Ints, list[Item]]]:
@@ -246,7 +276,7 @@ def chunks_by_length(data: Annotations, size: int, doing: str) -> Iterator[tuple
 
 
 def check_has_texts(data: Annotations) -> None:
-    if len(data) and not (data.most_options or Shape.of(data).embedding) and (data.items["text"] == "").all():
+    if data.is_blank:
         raise UnevenError("The items have no texts. Name their column with --text, or add a file of ids and texts.")
 
 

@@ -17,6 +17,7 @@ from uneven.data.machines import without_votes
 from uneven.data.predictions import MAJORITY, Predictions
 from uneven.data.tag_predictions import TagPredictions, TagSets
 from uneven.data.types import Bools, Floats, Ints, Item
+from uneven.scoring.across import AcrossQuestions
 from uneven.scoring.annotator_effects import AnnotatorEffects
 from uneven.scoring.boxes import best_thresholds
 from uneven.scoring.calibration import Calibration
@@ -48,10 +49,12 @@ class Output(ABC):
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
     familiarity: Familiarity | None = None
+    across: AcrossQuestions | None = None
 
     @property
     def machines(self) -> list[str]:
-        return list(dict.fromkeys(name for combination in self.combinations for name in combination.machines))
+        teams = [each.machines for each in (*self.combinations, self.across) if each]
+        return list(dict.fromkeys(name for team in teams for name in team))
 
     @abstractmethod
     def probabilities(self, logits: Floats) -> Floats: ...
@@ -87,6 +90,7 @@ class Shares(Output):
         effects: How single annotators and their groups depart from the crowd.
         error_bound: Which of the crowd's predictions count as decided.
         familiarity: Which items are like those that the bound was set on.
+        across: What the machines' answers to the other questions add.
     """
 
     calibration: Calibration = field(default_factory=Calibration)
@@ -96,6 +100,7 @@ class Shares(Output):
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
     familiarity: Familiarity | None = None
+    across: AcrossQuestions | None = None
 
     @classmethod
     def untrained(cls, link: LinkName) -> Self:
@@ -162,6 +167,7 @@ class Shares(Output):
             self.calibration.link == self.link
             and len(self.calibration.bias) in (0, len(classes))
             and all(each.link == self.link and each.fits(len(classes)) for each in self.combinations)
+            and (self.across is None or self.across.fits(len(classes)))
             and (self.effects is None or self.effects.fits(classes))
             and (bound is None or (0 <= bound.threshold <= 1 and 0 < bound.max_error < 1))
         )

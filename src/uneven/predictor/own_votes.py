@@ -24,6 +24,7 @@ _WEIGHT_OF_USUAL_SHARES = 1.0  # in votes, where no multi items show it
 def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]) -> Predictions:
     """A model echoes the votes that it was trained on. Such items take their held-out logits, or else no model."""
     TASKS[model.task].require("own votes")
+    whole, data = with_only(data, machines), model.own_question(data)
     if data.soft.any():
         raise UnevenError("Some items have probabilities, but --with-votes needs to know how many votes they have.")
     model.check_knows_its_texts("--with-votes")
@@ -32,6 +33,7 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
     data = model.in_own_classes(model.as_own_task(data))
     logits, alone = model.unseen_logits(data)
     predictions = model.output.predictions([(np.arange(len(data)), logits)], with_only(data, machines), data.classes)
+    predictions = model.with_other_questions(predictions, whole)
 
     shares = predictions.probabilities
     weights = np.full(len(data), _weight_of_model(model.shares, shares[~alone], data[~alone]))

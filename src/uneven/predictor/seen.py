@@ -31,6 +31,9 @@ class SeenItems:
     def __len__(self) -> int:
         return len(self.hashes)
 
+    def __or__(self, other: SeenItems) -> SeenItems:
+        return SeenItems(np.union1d(self.hashes, other.hashes), np.union1d(self.verbatim, other.verbatim))
+
     def has(self, data: Annotations) -> Bools:
         items = data.to_items()
         return self.has_items(items, item_hashes(items))
@@ -43,6 +46,8 @@ class SeenItems:
         return int(self.has(data).sum())
 
     def with_added(self, data: Annotations) -> SeenItems:
+        if data.is_blank:  # all such items would pass for duplicates
+            return self
         return replace(self, hashes=np.union1d(self.hashes, item_hashes(data.to_items())))
 
     def digest(self) -> str:

@@ -36,7 +36,7 @@ class Shape:
         names = {0: "", 1: "texts", 2: "text pairs"}
         texts = "mentions" if self.has_mention else names.get(self.texts, f"sets of {self.texts} texts")
         embeddings = f"embeddings of {self.embedding} numbers" if self.embedding else ""
-        return " with ".join(filter(None, [texts, embeddings]))
+        return " with ".join(filter(None, [texts, embeddings])) or "machines' answers alone"
 
 
-TEXTS, PAIRS = Shape(1), Shape(2)
+NO_TEXTS, TEXTS, PAIRS = Shape(0), Shape(1), Shape(2)

@@ -204,6 +204,18 @@ def members_grid(members: Sequence[Mapping[str, Any]]) -> Grid:
     return Grid("", ["member", "weight", "held-out KL alone"], rows)
 
 
+def questions_grid(cards: Mapping[str, Mapping[str, Any]]) -> Grid:
+    rows = []
+    for name, card in cards.items():
+        held_out = card["held_out"] or {"items": 0, "kl": None, "prior_kl": None}
+        machines = ", ".join(machine for machine, gain in card["machines"].items() if gain["used"])
+        figures = figure(held_out["kl"]), figure(held_out["prior_kl"])
+        rows.append([name, f"{card['data']['votes']:,}", f"{held_out['items']:,}", *figures, machines])
+    header = ["question", "votes", "held-out items", "KL from the text", "KL of the prior", "machines used"]
+    columns = len(header) if any(row[-1] for row in rows) else len(header) - 1
+    return Grid("", header[:columns], [row[:columns] for row in rows])
+
+
 def distillation_grid(found: Mapping[str, Any]) -> Grid:
     rows = [
         [name, side["encoder"], f"{side['megabytes']:,.0f}", f"{side['items_per_second']:,.0f}", figure(side["kl"])]

@@ -12,11 +12,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-from uneven.api.requests import Served, card_of, checked, records_by_request
+from uneven.api.requests import Served, card_of, checked, models_in, records_by_request
 from uneven.serving import limits
 from uneven.serving.batcher import Batcher, QueueFullError, Record
 from uneven.serving.guards import Guards
-from uneven.serving.label_studio import Question
+from uneven.serving.label_studio import Question, suggestion_for
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
 
@@ -59,8 +59,7 @@ class Setup(BaseModel):
     label_config: str = Field("", alias="schema")
 
 
-class Prediction(BaseModel):
-    id: str
+class ForOneQuestion(BaseModel):
     label: str | None = Field(None, description="For the tasks classify and choose.")
     labels: list[str] | None = Field(None, description="For the tasks tick and tag.")
     probabilities: dict[str, float]
@@ -68,8 +67,17 @@ class Prediction(BaseModel):
     reason: str | None = Field(None, description="Why it is not decided: unsure, unfamiliar or cut.")
 
 
+class Prediction(ForOneQuestion):
+    id: str
+
+
+class ForSeveralQuestions(BaseModel):
+    id: str
+    questions: dict[str, ForOneQuestion]
+
+
 class Answer(BaseModel):
-    predictions: list[Prediction]
+    predictions: list[Prediction | ForSeveralQuestions]
 
 
 class _AsciiResponse(JSONResponse):
@@ -97,15 +105,21 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
     async def records_for(values: Sequence[Any]) -> list[Record]:
         return await batcher.records_for(checked(values, model)) if values else []
 
-    def question_in(config: str) -> Question:
-        return Question.in_config(config, model.classes, model.shape.texts if model.shape else None)
+    def questions_in(config: str) -> dict[str, Question]:
+        """By the name that the model has for each."""
+        models = models_in(model)
+        texts = models[0].shape.texts if models[0].shape else None
+        return {
+            each.name: Question.in_config(config, each.classes, texts, each.name if len(models) > 1 else None)
+            for each in models
+        }
 
     async def suggestions_for(tasks: list[Task], config: str) -> list[Record]:
-        question, records = question_in(config), []
-        values = [question.item_of(task.data) for task in tasks]
+        questions, records = questions_in(config), []
+        values = [next(iter(questions.values())).item_of(task.data) for task in tasks]
         for start in range(0, len(values), limits.ITEMS_PER_REQUEST):  # Label Studio cannot be told to send fewer
             records += await records_for(values[start : start + limits.ITEMS_PER_REQUEST])
-        return [question.suggestion(record, name) for record in records]
+        return [suggestion_for(questions, record, name) for record in records]
 
     refusals: dict[int | str, dict[str, Any]] = {
         200: {"model": Answer},
@@ -141,7 +155,7 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
     async def setup(project: Setup) -> dict[str, str]:
         """Checks that the project asks what the model answers."""
         if project.label_config:
-            question_in(project.label_config)
+            questions_in(project.label_config)
         return {"model_version": name}
 
     @app.post("/webhook", tags=["Label Studio"])

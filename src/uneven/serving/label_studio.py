@@ -28,8 +28,8 @@ class Question:
     choices: dict[str, str]
 
     @classmethod
-    def in_config(cls, config: str, classes: Sequence[str], texts: int | None) -> Question:
-        """`texts` is how many the model reads, if that is known."""
+    def in_config(cls, config: str, classes: Sequence[str], texts: int | None, name: str | None = None) -> Question:
+        """`texts` is how many the model reads, if that is known. One of several questions is found by its `name`."""
         if "<!DOCTYPE" in config:
             raise UnevenError("A labelling configuration has no DOCTYPE.")
         try:
@@ -41,14 +41,17 @@ class Question:
             values = [choice.get("alias") or choice.get("value", "") for choice in question.iter("Choice")]
             positions = positions_in(classes, values)
             choices = {classes[at]: value for at, value in zip(positions, values, strict=True) if at is not None}
-            if len(choices) == len(classes):
+            if len(choices) == len(classes) and name in (None, question.get("name")):
                 about = question.get("toName", "").split(",")[0]
                 fitting.append(cls(question.get("name", ""), about, _text_fields(view, about, texts), choices))
         if len(fitting) > 1:
             raise UnevenError(f"The model could answer any of {listing(each.name for each in fitting)}. Keep only one.")
         if fitting:
             return fitting[0]
-        raise UnevenError(f"No Choices in the labelling configuration has the model's classes: {listing(classes)}.")
+        named = f" named {quoted(name)}" if name else ""
+        raise UnevenError(
+            f"No Choices{named} in the labelling configuration has the model's classes: {listing(classes)}."
+        )
 
     def item_of(self, data: dict[str, Any]) -> list[str]:
         for field in self.fields:
@@ -68,6 +71,14 @@ class Question:
         value = {"choices": [self.choices[label] for label in labels]}
         result = {"from_name": self.name, "to_name": self.about, "type": "choices", "value": value}
         return {"result": [result] if labels else [], "score": score, "model_version": model_version}
+
+
+def suggestion_for(questions: dict[str, Question], record: Record, model_version: str) -> Record:
+    """A task is as unsure as its least sure question."""
+    by_name = record.get("questions") or dict.fromkeys(questions, record)
+    each = [question.suggestion(by_name[name], model_version) for name, question in questions.items()]
+    results = [result for own in each for result in own["result"]]
+    return {"result": results, "score": min(own["score"] for own in each), "model_version": model_version}
 
 
 def _text_fields(view: ElementTree.Element, about: str, texts: int | None) -> tuple[str, ...]:

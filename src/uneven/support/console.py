@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from uneven.support.errors import UnevenError
+
 log = logging.getLogger("uneven")
 
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -54,6 +56,23 @@ def _line_printer(description: str, total: int) -> Callable[[int], None]:
             due = now + _SECONDS_BETWEEN_LINES
 
     return advance
+
+
+@contextmanager
+def about(question: str) -> Iterator[None]:
+    """The notices and errors inside the block begin with the question's name."""
+
+    def named(record: logging.LogRecord) -> bool:
+        record.msg, record.args = f"{question}: {record.getMessage()}", ()
+        return True
+
+    log.addFilter(named)
+    try:
+        yield
+    except UnevenError as error:
+        raise UnevenError(f"{question}: {error}") from error
+    finally:
+        log.removeFilter(named)
 
 
 @contextmanager

@@ -98,8 +98,11 @@ class Task(ABC):
     disagreement_name: ClassVar[str] = "entropy"
     most_disputed: ClassVar[str] = "most disputed first"
 
+    def has(self, feature: Feature) -> bool:
+        return feature not in self.lacks
+
     def require(self, feature: Feature) -> None:
-        if feature in self.lacks:
+        if not self.has(feature):
             raise UnevenError(REFUSALS[feature].format(task=self.name))
 
     # Items and classes

@@ -10,7 +10,7 @@ class Choose(Classify):
     """The classes are the options' numbers, so it is trained and scored as `classify` is."""
 
     name = "choose"
-    lacks = ("frozen head", "planning", "export", "class words", "no votes", "several questions")
+    lacks = ("frozen head", "planning", "export", "class words", "no votes", "several questions", "new class")
     can_be_ordinal = False
     takes_options = True
     item_form = '{shape} with options, as {{"text", "options"}}'

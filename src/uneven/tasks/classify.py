@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _THINNEST_SEGMENT, _MOST_SEGMENTS = 0.005, 12
+_LONGEST_WORDING = 160
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ def prompt_for_several_texts(data: Annotations) -> str:
     return "{text}? {mask}, {pair}." if data.texts_per_item == 2 else "{text}? {mask}, {pair}"
 
 
+def text_and_wording(data: Annotations) -> str:
+    """How a prompt begins. A long wording would crowd the text out, and braces would pass for its slots."""
+    wording = " ".join((data.asked.wording or "").split())
+    suits = 0 < len(wording) <= _LONGEST_WORDING and set(wording).isdisjoint("{}")
+    return "{text} " + wording if suits else "{text}"
+
+
 class Classify(Task):
     name: ClassVar[TaskName] = "classify"
     can_be_ordinal = True
@@ -67,7 +75,7 @@ class Classify(Task):
             return "{text} {mention} is a {mask}."
         if data.texts_per_item > 1:
             return prompt_for_several_texts(data)
-        return "{text} It is {mask}."
+        return text_and_wording(data) + " It is {mask}."
 
     def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return CrossEntropy(label_smoothing)

@@ -17,6 +17,7 @@ Feature = Literal[
     "doubtful votes",
     "several questions",
     "comparing",
+    "new class",
 ]
 
 REFUSALS: dict[Feature, str] = {
@@ -35,4 +36,5 @@ REFUSALS: dict[Feature, str] = {
     "doubtful votes": "--model helps to find doubtful votes, which the task '{task}' does not have. Leave it out.",
     "several questions": "Several questions are for 'classify' and 'tick', not '{task}'. Choose one with --question.",
     "comparing": "Comparing systems takes one label per vote, which the task '{task}' does not have.",
+    "new class": "--new-class is for 'classify' and 'tick', not '{task}'. Leave it out.",
 }

@@ -16,7 +16,7 @@ from uneven.scoring.cautions import about_labels
 from uneven.scoring.links import SIGMOID, LinkName
 from uneven.support.errors import UnevenError
 from uneven.tasks.base import Loss, Task
-from uneven.tasks.classify import prompt_for_several_texts
+from uneven.tasks.classify import prompt_for_several_texts, text_and_wording
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -62,7 +62,9 @@ class Tick(Task):
             raise UnevenError("No vote ticks any box, so there is nothing to learn. Check --label.")
 
     def default_prompt(self, data: Annotations) -> str | None:
-        return prompt_for_several_texts(data) if data.texts_per_item > 1 else "{text} This is about {mask}."
+        if data.texts_per_item > 1:
+            return prompt_for_several_texts(data)
+        return text_and_wording(data) + " This is about {mask}."
 
     def loss(self, data: Annotations, link: LinkName, *, label_smoothing: float) -> Loss:
         return BinaryCrossEntropy(label_smoothing)

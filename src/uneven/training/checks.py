@@ -4,7 +4,7 @@ from pathlib import Path
 
 from uneven.data.annotations import Annotations
 from uneven.predictor.hub import find_model
-from uneven.predictor.linear_scorer import CHARACTERS, EMBEDDING, ENCODERS
+from uneven.predictor.linear_scorer import CHARACTERS, EMBEDDING, ENCODERS, NO_ENCODER
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.shape import Shape
 from uneven.support.errors import UnevenError, quoted, require_choice
@@ -26,7 +26,8 @@ def check_trainable(job: Job) -> None:
         TASKS[data.task].check_votes(data)
     else:
         _check_zero_shot(data, method_name, settings)
-    check_has_texts(data)
+    if job.given_encoders != [NO_ENCODER]:
+        check_has_texts(data)
     _check_method(data, method_name, settings)
     if dev is not None and not dev.labelled.any():
         raise UnevenError("The dev data has no votes. Give --dev a file with votes, or leave it out.")
@@ -43,9 +44,9 @@ def _check_encoders(job: Job) -> None:
     if job.start is None and not shape.texts and encoders != [EMBEDDING]:
         raise UnevenError("The items have embeddings and no texts. Leave --encoder out, or name the texts with --text.")
     for name in encoders if job.start is None and len(encoders) > 1 else ():
-        if name == _BILSTM or saved_model(name):
+        if name in (_BILSTM, NO_ENCODER) or saved_model(name):
             raise UnevenError(f"{quoted(name)} cannot be a member of a blend. Give it as the only --encoder.")
-    if len(encoders) < 2 and not shape.embedding and CHARACTERS not in encoders:
+    if len(encoders) < 2 and not shape.embedding and {CHARACTERS, NO_ENCODER}.isdisjoint(encoders):
         return
     if not (METHODS[job.method].calibrates and TASKS[job.data.task].can_freeze):
         raise UnevenError(

@@ -2,27 +2,33 @@
 
 import time
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from importlib.metadata import version
+from operator import or_
 from typing import Any
 
 import numpy as np
 
 from uneven.data.annotations import Annotations
 from uneven.data.items import duplicate_key
+from uneven.data.joint import columns_of, joined
 from uneven.data.machines import with_only
+from uneven.data.new_classes import late_votes
 from uneven.data.types import Bools, Floats
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
 from uneven.predictor.blend import members_of
-from uneven.predictor.model import Model, check_has_texts, report_cut
+from uneven.predictor.columns import Columns, apart
+from uneven.predictor.model import Model, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
-from uneven.predictor.outputs import Shares
 from uneven.predictor.provenance import Training
+from uneven.predictor.rubric import AnyModel, Rubric, models_in
+from uneven.predictor.seen import HeldOutItems, SeenItems
 from uneven.predictor.shape import Shape
 from uneven.scoring import posterior
 from uneven.scoring.calibration import fit_calibration
 from uneven.scoring.links import Link, link_of
-from uneven.support.console import errors_only, log
+from uneven.support.console import about, errors_only, log
 from uneven.support.errors import UnevenError, as_flag, counted
 from uneven.tasks import TASKS
 from uneven.training import fine_tuning, notices, run
@@ -72,29 +78,26 @@ class Distillation:
 
 
 def distilled(
-    teacher: Model[Any], data: Annotations, encoder: str | None, layers: int | None, settings: Settings, seed: int
-) -> Model[Network]:
-    TASKS[teacher.task].require("distilling")
-    output = teacher.shares
+    whole: AnyModel, data: Annotations, encoder: str | None, layers: int | None, settings: Settings, seed: int
+) -> AnyModel:
+    """One student learns all of the teacher's questions."""
+    if not isinstance(data, Annotations):
+        raise UnevenError("Give the texts as uneven.read or Annotations.from_votes returns them.")
+    teachers = [whole] if isinstance(whole, Model) else list(whole.sharing().values())
+    data = data if isinstance(whole, Model) else whole.aligned(data)
     if idle := [as_flag(name) for name in settings.changed() if name in _FOR_TRAIN_ALONE]:
         log.warning("Distilling makes no use of %s.", ", ".join(idle))
     if settings.label_smoothing == "entropy":
         raise UnevenError("--label-smoothing entropy is not for distilling. Give a share, or leave it out.")
-    data = _prepared(teacher, data)
-    is_held_out = _held_out(teacher, data, np.random.default_rng(seed))
-    training, held = data[~is_held_out], data[is_held_out]
+    parts = [_prepared(teacher, teacher.own_question(data)) for teacher in teachers]
+    data, seen = joined(parts), reduce(or_, (teacher.seen for teacher in teachers))
+    is_held_out = _held_out(seen, data, np.random.default_rng(seed))
+    training = [(teacher, part[~is_held_out]) for teacher, part in zip(teachers, parts, strict=True)]
     encoder = encoder or (STUDENT if is_english(data) else MULTILINGUAL_EFFORTS[USUAL_EFFORT].frozen_encoder)
     notices.announce_choice(None, [encoder], frozen=False)
     # Made first, so that a wrong encoder is named before the long wait.
-    a_few = training[:_ITEMS_TO_START_FROM]
-    student = fine_tuning.new_model(
-        encoder,
-        a_few.with_distributions(teacher.predict(a_few).probabilities),
-        METHODS["plain"],
-        settings,
-        seed,
-        stock=True,
-    )
+    a_few = joined([_as_predicted(teacher, part[:_ITEMS_TO_START_FROM]) for teacher, part in training])
+    student = fine_tuning.new_model(encoder, a_few, METHODS["plain"], settings, seed, stock=True)
     if layers is not None:
         if not isinstance(student.scorer.encoder, TransformerEncoder):
             raise UnevenError("--layers is for a transformer. Leave it out.")
@@ -102,23 +105,46 @@ def distilled(
     report_cut(student.count_cut(data))
 
     settings = replace(settings, epochs=settings.epochs or _EPOCHS)
-    tuning = fine_tuning.Tuning(METHODS["plain"], settings, seed)
-    tuning.train(student, _pseudo_labelled(teacher, output, training))
+    log.info("Asking the large model about %s.", counted(int((~is_held_out).sum()), "item"))
+    pseudo_labelled = joined([_pseudo_labelled(teacher, part) for teacher, part in training])
+    fine_tuning.Tuning(METHODS["plain"], settings, seed).train(student, pseudo_labelled)
+    student.training = Training(encoder=encoder, method="plain", effort=None, seed=seed, settings=asdict(settings))
+    student.remember(data[~is_held_out & data.labelled], by_encoder=True)
 
-    taught = held.with_distributions(teacher.predict(held).probabilities)
+    if isinstance(whole, Model):
+        return _finished(student, whole, data, is_held_out)
+    scorers = apart(student.scorer, columns_of(data.asked.parts))
+    students = []
+    for teacher, scorer, part in zip(models_in(whole), scorers, parts, strict=True):
+        with about(teacher.name):
+            students.append(_finished(replace(student, scorer=scorer), teacher, part, is_held_out))
+    return Rubric.of(student.scorer, students)
+
+
+def _finished(trained: Model[Any], teacher: Model[Any], data: Annotations, is_held_out: Bools) -> Model[Any]:
+    """The student of one question, calibrated to its teacher."""
+    output = teacher.shares
+    student = replace(
+        teacher,
+        scorer=trained.scorer,
+        classes=data.classes,
+        shape=Shape.of(data),
+        seen=teacher.seen | trained.seen,  # it has learned what the teacher knew of those votes
+        seen_by_encoder=trained.seen_by_encoder,
+        held_out=HeldOutItems(),
+        training=trained.training,
+    )
+    held = data[is_held_out]
+    taught = _as_predicted(teacher, held)
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
     calibration = replace(calibration, temperature=calibration.temperature / _TEMPERATURE)
     # Annotator effects and the boxes' thresholds apply to probabilities, so only they carry over.
-    student.output = replace(output, calibration=calibration, combinations=(), error_bound=None, familiarity=None)
+    dropped: dict[str, Any] = {"combinations": (), "across": None, "error_bound": None, "familiarity": None}
+    student.output = replace(output, calibration=calibration, **dropped)
     if output.error_bound:
         log.warning("The error bound does not hold for another model. Set it again with uneven calibrate --max-error.")
-    if output.combinations:
+    if output.machines:
         log.warning("The small model takes in no machines' answers until you calibrate it with --machine.")
-    student.ordinal = teacher.ordinal
-    student.seen = teacher.seen  # it has learned what the teacher knew of those votes
-    student.remember(training[training.labelled], by_encoder=True)
-    student.labels, student.reading = teacher.labels, teacher.reading
-    student.training = Training(encoder=encoder, method="plain", effort=None, seed=seed, settings=asdict(settings))
     student.card = {
         "release": version("uneven"),
         "frozen": False,
@@ -132,11 +158,14 @@ def distilled(
     return student
 
 
+def _as_predicted(teacher: Model[Any], data: Annotations) -> Annotations:
+    return data.with_distributions(teacher.predict(data).probabilities)
+
+
 def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
-    if not isinstance(data, Annotations):
-        raise UnevenError("Give the texts as uneven.read or Annotations.from_votes returns them.")
+    TASKS[teacher.task].require("distilling")
+    teacher.check_has_inputs(data, ())
     teacher.check_knows_its_texts("Distilling")
-    check_has_texts(data)
     if not Shape.of(data).texts:
         raise UnevenError("The items have no texts for a small model to read. Name their column with --text.")
     teacher.check_fits(data)
@@ -146,12 +175,12 @@ def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
             f"Distilling takes at least {_FEWEST_TEXTS} texts, and thousands to do well, but there are {len(data)}. "
             "Add a file of texts. They need no votes."
         )
-    return with_only(teacher.in_own_classes(teacher.as_own_task(data)), ())
+    return with_only(teacher.in_own_classes(teacher.as_own_task(late_votes(data))), ())
 
 
-def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) -> Bools:
+def _held_out(seen: SeenItems, data: Annotations, rng: np.random.Generator) -> Bools:
     """A few items with votes that are new to the teacher, and then other new texts. Duplicates stay together."""
-    is_new = ~teacher.seen.has(data)
+    is_new = ~seen.has(data)
     with_new_votes = rng.permutation(np.flatnonzero(is_new & data.labelled))
     to_score = np.isin(np.arange(len(data)), with_new_votes[: round(_SCORED_SHARE * len(with_new_votes))])
     order = np.lexsort((rng.random(len(data)), data.labelled, ~is_new, ~to_score))
@@ -163,10 +192,9 @@ def _held_out(teacher: Model[Any], data: Annotations, rng: np.random.Generator) 
     return is_held_out
 
 
-def _pseudo_labelled(teacher: Model[Any], output: Shares, training: Annotations) -> Annotations:
+def _pseudo_labelled(teacher: Model[Any], training: Annotations) -> Annotations:
     """The teacher's prediction counts as so many votes, beside those of the item's own that it has not learned."""
-    log.info("Asking the large model about %s.", counted(len(training), "item"))
-    weight = output.concentration or posterior.USUAL_CONCENTRATION
+    weight = teacher.shares.concentration or posterior.USUAL_CONCENTRATION
     is_new = ~teacher.seen.has(training)[:, None]
     counts = weight * teacher.predict(training).probabilities + is_new * training.counts.toarray()
     shares = counts / (weight + is_new * training.totals[:, None])
@@ -201,6 +229,8 @@ def _compared(teacher: Model[Any], student: Model[Any], held: Annotations, of_te
 
 
 def _bytes_of(scorer: Any) -> int:
+    if isinstance(scorer, Columns):
+        return sum(_bytes_of(member.scorer) for member in members_of(scorer.whole, ""))
     if isinstance(scorer, OnnxScorer):
         return len(scorer.graph)
     return sum(each.nbytes for each in (scorer.parameters() if isinstance(scorer, Network) else scorer.head))

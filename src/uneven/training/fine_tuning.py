@@ -16,7 +16,7 @@ from uneven.training import notices
 from uneven.training.checkpoint import Checkpoint
 from uneven.training.loop import Loop
 from uneven.training.methods import Method
-from uneven.training.objective import Objective
+from uneven.training.objective import JointObjective, Objective
 from uneven.training.settings import Settings
 
 _USUAL_WINDOW, _USUAL_MOST_TOKENS = 256, 8192
@@ -37,7 +37,8 @@ class Tuning:
         data = _without_long_mentions(model.scorer, data)
         if self.rehearsed is not None:
             data = self.rehearsed.followed_by(data)
-        loop = Loop(Objective(model, data, self.settings), self.method, self.seed, self.checkpoint)
+        objective = JointObjective if data.asked.parts else Objective
+        loop = Loop(objective(model, data, self.settings), self.method, self.seed, self.checkpoint)
         to_train = loop.batches_left * self.settings.batch_size
         notices.announce_time([model.scorer], data, to_train=to_train, to_encode=then_encodes)
         loop.run()

@@ -7,7 +7,7 @@ from typing import Any
 
 from uneven.data.annotations import Annotations
 from uneven.predictor.blend import members_of
-from uneven.predictor.linear_scorer import EMBEDDING
+from uneven.predictor.linear_scorer import EMBEDDING, NO_ENCODER
 from uneven.predictor.model import Model
 from uneven.predictor.shape import Shape
 from uneven.training.settings import Settings
@@ -36,6 +36,8 @@ class Job:
         """Those of the model to go on from, or those that were named. Items without texts leave no choice."""
         if self.start is not None:
             return [member.encoder for member in members_of(self.start.scorer, self.start.training.get("encoder", ""))]
+        if not self.encoders and self.data.is_blank and len(self.data.machine_answers):
+            return [NO_ENCODER]
         return self.with_embedding(self.encoders) if self.encoders or not Shape.of(self.data).texts else []
 
     @property

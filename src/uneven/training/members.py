@@ -10,8 +10,9 @@ import numpy as np
 from uneven.data.annotations import Annotations
 from uneven.data.types import Bools, Ints, Vectors
 from uneven.predictor.head import Head
-from uneven.predictor.linear_scorer import CHARACTERS, ENCODERS, LinearScorer
+from uneven.predictor.linear_scorer import CHARACTERS, ENCODERS, NO_ENCODER, LinearScorer
 from uneven.predictor.model import Model, chunks_by_length, new_model_for
+from uneven.predictor.shape import NO_TEXTS
 from uneven.training import head_fit, ridge
 from uneven.training.held_out import HeldOutLogits
 from uneven.training.methods import Method
@@ -75,6 +76,7 @@ def linear_member(encoder: str, data: Annotations, start: Model[Any] | None) -> 
     if start is None:
         width = ENCODERS[encoder](data[:1].to_items()).shape[1]
         start = new_model_for(data, LinearScorer(encoder, Head.zeros(width, len(data.classes))))
+        start.shape = NO_TEXTS if encoder == NO_ENCODER else start.shape
     votes = data[data.labelled]
     return Member(encoder, start.uncalibrated(), votes, start.seen.has(votes))
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from uneven.data.annotations import Annotations
+from uneven.data.joint import columns_of, parts_of
 from uneven.data.types import Floats, Ints
 from uneven.networks.network import Network
 from uneven.predictor.model import Model
@@ -56,3 +57,21 @@ class Objective:
     def _pseudo_labels(self, positions: Ints) -> Floats:
         logits = self.network.eval().logits_of_vectors(self._vectors(positions))
         return self._loss.pseudo_labels(logits.cpu().double().numpy(), soft=self.settings.pseudo_labels == "soft")
+
+
+class JointObjective(Objective):
+    """For several questions that were joined: the sum of their losses, each on the items that answer it."""
+
+    def __init__(self, model: Model[Network], data: Annotations, settings: Settings) -> None:
+        super().__init__(model, data, settings)
+        self._parts = [Objective(model, part, settings) for part in parts_of(data)]
+
+    def loss(self, phase: Phase, step: int, drawn: Mapping[Pool, Ints], rows: int, rng: np.random.Generator) -> Tensor:
+        (positions,) = drawn.values()
+        logits = self.network.train().logits_of_vectors(self._vectors(positions))
+        losses = []
+        for part, columns in zip(self._parts, columns_of(self.data.asked.parts), strict=True):
+            if len(answered := np.flatnonzero(part.data.labelled[positions])):
+                targets = torch.from_numpy(part._targets(positions[answered])).float().to(self.network.device)
+                losses.append(part._loss(logits[answered.tolist(), columns], targets) * len(answered) / rows)
+        return torch.stack(losses).sum()

@@ -102,6 +102,8 @@ def _default_encoders(job: Job, effort: Effort) -> list[str]:
 
 
 def _names_help(job: Job, labelled: int) -> bool:
+    if job.data.asked.parts:  # several questions share one pass of each item
+        return False
     classes = len(job.data.classes)
     is_cheap = classes <= _MOST_CLASSES_TO_START_FROM_NAMES and labelled * classes <= _MOST_PASSES_FROM_NAMES
     return is_cheap and bool(hypotheses.for_classes(job.data, job.settings.prompt, job.settings.class_words))

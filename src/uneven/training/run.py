@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from uneven.data.annotations import Annotations
+from uneven.data.new_classes import late_votes
 from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
 from uneven.predictor.outputs import LabelSet
@@ -26,15 +27,21 @@ from uneven.training.teaching import Learned
 
 def fit(job: Job) -> Model[Any]:
     """Train a new model, or go on training `job.start`."""
+    job = prepared(job)
+    return finished(job, lineup_for(job))
+
+
+def prepared(job: Job) -> Job:
+    """Checked, and with the data and the model to go on from in the same classes."""
     check_trainable(job)
     if job.start is not None:
-        data, settings = warm_start.prepare(job.start, job.data, job.settings, has_dev=job.dev is not None)
-        job = replace(job, data=data, settings=settings)
-    if job.dev is not None:
-        job = replace(job, dev=_usable_dev(job.dev, job.data))
-    data, dev = job.data, job.dev
+        job = warm_start.prepared(job, job.start)
+    return job if job.dev is None else replace(job, dev=_usable_dev(job.dev, job.data))
 
-    lineup = _lineup_for(job)
+
+def finished(job: Job, lineup: Lineup) -> Model[Any]:
+    """All that follows the encoders' own training."""
+    data, dev = job.data, job.dev
     usual = blending.usual_weights(lineup, job.start)
     if lineup.method.calibrates and TASKS[data.task].can_freeze and len(data.machine_answers):
         learned = teaching.with_machines(lineup.members, usual, data, job.seed)
@@ -73,14 +80,14 @@ def fit(job: Job) -> Model[Any]:
     return model
 
 
-def _lineup_for(job: Job) -> Lineup:
+def lineup_for(job: Job) -> Lineup:
     encoders = job.given_encoders
     if encoders and all(name in linear_scorer.ENCODERS for name in encoders):
         members = [linear_member(name, job.data, start) for name, start in zip_longest(encoders, job.starts)]
         return Lineup(members, METHODS["frozen"], None, job.settings, is_fine_tuned=False)
     with naming_missing_packages():
-        from uneven.training.starts import lineup_for  # here, because it imports torch
-    return lineup_for(job)
+        from uneven.training import starts  # here, because it imports torch
+    return starts.lineup_for(job)
 
 
 def _with_fitted_output(learned: Learned, job: Job, method: Method) -> tuple[Model[Any], HeldOut | None]:
@@ -123,6 +130,7 @@ def class_shares(data: Annotations) -> dict[str, float]:
 
 
 def _usable_dev(dev: Annotations, data: Annotations) -> Annotations:
+    dev = late_votes(dev)
     dev = dev[dev.labelled].with_classes(data.classes, owner="the training classes")
     is_shared = SeenItems().with_added(data[data.labelled]).has(dev)
     if not is_shared.any():

@@ -11,7 +11,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.items import text_columns
-from uneven.data.predictions import Predictions
+from uneven.data.predictions import ByQuestion, Predictions
 from uneven.data.tables import user_columns
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
@@ -23,7 +23,7 @@ from uneven.support.outputs import check_output, new_output
 ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 
 # Predictions for some rows, with the user's columns for the same rows.
-Chunks = Iterable[tuple[Predictions, Table]]
+Chunks = Iterable[tuple[Predictions | ByQuestion, Table]]
 
 _KIND = "a file of predictions"
 _OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals", "decided", "seen")
@@ -57,7 +57,9 @@ def carried_columns(data: Annotations, *, with_own_votes: bool) -> Table:
     columns = {name: data.column(name) for name in user_columns(data.items)}
     columns |= text_columns(data.items).to_dict(as_series=False)
     if with_own_votes:
-        columns["own_votes"] = data.votes_per_item.tolist()
+        for question in data.questions:
+            prefix = f"{question.name}_" if len(data.questions) > 1 else ""
+            columns[f"{prefix}own_votes"] = data.question(question.name).votes_per_item.tolist()
     return Table.from_columns("the items", columns, range(len(data)))
 
 
@@ -75,10 +77,14 @@ def _one_line(value: Any) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
-def _carried_names(columns: Collection[str], predictions: Predictions) -> dict[str, str]:
+def _carried_names(columns: Collection[str], predictions: Predictions | ByQuestion) -> dict[str, str]:
     """A column that could pass for a prediction gets `input_` before its name."""
-    own_keys = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "reason")
-    is_taken = [name in own_keys or name.startswith(PROBABILITY_PREFIX) for name in columns]
+    if isinstance(predictions, ByQuestion):
+        own_keys, prefixes = (*_frame(predictions).columns, "questions"), [f"{name}_" for name in predictions]
+    else:
+        own_keys, prefixes = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "reason"), [""]
+    of_probabilities = tuple(prefix + PROBABILITY_PREFIX for prefix in prefixes)
+    is_taken = [name in own_keys or name.startswith(of_probabilities) for name in columns]
     names = (f"input_{name}" if taken else name for name, taken in zip(columns, is_taken, strict=True))
     return dict(zip(columns, distinct_names(names), strict=True))
 
@@ -97,7 +103,11 @@ def _spooled(chunks: Chunks, target: Path, *, typed: bool) -> list[pl.LazyFrame]
     return parts
 
 
-def _frame(predictions: Predictions) -> pl.DataFrame:
+def _frame(predictions: Predictions | ByQuestion) -> pl.DataFrame:
+    if isinstance(predictions, ByQuestion):
+        frames = {name: _frame(own) for name, own in predictions.items()}
+        named = [frame.select(pl.exclude("id").name.prefix(f"{name}_")) for name, frame in frames.items()]
+        return pl.DataFrame([next(iter(frames.values()))["id"], *(column for frame in named for column in frame)])
     frame = predictions.to_frame()
     if predictions.label_key == "labels":
         return frame.with_columns(labels=pl.Series(list(map(_one_line, predictions.labels)), dtype=pl.String))
@@ -131,6 +141,8 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
     file.write(f"{{{json.dumps(model_name)}: {{")
     written: set[str] = set()
     for predictions, _ in chunks:
+        if isinstance(predictions, ByQuestion):
+            raise UnevenError("ChaosNLI's format, .json, cannot hold several questions. Write .jsonl.")
         if predictions.label_key == "labels":
             raise UnevenError("ChaosNLI's format, .json, cannot hold sets of labels. Write .jsonl.")
         classes = predictions.classes

@@ -1,10 +1,11 @@
-"""Writing the work list of a plan: CSV with an empty cell `votes` to fill in, or tasks for Label Studio."""
+"""Writing the work list of a plan: CSV with an empty cell to fill in for each question, or tasks for Label Studio."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from uneven.data import draws
@@ -39,20 +40,22 @@ def write(data: Annotations, work: pl.DataFrame, path: Path, *, force: bool = Fa
     if work["drawn"].count():
         rows = rows.with_columns(work["drawn"].alias(draws.COLUMNS[work["drawn"].drop_nulls()[0]]))
     rows = rows.with_columns(work["votes"].alias(WANTED))
+    names = [question.name for question in data.questions]
     is_for_label_studio = path.suffix.lower() == ".json"
     with new_output(path, _KIND, force=force) as scratch:
         if is_for_label_studio:
-            _write_tasks(rows, data.votes_per_item[positions].tolist(), scratch)
+            votes_before = np.min([data.question(name).votes_per_item for name in names], axis=0)
+            _write_tasks(rows, votes_before[positions].tolist(), scratch)
         else:
-            _write_csv(rows, scratch)
+            _write_csv(rows, [f"votes_{name}" for name in names] if len(names) > 1 else ["votes"], scratch)
     if is_for_label_studio:
         _write_config(texts.columns, data, config_path(path))
 
 
-def _write_csv(rows: pl.DataFrame, path: Path) -> None:
+def _write_csv(rows: pl.DataFrame, to_fill: Sequence[str], path: Path) -> None:
     rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
     # Without the mark, Excel would take another encoding, and the texts would not come back the same.
-    rows.with_columns(votes=pl.lit(None, pl.String)).write_csv(path, include_bom=True)
+    rows.with_columns(pl.lit(None, pl.String).alias(name) for name in to_fill).write_csv(path, include_bom=True)
 
 
 def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) -> None:
@@ -64,7 +67,7 @@ def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) 
 
 
 def _write_config(text_names: Sequence[str], data: Annotations, path: Path) -> None:
-    if len(data.classes) < 2:
+    if any(len(question.classes) < 2 for question in data.questions):
         log.warning("The classes are not known yet. To get a labelling configuration too, list them with --classes.")
         return
     config = _labelling_config(text_names, data).encode()
@@ -81,11 +84,23 @@ def _labelling_config(text_names: Sequence[str], data: Annotations) -> str:
     for name in text_names:
         paragraph = ElementTree.SubElement(view, "View", style="margin-bottom: 1em")
         ElementTree.SubElement(paragraph, "Text", name=name, value=f"${name}")
-    how = {"choice": "multiple"} if data.has_boxes else {"choice": "single", "required": "true"}
-    choices = ElementTree.SubElement(view, "Choices", {"name": "label", "toName": "text"} | how)
-    for name in data.classes:
-        choice = ElementTree.SubElement(choices, "Choice", value=name)
-        if "$" in name:  # it would begin a variable; the alias is what is stored
-            choice.attrib = {"value": name.replace("$", "$\N{ZERO WIDTH SPACE}"), "alias": name}
+    for question in data.questions:
+        if len(data.questions) > 1:
+            ElementTree.SubElement(view, "Header", value=_literal(question.wording or question.name))
+        _add_choices(view, data.question(question.name), question.name if len(data.questions) > 1 else "label")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
+
+
+def _add_choices(view: ElementTree.Element, data: Annotations, question: str) -> None:
+    how = {"choice": "multiple"} if data.has_boxes else {"choice": "single", "required": "true"}
+    choices = ElementTree.SubElement(view, "Choices", {"name": question, "toName": "text"} | how)
+    for name in data.classes:
+        choice = ElementTree.SubElement(choices, "Choice", value=name)
+        if "$" in name:  # the alias is what is stored
+            choice.attrib = {"value": _literal(name), "alias": name}
+
+
+def _literal(text: str) -> str:
+    """A dollar sign would begin a variable."""
+    return text.replace("$", "$\N{ZERO WIDTH SPACE}")
