@@ -5,12 +5,14 @@ licence). Some of the words are offensive. The lexicon does not say who rated wh
 
 - The annotators' names and teams. Team `night` is shifted one step down the scale, and `guesser` answers at random.
 - The column `llm`. It is one more person's rating, with half of the neutral ones turned positive.
+  `stand_in_endpoint.py` serves it in place of a real LLM.
 - The two questions of `rubric.csv`. They are the sign and the size of each rating.
 - The systems `alpha`, `beta` and `gamma`, as if they had been asked for kind words. Their judge adds 2 for `gamma`.
 """
 
 import json
 import random
+import shutil
 from importlib.resources import files
 from pathlib import Path
 
@@ -19,6 +21,12 @@ import polars as pl
 CLASSES = ("negative", "neutral", "positive")
 PEOPLE = [f"p{number:02}" for number in range(1, 25)]
 NIGHT_TEAM = PEOPLE[12:]
+GUIDELINE = """instructions = "You are rating single English words."
+
+[questions.tone]
+wording = "What feeling does the word carry?"
+classes = { negative = "An unpleasant one.", neutral = "None, or both.", positive = "A pleasant one." }
+"""
 
 rng = random.Random(0)
 
@@ -113,10 +121,15 @@ def main():
     pl.DataFrame(list(crowd_rows(known, with_oddities=True))).write_csv("crowd.csv")
     teams = ["night" if person in NIGHT_TEAM else "day" for person in PEOPLE]
     pl.DataFrame({"annotator": PEOPLE, "team": teams}).write_csv("people.csv")
-    with_llm(known + new, voted=200).write_csv("with-llm.csv")
     Path("rubric.toml").write_text(RUBRIC)
     pl.DataFrame(list(rubric_rows(known))).write_csv("rubric.csv")
     rated_systems(words).write_csv("systems.csv")
+    answered = with_llm(known + new, voted=200)
+    answered.write_csv("with-llm.csv")
+    answered.select("id", "text").unique(maintain_order=True).write_csv("texts.csv")
+    answered.drop("llm").drop_nulls().write_csv("some-votes.csv")
+    Path("tone.toml").write_text(GUIDELINE)
+    shutil.copy(Path(__file__).with_name("stand_in_endpoint.py"), ".")
 
 
 if __name__ == "__main__":

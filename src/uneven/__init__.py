@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from uneven.api.asking import ask as ask
     from uneven.api.calibrating import calibrate as calibrate
     from uneven.api.classifier import Classifier as Classifier
     from uneven.api.classifier import load as load
@@ -29,6 +30,7 @@ _HOMES = {
     "Predictions": "data.predictions",
     "Settings": "training.settings",
     "UnevenError": "support.errors",
+    "ask": "api.asking",
     "calibrate": "api.calibrating",
     "compare": "api.comparing",
     "distil": "api.shipping",

@@ -24,6 +24,7 @@ import uneven
 from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
 from uneven.analysis.systems import results as systems
 from uneven.api import shipping
+from uneven.asking import answers, job
 from uneven.cli import app
 from uneven.data import splits
 from uneven.io.servers import label_studio
@@ -44,7 +45,7 @@ MEMBERS = {
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
-RESULTS += (systems, boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound)
+RESULTS += (systems, boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound, answers, job)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -25,7 +25,7 @@ def check_outputs(inputs: Sequence[Path], *, force: bool, **outputs: Path | None
     """Each keyword is a kind of output. Without `force`, only an unchanged one of that kind may be replaced."""
     for kind, output in outputs.items():
         if output is not None:
-            _check_not_an_input(output, inputs)
+            check_not_an_input(output, inputs)
             _CHECKS[kind](output, force=force)
 
 
@@ -33,11 +33,11 @@ def split_paths(folder: Path, inputs: Sequence[Path], *, force: bool) -> dict[st
     """Where each part of a split will be written, if it may be."""
     paths = {"train": folder / splits.TRAIN, "test": folder / splits.TEST}
     for path in paths.values():
-        _check_not_an_input(path, inputs)
+        check_not_an_input(path, inputs)
     splits.check_target(folder, force=force)
     return paths
 
 
-def _check_not_an_input(output: Path, inputs: Sequence[Path]) -> None:
+def check_not_an_input(output: Path, inputs: Sequence[Path]) -> None:
     if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise UnevenError(f"{output} is one of the inputs, and would be replaced. Name another output.")

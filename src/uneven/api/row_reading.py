@@ -34,14 +34,11 @@ def read_row_by_row(
 
     Every source is opened and its columns are settled before this returns.
     """
-    given = [source for source, _ in tools.corpora.with_label_files(distinct_sources(sources))]
-    saved = one_for_each(load_readings(Path(options.reading)), len(given)) if options.reading else [None] * len(given)
-    streams = [_chunks(source, reading, options, trained_on) for source, reading in zip(given, saved, strict=True)]
-    starts = [[next(stream)] for stream in streams]
+    settled = chunks_of_items(sources, options, trained_on)
 
     def chunks() -> Iterator[tuple[Annotations, Table]]:
         rows_before = 0
-        for source in chain.from_iterable(map(chain, starts, streams)):
+        for source in settled:
             ids = [column for column, role in source.reading.roles().items() if role == "id"]
             carried = source.table.without(*ids) if len(ids) == 1 else source.table
             carried = carried.without(source.reading.embedding) if source.reading.embedding else carried
@@ -49,6 +46,17 @@ def read_row_by_row(
             rows_before += len(source.table)
 
     return chunks()
+
+
+def chunks_of_items(
+    sources: Sequence[Any], options: ReadOptions, trained_on: Reading | None = None
+) -> Iterator[Source]:
+    """The same chunks before they are parsed, each with its reading."""
+    given = [source for source, _ in tools.corpora.with_label_files(distinct_sources(sources))]
+    saved = one_for_each(load_readings(Path(options.reading)), len(given)) if options.reading else [None] * len(given)
+    streams = [_chunks(source, reading, options, trained_on) for source, reading in zip(given, saved, strict=True)]
+    starts = [[next(stream)] for stream in streams]
+    return chain.from_iterable(map(chain, starts, streams))
 
 
 def _chunks(given: Any, saved: Reading | None, options: ReadOptions, trained_on: Reading | None) -> Iterator[Source]:

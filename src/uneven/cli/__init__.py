@@ -10,6 +10,7 @@ import typer
 
 import uneven
 from uneven.cli import (
+    ask_command,
     compare_command,
     demo,
     evaluate_command,
@@ -38,6 +39,7 @@ for command in (
     model_commands.calibrate,
     plan_command.plan,
     send_command.send,
+    ask_command.ask,
     shipping_commands.distil,
     shipping_commands.export,
     shipping_commands.serve,

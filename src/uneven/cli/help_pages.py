@@ -16,6 +16,7 @@ _EXAMPLES = {
     "compare": "ratings.csv --system model --machine llm",
     "calibrate": "model new-votes.csv --max-error 0.05 -o bounded",
     "plan": "votes.csv unlabelled.txt --budget 500 -o todo.csv",
+    "ask": "texts.csv --guideline rubric.toml --endpoint http://127.0.0.1:11434/v1 --llm MODEL -o answers.jsonl",
     "distil": "model votes.csv unlabelled.txt -o small",
     "export": "small -o small-onnx --to onnx --int8",
     "serve": "small-onnx --port 8000",

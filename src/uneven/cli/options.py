@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -90,11 +90,17 @@ _SECTIONS = {
 SECTIONS = {name: title for title, names in _SECTIONS.items() for name in names.split()}  # of the help
 
 
-def with_reading(command: Command) -> Command:
+def with_reading(command: Command, names: Collection[str] = _READING.keys()) -> Command:
     """Gives the command's parameter `reading` from the options for files."""
     # Options of one value are taken as lists too, since click would let a second one replace the first unseen.
     flags = [_flag(name, _ONE_VALUE.get(kind, kind), value, about) for name, (kind, value, about) in _READING.items()]
-    return _gathering(command, "reading", flags, _read_options)
+    return _gathering(command, "reading", [flag for flag in flags if flag.name in names], _read_options)
+
+
+def with_items(command: Command) -> Command:
+    """Like `with_reading`, with only the options that find the items and list their classes."""
+    names = [name for name in (*_ITEM_OPTIONS, "task", "classes", "ordinal") if name not in ("mention", "machine")]
+    return with_reading(command, names)
 
 
 def flags_about_votes(reading: ReadOptions) -> list[str]:

@@ -14,6 +14,7 @@ _PACKAGES_FOR = {
     "onnx": "Exporting needs",
     "matplotlib": "Reports and plots need",
     "pyarrow": "Reading Parquet and Arrow needs",
+    "openai": "Asking an LLM needs",
     "pooch": "The papers' experiments need",
 }
 

@@ -71,6 +71,11 @@ def _with_items(draft: Draft, others: Sequence[Draft]) -> Draft:
     if is_machines and leader and leader.reading.id and (ids := items.id_columns(draft)):
         # Its answers join on the id alone. Texts under the same names may add items that nobody has voted on.
         draft = draft.but(id=ids, texts=texts if draft.table.has(*texts) else ())
+        if leader.reading.options and draft.reading.texts:
+            options = (
+                draft.reading.options or draft.table.found(*leader.reading.options) or draft.table.found("options")
+            )
+            draft = draft.but(options=options, texts=texts if options else ())
         _check_ids_mean_the_same(draft, leader)
         return draft
     return items.with_items(draft, texts)
