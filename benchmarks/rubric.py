@@ -86,7 +86,9 @@ def llm_rubric(folder, dev):
     """Trained on the synthetic dialogues, which have no texts. Each vote on Q0 is predicted as its judge."""
     train = dialogues(folder, "synth")
     folds = np.arange(len(train)) % 3
-    runs = [(train[folds != at], train[folds == at]) for at in range(3)] if dev else [(train, dialogues(folder, "real"))]
+    runs = (
+        [(train[folds != at], train[folds == at]) for at in range(3)] if dev else [(train, dialogues(folder, "real"))]
+    )
     found = {"alone, the crowd": [], "together, the crowd": [], "alone, as the judge": [], "together, as the judge": []}
     truth = []
     for train, test in runs:
@@ -134,8 +136,13 @@ def cebab(folder, dev):
         shares, to_predict = timed(alone.predict_proba, test.texts)
         prior = voted.distributions()[voted.labelled].mean(axis=0) + 1e-3
         kls = f"KL {kl(own, found[name]):.3f} together, {kl(own, shares):.3f} alone, {kl(own, prior):.3f} for the prior"
-        print(f"  {name}: {kls}; alone {seconds:.1f} s to train on {voted.labelled.sum()}, {to_predict:.2f} s to predict")
-    for way, model in (("the votes", together), ("no votes", uneven.Classifier().fit(replace(train, votes=train.votes[:0])))):
+        print(
+            f"  {name}: {kls}; alone {seconds:.1f} s to train on {voted.labelled.sum()}, {to_predict:.2f} s to predict"
+        )
+    for way, model in (
+        ("the votes", together),
+        ("no votes", uneven.Classifier().fit(replace(train, votes=train.votes[:0]))),
+    ):
         shares = model.predict_proba([MIXED])
         print(f"  From {way}, {MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
 

@@ -1,9 +1,11 @@
 """The user's own vectors, as the only view or as one more."""
 
+import json
 import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import uneven

@@ -19,7 +19,7 @@ from uneven.api import labels
 from uneven.api.loading import open_model
 from uneven.data.annotations import Annotations
 from uneven.data.items import from_value
-from uneven.data.predictions import ByQuestion, Predictions
+from uneven.data.predictions import Predictions, PredictionsByQuestion
 from uneven.data.task_names import TaskName
 from uneven.data.types import Item
 from uneven.predictor import folder
@@ -265,6 +265,16 @@ def fitted_model(classifier: Classifier) -> Model[Any]:
     return of_one_question(any_model(classifier))
 
 
+def model_for(classifier: Classifier, question: str, *, is_one_of_several: bool) -> Model[Any]:
+    """The part that answers this question. Where both model and data have just one, its name does not matter."""
+    model = any_model(classifier)
+    if isinstance(model, Rubric):
+        return fitted_model(classifier.question(question))
+    if is_one_of_several:
+        raise UnevenError("The model answers one question, but the data has several. Choose one with --question.")
+    return model
+
+
 def any_model(classifier: Classifier) -> AnyModel:
     if not hasattr(classifier, "_model"):
         raise _NotFitted("This Classifier is not fitted yet. Call fit, or get a saved one with uneven.load.")
@@ -311,10 +321,10 @@ def _of_each(convert: Callable[[Model[Any], Predictions], Any], model: AnyModel,
     return convert(model, predictions)
 
 
-def _with_own_votes(model: AnyModel, data: Annotations, machines: Sequence[str]) -> Predictions | ByQuestion:
+def _with_own_votes(model: AnyModel, data: Annotations, machines: Sequence[str]) -> Predictions | PredictionsByQuestion:
     if not isinstance(model, Rubric):
         return with_own_votes(model, data, machines)
-    data, found = model.aligned(data), ByQuestion()
+    data, found = model.aligned(data), PredictionsByQuestion()
     for name, own in model.sharing().items():
         with about(name):
             found[name] = with_own_votes(own, data, machines)

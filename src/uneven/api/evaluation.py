@@ -41,7 +41,7 @@ def evaluate(
     machine: str | Sequence[str] = (),
     include_seen: bool = False,
     seed: int = 0,
-) -> Evaluation | ByQuestion[Evaluation]:
+) -> Evaluation | Any:
     """Score one model or several on the labelled items, beside the baselines.
 
     With several questions, the result has an evaluation for each under `questions`.
@@ -112,36 +112,27 @@ class Scoreboard:
                 part.add_predictions(predictions, own_name or name)
 
     def add_model(self, source: Classifier | str | os.PathLike[str], name: str) -> None:
-        from uneven.api.classifier import Classifier, fitted_model, load
+        from uneven.api.classifier import Classifier, any_model, load, model_for
+        from uneven.predictor.rubric import Rubric
 
         if not isinstance(source, Classifier | str | os.PathLike):
             raise UnevenError(f"Cannot score a {type(source).__name__}. Give a Classifier, Predictions or a path.")
         classifier = source if isinstance(source, Classifier) else load(source, device=self.device)
-        models = {key: fitted_model(for_question(classifier, part.data)) for key, part in self.parts.items()}
-        if len(set(map(id, models.values()))) < len(models):
-            raise UnevenError(f"{name} answers one question. Choose which to score it on with --question.")
+        models = {key: model_for(classifier, key, is_one_of_several=len(self.parts) > 1) for key in self.parts}
         for question, part in self.parts.items():
             part.check_fits(models[question], name)
         if not all(model.knows_its_texts for model in models.values()):
             log.warning("%s cannot leave its training items out, unless the model behind it lies beside it.", name)
-        if len(self.data.questions) == 1:
-            (part,) = self.parts.values()
-            found: Any = {
-                self.data.asked.name: for_question(classifier, part.data).predictions(part.data, machine=self.machine)
-            }
-        else:
+        if isinstance(any_model(classifier), Rubric):
             found = classifier.predictions(self.data, machine=self.machine)
+        else:
+            found = {key: classifier.predictions(part.data, machine=self.machine) for key, part in self.parts.items()}
         for question, part in self.parts.items():
             part.add_predictions(found[question], name, models[question].effects)
 
     def score(self, seed: int = 0) -> Evaluation | ByQuestion[Evaluation]:
         require_whole("seed", seed)
         return ByQuestion.or_one({name: part.score(seed) for name, part in self.parts.items()})
-
-
-def for_question(classifier: Classifier, data: Annotations) -> Classifier:
-    """The part of a model that answers the data's one question."""
-    return classifier
 
 
 @dataclass

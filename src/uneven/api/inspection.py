@@ -12,7 +12,6 @@ import numpy as np
 from uneven.analysis.annotators import guessers, with_guessers
 from uneven.analysis.inspection import inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
-from uneven.api.evaluation import for_question
 from uneven.api.results import ByQuestion, Inspection
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of
@@ -53,7 +52,7 @@ def inspect(
         next(iter(parts.values())).column_by_vote(column)
     classifier = None if model is None else _loaded(model)
     for name, part in parts.items():
-        predicted = None if classifier is None else _predicted(for_question(classifier, part), part)
+        predicted = None if classifier is None else _predicted(classifier, part, is_one_of_several=len(parts) > 1)
         found[name] = inspection_of(part, columns, stand_in_margin, predicted)
     if len(parts) > 1:
         pooled = guessers(data, clusters_of(data.items))
@@ -68,11 +67,11 @@ def _loaded(source: Classifier | str | os.PathLike[str]) -> Classifier:
     return source if isinstance(source, Classifier) else load(source)
 
 
-def _predicted(source: Classifier, data: Annotations) -> Floats:
-    from uneven.api.classifier import model_from
+def _predicted(source: Classifier, data: Annotations, *, is_one_of_several: bool) -> Floats:
+    from uneven.api.classifier import model_for
 
     TASKS[data.task].require("doubtful votes")
-    model = model_from(source, "auto")
+    model = model_for(source, data.asked.name, is_one_of_several=is_one_of_several)
     shares = model.shares_in_classes_of(data)
     if (is_seen := model.seen.has(data) & data.labelled).any():
         log.warning(

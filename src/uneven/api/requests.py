@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from uneven.data import items as item_table
-from uneven.data.predictions import ByQuestion
+from uneven.data.predictions import PredictionsByQuestion
 from uneven.data.types import Item
 from uneven.predictor.card import card_text
 from uneven.predictor.model import Model
@@ -65,8 +65,8 @@ def records_by_request(model: Served, requests: Sequence[Sequence[Asked]]) -> li
 
 def _without_seen(predictions: Any) -> Any:
     """A client is not told which texts the model was trained on."""
-    if isinstance(predictions, ByQuestion):
-        return ByQuestion((name, _without_seen(own)) for name, own in predictions.items())
+    if isinstance(predictions, PredictionsByQuestion):
+        return PredictionsByQuestion((name, _without_seen(own)) for name, own in predictions.items())
     return replace(predictions, seen=None)
 
 

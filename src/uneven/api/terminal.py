@@ -24,7 +24,8 @@ _ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
 
 def _of_questions(found: ByQuestion[Any], part: Callable[[Any], Iterable[str | tables.Grid]]) -> Parts:
     grid, remarks = question_tables.overview(found.questions)
-    yield from (grid, *remarks)
+    yield grid
+    yield from remarks
     for name, own in found.questions.items():
         yield from ("", f"== {name} ==")
         yield from (each for each in part(own) if not (isinstance(each, str) and each.startswith("Next, ")))

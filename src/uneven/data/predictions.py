@@ -212,7 +212,7 @@ class BoxPredictions(Predictions):
             raise UnevenError(f"The shares of the id {quoted(self.ids[is_share.argmin()])} must be from 0 to 1.")
 
 
-class ByQuestion(dict[str, Predictions]):
+class PredictionsByQuestion(dict[str, Predictions]):
     """The predictions for each question, on the same items."""
 
     def records(self) -> Iterator[dict[str, Any]]:

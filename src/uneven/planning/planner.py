@@ -15,8 +15,8 @@ import numpy as np
 from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.joint import columns_of, joined
-from uneven.data.new_classes import late_votes
 from uneven.data.machines import machine_names
+from uneven.data.new_classes import late_votes
 from uneven.data.types import Bools, Floats, Ints
 from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
@@ -28,8 +28,8 @@ from uneven.planning.spending import MULTI_VOTES, Allocator
 from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
 from uneven.predictor.rubric import AnyModel
-from uneven.support.console import about
 from uneven.scoring.posterior import INTERVAL
+from uneven.support.console import about
 from uneven.support.errors import UnevenError, counted, quoted, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training import fine_tuning, head_fit, members

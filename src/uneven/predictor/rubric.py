@@ -8,7 +8,7 @@ from typing import Any
 
 from uneven.data.annotations import Annotations
 from uneven.data.joint import columns_of
-from uneven.data.predictions import ByQuestion
+from uneven.data.predictions import PredictionsByQuestion
 from uneven.data.types import Floats, Item
 from uneven.predictor import columns
 from uneven.predictor.model import Model
@@ -77,15 +77,15 @@ class Rubric:
 
     def predict(
         self, data: Annotations, machines: Sequence[str] = (), effect: Mapping[str, Floats] | None = None
-    ) -> ByQuestion:
+    ) -> PredictionsByQuestion:
         data, effects = self.aligned(data), effect or {}
-        return ByQuestion(
+        return PredictionsByQuestion(
             (name, model.predict(data, [each for each in machines if each in model.output.machines], effects.get(name)))
             for name, model in self.sharing().items()
         )
 
-    def predict_items(self, items: Sequence[Item]) -> ByQuestion:
-        return ByQuestion((name, model.predict_items(items)) for name, model in self.sharing().items())
+    def predict_items(self, items: Sequence[Item]) -> PredictionsByQuestion:
+        return PredictionsByQuestion((name, model.predict_items(items)) for name, model in self.sharing().items())
 
     def count_cut(self, data: Annotations) -> int:
         return self.first.count_cut(data)

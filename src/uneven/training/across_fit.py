@@ -40,8 +40,9 @@ def with_other_questions(model: Model[Any], data: Annotations, seed: int) -> Mod
     link, human = link_of(own), own.distributions()
     chunks = [(np.arange(len(own)), logits[has_all])]
     before = link.logits(model.output.predictions(chunks, own, model.classes).probabilities)
-    pca = ridge.Pca.of(features[has_all])
-    inputs = ridge.Features(pca.project(features[has_all]), before)
+    vectors = features[has_all].astype(np.float32)
+    pca = ridge.Pca.of(vectors)
+    inputs = ridge.Features(pca.project(vectors), before)
     fit = ridge.cross_validated(inputs, human, head_fit.folds_for(own, seed), ridge.Classes.of(own))
     gains = link.loss_of_logits(human, before) - link.loss_of_logits(human, fit.logits)
     if gains.mean() <= standard_error(gains, clusters_of(own.items)):

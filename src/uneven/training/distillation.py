@@ -113,7 +113,7 @@ def distilled(
 
     if isinstance(whole, Model):
         return _finished(student, whole, data, is_held_out)
-    scorers = apart(student.scorer, columns_of(data.asked.parts))
+    scorers: list[Any] = apart(student.scorer, columns_of(data.asked.parts))
     students = []
     for teacher, scorer, part in zip(models_in(whole), scorers, parts, strict=True):
         with about(teacher.name):

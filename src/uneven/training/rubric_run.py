@@ -64,8 +64,8 @@ def _parts_to_learn(job: Job, start: AnyModel | None) -> dict[str, Annotations]:
         raise UnevenError("--class-words is for one question. Describe each question's classes with --guideline.")
     parts = {question.name: job.data.question(question.name) for question in job.data.questions}
     earlier = models_in(start) if start else []
-    for each in (*parts.values(), *earlier):
-        TASKS[each.task].require("several questions")
+    for task in [part.task for part in parts.values()] + [model.task for model in earlier]:
+        TASKS[task].require("several questions")
     known = [model.name for model in earlier]
     if list(parts) == [Question.name] and Question.name not in known:
         raise UnevenError(f"The model has the questions {listing(known)}. Name the data's with --question.")

@@ -11,7 +11,7 @@ import polars as pl
 from uneven.data.annotations import Annotations
 from uneven.data.classes import NLI_CLASSES, option_classes, positions_in
 from uneven.data.items import text_columns
-from uneven.data.predictions import ByQuestion, Predictions
+from uneven.data.predictions import Predictions, PredictionsByQuestion
 from uneven.data.tables import user_columns
 from uneven.io.formats.spreadsheets import guarded
 from uneven.io.formats.table import Table, distinct_names
@@ -23,7 +23,7 @@ from uneven.support.outputs import check_output, new_output
 ENDINGS = (".jsonl", ".csv", ".tsv", ".parquet", ".json")
 
 # Predictions for some rows, with the user's columns for the same rows.
-Chunks = Iterable[tuple[Predictions | ByQuestion, Table]]
+Chunks = Iterable[tuple[Predictions | PredictionsByQuestion, Table]]
 
 _KIND = "a file of predictions"
 _OWN_KEYS = ("id", "label", "labels", "probabilities", "intervals", "decided", "seen")
@@ -77,9 +77,9 @@ def _one_line(value: Any) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
-def _carried_names(columns: Collection[str], predictions: Predictions | ByQuestion) -> dict[str, str]:
+def _carried_names(columns: Collection[str], predictions: Predictions | PredictionsByQuestion) -> dict[str, str]:
     """A column that could pass for a prediction gets `input_` before its name."""
-    if isinstance(predictions, ByQuestion):
+    if isinstance(predictions, PredictionsByQuestion):
         own_keys, prefixes = (*_frame(predictions).columns, "questions"), [f"{name}_" for name in predictions]
     else:
         own_keys, prefixes = _OWN_KEYS if predictions.decided is None else (*_OWN_KEYS, "reason"), [""]
@@ -103,8 +103,8 @@ def _spooled(chunks: Chunks, target: Path, *, typed: bool) -> list[pl.LazyFrame]
     return parts
 
 
-def _frame(predictions: Predictions | ByQuestion) -> pl.DataFrame:
-    if isinstance(predictions, ByQuestion):
+def _frame(predictions: Predictions | PredictionsByQuestion) -> pl.DataFrame:
+    if isinstance(predictions, PredictionsByQuestion):
         frames = {name: _frame(own) for name, own in predictions.items()}
         named = [frame.select(pl.exclude("id").name.prefix(f"{name}_")) for name, frame in frames.items()]
         return pl.DataFrame([next(iter(frames.values()))["id"], *(column for frame in named for column in frame)])
@@ -141,7 +141,7 @@ def _write_chaosnli(chunks: Chunks, file: IO[str], model_name: str) -> None:
     file.write(f"{{{json.dumps(model_name)}: {{")
     written: set[str] = set()
     for predictions, _ in chunks:
-        if isinstance(predictions, ByQuestion):
+        if isinstance(predictions, PredictionsByQuestion):
             raise UnevenError("ChaosNLI's format, .json, cannot hold several questions. Write .jsonl.")
         if predictions.label_key == "labels":
             raise UnevenError("ChaosNLI's format, .json, cannot hold sets of labels. Write .jsonl.")
