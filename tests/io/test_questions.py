@@ -8,6 +8,7 @@ import pytest
 
 import uneven
 from uneven import UnevenError
+from uneven.data.new_classes import is_early
 
 QUESTIONS = ["food", "tone"]
 VOTES = [
@@ -151,3 +152,36 @@ def test_a_file_of_predictions_is_scored_by_question(cli, write, ending):
     assert found["food"]["results"][str(guesses)]["kl"] == pytest.approx(-np.log(0.75 * 0.25) / 2)
     assert (found["tone"]["items"], found["tone"]["results"][str(guesses)]["kl"]) == (1, 0)
     assert cli(*command).out.split()[:3] == ["question", "score", "items"]
+
+
+def old_and_new(write):
+    old = "text,label\n" + "".join(f"old {n},{('ok', 'bad')[n % 2]}\n" for n in range(90))
+    new = "text,label\n" + "".join(f"new {n},{('ok', 'bad', 'spam')[n % 3]}\n" for n in range(60))
+    return write("old.csv", old), write("new.csv", new)
+
+
+def test_a_class_that_one_file_lacks_is_pointed_out(write, caplog):
+    old, new = old_and_new(write)
+    assert not is_early(uneven.read(old, new)).any()
+    assert "--new-class 'spam'" in caplog.text
+    caplog.clear()
+    uneven.read(new, write("few.csv", "text,label\na,ok\nb,bad\nc,ok\n"))
+    assert "--new-class" not in caplog.text
+
+
+def test_votes_from_before_a_new_class_stay_marked_through_a_split(cli, write, tmp_path):
+    files = old_and_new(write)
+    cli("split", *files, "--new-class", "Spam", "--test", "30", "-o", tmp_path / "parts")
+    for data in (uneven.read(*files, new_class="spam"), uneven.read(tmp_path / "parts/train.jsonl")):
+        assert is_early(data).to_list() == [text.startswith("old") for text in data.texts]
+
+
+def test_a_new_class_must_be_a_class(write):
+    with pytest.raises(uneven.UnevenError, match="spam"):
+        uneven.read(*old_and_new(write), new_class="spma")
+
+
+def test_early_votes_do_not_score_a_model(write):
+    data = uneven.read(*old_and_new(write), new_class="spam")
+    even = uneven.Predictions(data.ids, data.classes, [[1 / 3] * 3] * len(data))
+    assert uneven.evaluate(even, data).items == 60

@@ -14,6 +14,7 @@ import numpy as np
 from uneven.api.results import ByQuestion, Evaluation
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.new_classes import late_votes
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools
 from uneven.io.prediction_files import read_predictions
@@ -83,7 +84,8 @@ class Scoreboard:
     ) -> None:
         if not isinstance(data, Annotations):
             raise UnevenError("Give the model first, and then the data as uneven.read returns it.")
-        if not (voted := {name: part for name, part in data.by_question().items() if part.labelled.any()}):
+        parts = {name: late_votes(part) for name, part in data.by_question().items()}
+        if not (voted := {name: part for name, part in parts.items() if part.labelled.any()}):
             raise UnevenError("The data has no votes to score against. Name the column that holds them with --label.")
         self.data, self.machine, self.device = data, machine, device
         self.parts = {name: _Scores(part, by, include_seen) for name, part in voted.items()}

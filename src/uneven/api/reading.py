@@ -12,7 +12,7 @@ from typing import Any
 from uneven.analysis.annotators import without_annotators
 from uneven.data.alignment import of_all_items
 from uneven.data.annotations import Annotations
-from uneven.data.classes import as_number
+from uneven.data.classes import as_number, positions_in
 from uneven.data.guideline import Guideline, read_guideline
 from uneven.data.machines import machine_names
 from uneven.data.reading import Format, Reading
@@ -63,6 +63,7 @@ def read(
     task: TaskName | None = None,
     classes: Sequence[object] | None = None,
     classes_file: str | os.PathLike[str] | None = None,
+    new_class: Names = None,
     ordinal: bool | None = None,
     missing: object = None,
     rename: Mapping[Any, Any] | None = None,
@@ -103,6 +104,7 @@ def read(
         task: `classify`, `choose`, `tag` or `tick`.
         classes: The classes in order. Any other label is an error.
         classes_file: The same from a file, one per line.
+        new_class: Classes that were added later. The votes of files that never use them do not count against them.
         ordinal: Whether the classes' order is a scale. By default, numbers are one if the votes show it.
         missing: One or more labels that stand for no vote.
         rename: Old names with their new ones; two with the same new name are merged.
@@ -170,6 +172,7 @@ def read_with(
     _report(data, options)
     if checks_columns:
         _check_machines_are_known(data, options)
+        _check_new_classes_are_known(data, options)
     if options.annotators is not None:
         data = with_attributes(data, options.annotators, options)
     if len(data.questions) == 1:
@@ -340,6 +343,13 @@ def _check_machines_are_known(data: Annotations, options: ReadOptions) -> None:
                 f"--machine {quoted(name)} names no column, no columns {quoted(name + '_CLASS')} and no annotator. "
                 f"Found the columns {listing(columns, most=30)}.{did_you_mean(name, choices)}"
             )
+
+
+def _check_new_classes_are_known(data: Annotations, options: ReadOptions) -> None:
+    classes = list(dict.fromkeys(name for question in data.questions for name in question.classes))
+    for name, position in zip(options.new_class, positions_in(classes, options.new_class), strict=True):
+        if position is None:
+            require_choice("class for --new-class", name, classes)
 
 
 def distinct_sources(sources: Sequence[Any]) -> list[Any]:

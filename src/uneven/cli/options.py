@@ -51,6 +51,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "task": (str, "TASK", "classify, choose, tag or tick."),
     "classes": (str, "A,B,C", "The classes in order."),
     "classes_file": (Path, "FILE", "The classes, one per line."),
+    "new_class": (list[str], "NAME", "A class that was not yet offered in the files that never use it."),
     "ordinal": (bool, None, "Whether the classes are a scale. By default, numbers are if the votes show it."),
     "missing": (list[str], "VALUE", "A label that stands for no vote. Repeatable."),
     "rename": (list[str], "OLD=NEW", "Rename or merge a class. Repeatable."),
@@ -76,16 +77,18 @@ _ITEM_OPTIONS = (
 _ONE_VALUE = {str: list[str], Path: list[Path], float: list[float]}
 
 _SECTIONS = {
-    "Finding the items in a file": "reading text id option mention sheet encoding no_header records people_as_rows",
+    "Finding the items in a file": "reading text id option mention embedding sheet encoding no_header records "
+    "people_as_rows",
     "Finding the votes": "label counts annotator annotator_per_file annotators machine group gold vote_separator",
-    "Questions and classes": "question question_column guideline task classes classes_file ordinal missing rename",
+    "Questions and classes": "question question_column guideline task classes classes_file new_class ordinal "
+    "missing rename",
     "Leaving votes out": "double_picks drop_votes drop_annotator min_gold_accuracy",
     "Length and speed of training": "preset epochs steps finetune_steps batch_size learning_rate schedule weight_decay "
     "max_gradient_norm train_word_embeddings frozen_layers holdout",
     "How a text is read": "max_length prompt class_words vectors",
     "The methods of Zhang et al.": "targets label_smoothing mixup_beta mixup_weight ramp_steps pseudo_labels",
     "Tags and boxes": "labels_per_item threshold",
-    "The machine": "micro_batch_size checkpoint_seconds device precision",
+    "The computer": "micro_batch_size checkpoint_seconds device precision",
 }
 SECTIONS = {name: title for title, names in _SECTIONS.items() for name in names.split()}  # of the help
 

@@ -1,25 +1,28 @@
 """Classes that were added after some votes were cast. Such a vote counts only among the classes that were offered."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from uneven.data.annotations import Annotations
+from uneven.data.tables import USER_PREFIX
 
-UNOFFERED = "unoffered"  # a column of the votes: the names of the classes that the voter could not choose
+# The classes that a voter could not choose, as a JSON list. As a carried column, it survives a split.
+UNOFFERED = USER_PREFIX + "uneven_unoffered"
 
 
 def with_unoffered(data: Annotations, classes: Sequence[str]) -> Annotations:
     """None of these votes could choose those classes."""
-    return replace(data, votes=data.votes.with_columns(pl.lit(list(classes), pl.List(pl.String)).alias(UNOFFERED)))
+    return replace(data, votes=data.votes.with_columns(pl.lit(json.dumps(list(classes))).alias(UNOFFERED)))
 
 
 def is_early(data: Annotations) -> pl.Series:
     """Which votes were cast before some class was offered."""
     if UNOFFERED not in data.votes.columns:
         return pl.repeat(False, len(data.votes), eager=True)
-    return data.votes[UNOFFERED].list.len().fill_null(0) > 0
+    return data.votes[UNOFFERED].is_not_null()
 
 
 def late_votes(data: Annotations) -> Annotations:
@@ -34,9 +37,10 @@ def before_and_after(data: Annotations) -> tuple[Annotations, Annotations]:
     """
     after = late_votes(data)
     before = data.with_votes_kept(~pl.Series(after.labelled).gather(data.votes["item"]))
-    unoffered = data.votes[UNOFFERED].filter(is_early(data)).unique().to_list()
-    last = list(set.intersection(*map(set, unoffered)))
-    before = replace(before, votes=before.votes.with_columns(pl.col(UNOFFERED).list.set_difference(last)))
+    unoffered = {mark: set(json.loads(mark)) for mark in data.votes[UNOFFERED].drop_nulls().unique()}
+    last = set.intersection(*unoffered.values())
+    left = {mark: json.dumps(sorted(classes - last)) if classes - last else None for mark, classes in unoffered.items()}
+    before = replace(before, votes=before.votes.with_columns(pl.col(UNOFFERED).replace(left)))
     before = before.with_classes([name for name in data.classes if name not in last])
     is_before = pl.Series(before.labelled).gather(data.machine_answers["item"])
     return (

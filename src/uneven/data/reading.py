@@ -69,6 +69,7 @@ class Reading(_Plain):
         question_columns: That question's columns, each with the name that it goes by here.
         other_questions: The columns of the file's other questions.
         majority, old_label: The file's own majority label, and the label in the corpus that the item came from.
+        new_classes: Those that were not offered to the annotators of a file that never uses them.
         missing: Labels that stand for no vote.
     """
 
@@ -99,6 +100,7 @@ class Reading(_Plain):
 
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
+    new_classes: tuple[str, ...] = ()
     wording: str | None = None
     descriptions: dict[str, str] = {}
     levels: tuple[Level, ...] = ()

@@ -12,7 +12,7 @@ from uneven.data.classes import class_key, option_classes
 from uneven.data.items import STORED_LABELS, completed, shape_name
 from uneven.data.question import Question
 from uneven.data.reading import CARRIED, Account, Reading
-from uneven.io.parsing import answers, classes, machines
+from uneven.io.parsing import answers, classes, machines, offered
 from uneven.io.parsing.answers import LeftOut
 from uneven.io.parsing.column_levels import sort_columns
 from uneven.io.parsing.items import Files, carried_columns, check_embeddings, item_rows, joined_rows, machines_files
@@ -57,13 +57,20 @@ def apply(sources: Sequence[Source]) -> Annotations:
         of_machines = machines.in_classes(of_machines, names, clean)
 
     columns = sort_columns(rows, labels, _columns_about_items(files))
+    votes, new_classes = columns.votes, offered.new_classes_among(names, files)
+    if new_classes:
+        task.require("new class")
+        votes = offered.with_unoffered_marked(votes, names, files)
+    elif len(files.sources) > 1 and task.has("new class"):
+        offered.point_out_missing_class(votes, names, files)
+    question = replace(_question(readings), task=task.name, classes=names, new_classes=new_classes)
     items = _items(columns.rows, labels, files)
     items = items.with_columns(clean(items[name]) for name in STORED_LABELS)
     annotators = tables.merged_annotators(columns.annotators, _stored_annotators(labels, files))
     data = Annotations(
         completed(items.drop("item")),
-        _vote_table(columns.votes, items["item"], annotators["name"]),
-        (replace(_question(readings), task=task.name, classes=names, levels=listed.levels if listed else ()),),
+        _vote_table(votes, items["item"], annotators["name"]),
+        (replace(question, levels=listed.levels if listed else ()),),
         annotators=annotators,
         accounts=tuple(map(_account, files.sources, left_out.by_file)),
     )

@@ -16,7 +16,7 @@ NONE = "none"  # for --text, --label, --annotator and --vote-separator
 
 DoublePicks = Literal["drop", "split"]
 
-_REPEATABLE = (*SEVERAL_COLUMNS, "question", "classes", "missing", "machine", "drop_annotator")
+_REPEATABLE = (*SEVERAL_COLUMNS, "question", "classes", "new_class", "missing", "machine", "drop_annotator")
 _SETTLED_BY_A_READING: tuple[str, ...] = (
     *SEVERAL_COLUMNS,
     *ONE_COLUMN,
@@ -48,6 +48,7 @@ class ReadOptions:
     task: TaskName | None = None
     classes: tuple[str, ...] = ()
     classes_file: str | os.PathLike[str] | None = None
+    new_class: tuple[str, ...] = ()
     ordinal: bool | None = None
     missing: tuple[str, ...] = ()
     rename: Mapping[str, str] = field(default_factory=dict)

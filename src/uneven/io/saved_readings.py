@@ -77,6 +77,7 @@ def with_class_options(reading: Reading, options: ReadOptions) -> Reading:
         stated["classes"], stated["levels"] = _read_classes_file(Path(options.classes_file), options.encoding)
     elif options.classes or ((options.rename or options.missing) and reading.tool):
         stated["classes"], stated["levels"] = distinct_classes(options.classes), ()
+    stated["new_classes"] = (*reading.new_classes, *options.new_class)
     return reading.but(
         **stated, missing=(*reading.missing, *options.missing), rename={**reading.rename, **options.rename}
     )
