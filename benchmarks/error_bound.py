@@ -3,8 +3,8 @@
     python benchmarks/error_bound.py DATA [tweets] [dynasent] [--model FOLDER]
 
 The items that a model has not seen stand for the population. Each draw takes calibration items from them with
-replacement, and a bound fails if the error on all of them above its threshold is higher than promised.
-`--model` takes the place of the frozen model, for one set.
+replacement, and five of each one's votes. A bound fails if the error on the whole population above its threshold, against
+the majority of all the votes, is higher than promised. `--model` takes the place of the frozen model, for one set.
 """
 
 import argparse
@@ -13,12 +13,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import page
 import protocol
 
 import uneven
 from uneven.scoring.error_bound import fit_error_bound  # `calibrate` would encode the items again in every draw
 
-DRAWS, CALIBRATION_ITEMS = 200, 1000
+DRAWS, CALIBRATION_ITEMS, VOTES = 200, 1000, 5
 BOUNDS = {"tweets": (0.05, 0.1), "dynasent": (0.1, 0.2)}
 
 
@@ -26,28 +27,30 @@ def keeps_its_promise(name, options):
     train, dev, test = protocol.budgeted(name, options.data, seed=0)
     model = uneven.load(options.model) if options.model else uneven.Classifier(method="frozen").fit(train)
     population = protocol.joined(test, dev).with_classes(model.classes_)
-    shares, human = model.predict_proba(population), population.distributions()
-    is_wrong = human[np.arange(len(human)), shares.argmax(axis=1)] < human.max(axis=1)
+    shares, counts = model.predict_proba(population), protocol.counts_of(population, population.classes)
+    is_top = counts == counts.max(axis=1, keepdims=True)
+    is_wrong = 1 - is_top[np.arange(len(counts)), shares.argmax(axis=1)] / is_top.sum(axis=1)
     rng, met = np.random.default_rng(0), True
     for max_error in BOUNDS[name]:
         decided, failures = [], 0
         for _ in range(DRAWS):
             drawn = rng.integers(len(population), size=CALIBRATION_ITEMS)
+            votes = [rng.multivariate_hypergeometric(row, min(VOTES, row.sum())) for row in counts[drawn]]
+            # Each draw stands for another item, so that two of one text do not count as duplicates.
+            sample = uneven.Annotations.from_counts(map(str, range(len(drawn))), votes, classes=population.classes)
             try:
-                is_decided = fit_error_bound(shares[drawn], population[drawn], max_error).decides(shares)
+                is_decided = fit_error_bound(shares[drawn], sample, max_error).decides(shares)
             except uneven.UnevenError:
                 decided.append(0)
                 continue
             decided.append(is_decided.mean())
             failures += is_wrong[is_decided].mean() > max_error
-        print(
-            f"{name}, at most {max_error:.0%} wrong: fails in {failures / DRAWS:.1%} of {DRAWS} draws, decides "
-            f"{np.mean(decided):.1%} on average, promises nothing in {np.mean(np.equal(decided, 0)):.1%}",
-            flush=True,
-        )
+        row = {"model": f"{name}, `{'auto' if options.model else 'frozen'}`", "bound": f"{max_error:.0%}"}
+        row |= {"fails": f"{failures / DRAWS:.1%}", "withheld": f"{np.mean(np.equal(decided, 0)):.0%}"}
+        page.publish("error bound", [row | {"decided, on average": f"{np.mean(decided):.0%}"}], keys=2)
         met &= failures <= 0.1 * DRAWS
         if (name, max_error) == ("tweets", 0.05):
-            met &= np.mean(decided) >= (0.55 if options.model else 0.3)
+            met &= np.mean(decided) >= (0.6 if options.model else 0.3)
     return met
 
 

@@ -14,6 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 import protocol
 from matplotlib.figure import Figure
@@ -57,8 +58,8 @@ def politeness(options):
             kls[f"150 and {machine}"].append(-model.score(scored))
         kls["with the answer"].append(uneven.evaluate(model, scored, machine="gpt4o").results["model"].kl)
     means = {name: np.mean(each) for name, each in kls.items()}
-    for name, mean in means.items():
-        print(f"politeness, {name}: KL {mean:.4f} (range {np.ptp(kls[name]):.3f})", flush=True)
+    rows = [{"trained on": name, "seeds": options.seeds, "KL": mean} for name, mean in means.items()]
+    page.publish("machines", rows, only_print=options.dev)
     does_no_harm = max(means["150 and random"], means["150 and constant"]) <= means["150 items with votes"] + 0.01
     return does_no_harm and means["150 and gpt4o"] <= 0.444 and means["with the answer"] <= 0.410
 
@@ -76,18 +77,18 @@ def shares(options):
         for _ in range(SHARE_DRAWS):
             has_votes = rng.permutation(len(data)) < voted
             found = uneven.inspect(data.with_votes_kept(pl.Series(has_votes).gather(data.votes["item"])))
-            ours = found.class_shares["polite"]
+            if not (ours := found.class_shares.get("polite")):
+                draws.append([np.nan] * 4 + [True])
+                continue
             peer = ppi_mean_ci(people[has_votes], machine[has_votes], machine[~has_votes], alpha=0.05)
             alone = np.ptp(stats.t.interval(0.95, voted - 1, scale=stats.sem(people[has_votes])))
             gap = np.abs(np.ravel(peer) - [ours.low, ours.high]).max()
             covers = ours.low <= people.mean() <= ours.high
-            draws.append([covers, ours.high - ours.low, alone, gap, not found.voted_look_random])
-        coverage, width, alone, gap, warned = np.mean(draws, axis=0)
-        print(
-            f"{voted} voted items: covers {coverage:.3f}, width {width:.3f} ({alone:.3f} from the votes alone), "
-            f"ends {gap:.4f} from ppi-python's, called no random draw {warned:.3f}",
-            flush=True,
-        )
+            draws.append([covers, ours.high - ours.low, alone, gap, False])
+        coverage, width, alone, gap, warned = np.nanmean(draws, axis=0)
+        row = {"voted items": voted, "covers the people's share": f"{coverage:.1%}", "width": width}
+        page.publish("shares", [row | {"from the votes alone": alone, "withheld": f"{warned:.1%}"}])
+        print(f"The ends differ from ppi-python's by {gap:.4f}.")
         met &= coverage >= 0.93 and width < alone
     return met
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import page
 import polars as pl
 from scipy import optimize, special, stats
 
@@ -285,10 +286,38 @@ def report(cell_name, trials):
     for promise, (count, failed, withheld, worth, holds) in found.items():
         shares = f"fails {failed / count:6.1%}  withheld {withheld / count:6.1%}  worth {worth:.3f}"
         print(f"{promise:11}{cell_name:32}{shares}{'' if holds else '  BROKEN'}", flush=True)
-    return all(outcome.holds for outcome in found.values())
+    return found
+
+
+def summary(cells):
+    """A row for each promise, over the cells in which it was tried."""
+    for promise in (name for name in ALLOWED if any(name in cell for cell in cells)):
+        own = [cell[promise] for cell in cells if promise in cell]
+        count, failed, withheld = np.array([each[:3] for each in own]).T
+        yield {
+            "promise": promise,
+            "cells": len(own),
+            "may fail": f"{ALLOWED[promise]:.0%}",
+            "fails": f"{failed.sum() / count.sum():.1%}",
+            "in the worst cell": f"{(failed / count).max():.1%}",
+            "withheld": f"{withheld.sum() / count.sum():.0%}",
+        }
 
 
 CHECKS = {"bound": bound, "inspect": inspect, "scores": scores}
+
+
+def cells_of(name, population, options):
+    if name == "systems":
+        yield from ((title, systems(study, options.draws)) for title, study in studies(options.data))
+    elif name == "plans":
+        for votes in (150, 800):
+            yield f"a pilot of {votes} votes", plans(options.data, votes, options.draws // 5)
+    else:
+        for seed, title in enumerate(CELLS):
+            if title in (options.cell or CELLS):
+                yield title, CHECKS[name](World(population, CELLS[title]), np.random.default_rng(seed), options.draws)
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -298,17 +327,9 @@ if __name__ == "__main__":
     parser.add_argument("--cell", action="append", choices=CELLS)
     options = parser.parse_args()
     logging.getLogger("uneven").setLevel(logging.ERROR)
-    population, met = chaosnli(options.data), []
+    population, holds = chaosnli(options.data), []
     for name in options.names:
-        if name == "systems":
-            met += [report(title, systems(study, options.draws)) for title, study in studies(options.data)]
-            continue
-        if name == "plans":
-            for votes in (150, 800):
-                met.append(report(f"a pilot of {votes} votes", plans(options.data, votes, options.draws // 5)))
-            continue
-        for seed, cell_name in enumerate(CELLS):
-            if cell_name in (options.cell or CELLS):
-                trials = CHECKS[name](World(population, CELLS[cell_name]), np.random.default_rng(seed), options.draws)
-                met.append(report(cell_name, trials))
-    sys.exit(not all(met))
+        cells = [report(title, trials) for title, trials in cells_of(name, population, options)]
+        page.publish("promises", list(summary(cells)), only_print=bool(options.cell))
+        holds += [outcome.holds for cell in cells for outcome in cell.values()]
+    sys.exit(not all(holds))

@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import page
 import protocol
 
 import uneven
@@ -116,8 +117,11 @@ def meets_targets(name, options):
         runs.append(run(name, seed, options, scores))
         runs[-1] |= run(name, seed, options, with_votes) if options.with_votes else {}
     means, spreads = ({key: how([each[key] for each in runs]) for key in runs[0]} for how in (np.mean, np.ptp))
-    shown = ", ".join(f"{key} {mean:.4f} (range {spreads[key]:.3f})" for key, mean in means.items())
-    print(f"{name} {options.train}: {shown}; targets {setting.target}, {setting.seconds} s", flush=True)
+    print(name, options.train, {key: f"{mean:.4f} (range {spreads[key]:.3f})" for key, mean in means.items()})
+    row = {"name": f"`{name}`", "seeds": len(runs), "JSD": means["jsd"], "KL": means["kl"]}
+    row |= {"accuracy": means["accuracy"], "prior's KL": means["prior's kl"]}
+    row |= {"cost": f"{means['CPU seconds'] / 60:.1f} min, {means['GB']:.1f} GB"}
+    page.publish("quality", [row], only_print=options.dev or bool(options.train))
     jsd, kl, accuracy = setting.target
     is_good = means["jsd"] <= jsd and means["kl"] <= kl and means["accuracy"] >= accuracy - ACCURACY_NOISE
     is_cheap = all(each["seconds"] <= setting.seconds and each["GB"] <= MOST_GB for each in runs)

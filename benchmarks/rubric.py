@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 import protocol
 
@@ -64,8 +65,12 @@ def summeval(folder, dev):
                 scores["prior"].append((kl(own, prior), 0))
                 scores["alone"].append((kl(own, alone), pearson(own, alone) if np.ptp(alone, axis=0).any() else 0))
                 scores["together"].append((kl(own, found[name]), pearson(own, found[name])))
-        for way, rows in scores.items():
-            print("SummEval, {} LLMs, {}: KL {:.3f}, Pearson {:.3f}".format(len(machines), way, *np.mean(rows, axis=0)))
+        llms = "GPT-4o" if len(machines) == 1 else "six LLMs"
+        means = {way: np.mean(rows, axis=0) for way, rows in scores.items()}
+        shown = {
+            way: f"{mean:.3f}" + f"; {correlation:.2f}" * (way != "prior") for way, (mean, correlation) in means.items()
+        }
+        page.publish("questions", [{"benchmark": f"SummEval, {llms}: KL; Pearson"} | shown], only_print=dev)
 
 
 def dialogues(folder, part):
@@ -100,8 +105,9 @@ def llm_rubric(folder, dev):
                 data = (overall if way.startswith("alone") else test)[items]
                 shares = model.predict_proba(data, machine="llm", as_=name if way.endswith("judge") else None)
                 predicted += (shares @ np.arange(4)).tolist()
-    for way, predicted in found.items():
-        print(f"LLM-Rubric, {way}: Pearson {np.corrcoef(truth, predicted)[0, 1]:.3f} on {len(truth)} votes")
+    for who in ("the crowd", "as the judge"):
+        row = {way: np.corrcoef(truth, found[f"{way}, {who}"])[0, 1] for way in ("alone", "together")}
+        page.publish("questions", [{"benchmark": f"LLM-Rubric, {who}: Pearson", "prior": None} | row], only_print=dev)
 
 
 def timed(function, *arguments):
@@ -135,10 +141,9 @@ def cebab(folder, dev):
         alone, seconds = timed(fit, voted)
         shares, to_predict = timed(alone.predict_proba, test.texts)
         prior = voted.distributions()[voted.labelled].mean(axis=0) + 1e-3
-        kls = f"KL {kl(own, found[name]):.3f} together, {kl(own, shares):.3f} alone, {kl(own, prior):.3f} for the prior"
-        print(
-            f"  {name}: {kls}; alone {seconds:.1f} s to train on {voted.labelled.sum()}, {to_predict:.2f} s to predict"
-        )
+        row = {"prior": kl(own, prior), "alone": kl(own, shares), "together": kl(own, found[name])}
+        page.publish("questions", [{"benchmark": f"CEBaB, {name}: KL"} | row], only_print=dev)
+        print(f"Alone: {seconds:.1f} s to train on {voted.labelled.sum()} items, {to_predict:.2f} s to predict")
     for way, model in (
         ("the votes", together),
         ("no votes", uneven.Classifier().fit(replace(train, votes=train.votes[:0]))),
@@ -162,7 +167,8 @@ def new_class(folder, dev):
             for way, train in ways.items():
                 model = uneven.Classifier(method="frozen", seed=seed).fit(train)
                 scores.setdefault(way, []).append(-model.score(test))
-        print(f"New class {held_back}:", "; ".join(f"{way} {np.mean(kls):.3f}" for way, kls in scores.items()))
+        row = {"new class": held_back} | {way: np.mean(kls) for way, kls in scores.items()}
+        page.publish("new class", [row], only_print=dev)
 
 
 RUNS = {"summeval": summeval, "llm-rubric": llm_rubric, "cebab": cebab, "new-class": new_class}

@@ -19,6 +19,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 import protocol
 
@@ -27,6 +28,7 @@ import uneven
 SETS = ("tweets", "dynasent", "politeness", "MD-Agreement", "MP-Arabic", "MP")
 WAYS = {"default": {}, "frozen": {"method": "frozen"}, "quick": {"effort": "quick"}, "best": {"effort": "best"}}
 SCORED_ITEMS, VOTES_PER_ITEM = 400, 3
+REPORTED_SEEDS = (0, 1, 2)
 
 
 def pool(name, folder):
@@ -94,11 +96,23 @@ def main(options):
         with options.output.open("a") as file:
             print(json.dumps(result), file=file)
 
-    keys, figures = ("set", "items", "way"), ("kl", "prior's kl", "CPU seconds", "GB")
-    rows = [{key: result[key] for key in keys + figures} for result in results_in(options.output)]
-    spread = (pl.col("kl").max() - pl.col("kl").min()).alias("range")
-    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3):
-        print(pl.DataFrame(rows).group_by(keys).agg(pl.len().alias("seeds"), pl.mean(*figures), spread).sort(keys))
+    results = [result for result in results_in(options.output) if result["seed"] in REPORTED_SEEDS]
+    cells = dict.fromkeys((name, items) for name in SETS for items in options.items)
+    rows = [row_of([each for each in results if (each["set"], each["items"]) == cell]) for cell in cells]
+    page.publish("small sets", list(filter(None, rows)), keys=2)
+
+
+def row_of(results):
+    """Each figure is the mean over the seeds on which the default was run."""
+    if not (default := [each for each in results if each["way"] == "default"]):
+        return None
+    seeds, row = {each["seed"] for each in default}, {"set": default[0]["set"], "items": default[0]["trained on"]}
+    row |= {"seeds": len(seeds), "prior": np.mean([each["prior's kl"] for each in default])}
+    for way in ("frozen", "quick", "default"):
+        own = [each["kl"] for each in results if each["way"] == way and each["seed"] in seeds]
+        row[way] = np.mean(own) if len(own) == len(seeds) else None
+    seconds, gigabytes = np.mean([each["CPU seconds"] for each in default]), max(each["GB"] for each in default)
+    return row | {"default's cost": f"{seconds:.0f} s, {gigabytes:.1f} GB"}
 
 
 def _lewidi(folder, name):
@@ -110,7 +124,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=SETS)
     parser.add_argument("--items", type=int, nargs="+", default=[150, 600])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=REPORTED_SEEDS)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=["default", "frozen"])
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/small-sets.jsonl"))
     main(parser.parse_args())

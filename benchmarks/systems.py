@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import page
 import polars as pl
 from scipy import special, stats
 
@@ -115,12 +116,23 @@ def worth(options):
         }
         (alone, alone_tau), (ours, tau) = found[None]
         cost = found["random"][1, 0] / found["none"][1, 0] - 1
-        print(f"{name}: worth {alone / ours:.2f}, tau {tau:.3f} ({alone_tau:.3f} from the votes alone)", flush=True)
-        print(f"  with no judge, worth {alone / found['none'][1, 0]:.2f}; a random one costs {cost:+.1%}", flush=True)
+        ways = {
+            "the votes alone": (alone, alone_tau),
+            "`compare`, with no judge": found["none"][1],
+            "`compare`, with a random judge": found["random"][1],
+            "`compare`, with the LLMs": (ours, tau),
+        }
         met &= alone / ours >= TARGETS[name][0] and tau >= TARGETS[name][1] and cost <= 0.1
         if name == "SummEval" and importlib.util.find_spec("ppi_py"):
-            error, tau, covers = np.mean([peer_errors(study, options.draws) for study in made(None)], axis=0)
-            print(f"  ppi-python: worth {alone / error:.2f}, tau {tau:.3f}, its intervals cover {covers:.1%}")
+            *ways["ppi-python, with the LLMs' mean"], covers = np.mean(
+                [peer_errors(study, options.draws) for study in made(None)], axis=0
+            )
+            print(f"ppi-python's intervals cover {covers:.1%}.")
+        rows = [
+            {"set": name, "estimate": way, "worth": f"{alone / error:.2f}", "Kendall's tau": own_tau}
+            for way, (error, own_tau) in ways.items()
+        ]
+        page.publish("systems", rows, keys=2)
     for voted in (5, 20, 80):
         study = summeval(options.data, "coherence", "biased", voted)
         draws = [study.draw(np.random.default_rng(seed)) for seed in range(options.draws)]
@@ -164,18 +176,7 @@ def scale(options):
         rows.with_columns(
             pl.format("system {}", pl.col(side)).alias(side) for side in ("model_a", "model_b")
         ).write_csv(path := Path(scratch, "battles.csv"))
-        command = [
-            "compare",
-            path,
-            "--system",
-            "model_a",
-            "--system",
-            "model_b",
-            "--label",
-            "winner",
-            "--machine",
-            "llm",
-        ]
+        command = ["compare", path, "--label=winner", "--machine=llm", "--system=model_a", "--system=model_b"]
         start = time.monotonic()
         subprocess.run([sys.executable, "-m", "uneven", *command], check=True, capture_output=True)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
