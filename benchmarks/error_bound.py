@@ -3,8 +3,9 @@
     python benchmarks/error_bound.py DATA [tweets] [dynasent] [--model FOLDER]
 
 The items that a model has not seen stand for the population. Each draw takes calibration items from them with
-replacement, and five of each one's votes. A bound fails if the error on the whole population above its threshold, against
-the majority of all the votes, is higher than promised. `--model` takes the place of the frozen model, for one set.
+replacement, and five of each one's votes. A bound fails if the error on the whole population above its threshold,
+against the majority of all the votes, is higher than promised.
+`--model` takes the place of the frozen model, for one set.
 """
 
 import argparse

@@ -7,7 +7,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs/benchmarks.md"
 
 
 def publish(table, rows, *, keys=1, only_print=False):
-    """Each row is a dict. It replaces the table's row that begins with the same `keys` cells, or is added at the end."""
+    """Each row is a dict. It replaces the table's row that begins with the same `keys` cells, or is added."""
     if not rows:
         return
     header, new = list(rows[0]), [[_cell(value) for value in row.values()] for row in rows]

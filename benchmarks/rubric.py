@@ -67,9 +67,7 @@ def summeval(folder, dev):
                 scores["together"].append((kl(own, found[name]), pearson(own, found[name])))
         llms = "GPT-4o" if len(machines) == 1 else "six LLMs"
         means = {way: np.mean(rows, axis=0) for way, rows in scores.items()}
-        shown = {
-            way: f"{mean:.3f}" + f"; {correlation:.2f}" * (way != "prior") for way, (mean, correlation) in means.items()
-        }
+        shown = {"prior": means.pop("prior")[0]} | {way: "{:.3f}; {:.3f}".format(*each) for way, each in means.items()}
         page.publish("questions", [{"benchmark": f"SummEval, {llms}: KL; Pearson"} | shown], only_print=dev)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import uneven
@@ -158,3 +159,19 @@ def test_tags_predicted_from_texts_alone_have_their_mrr(make_checkpoint):
     expected = (first + 1 / (ranked[1].index("place") + 1) + 1 / (ranked[2].index("day") + 1)) / 3
     for scored in (model, model.predictions(texts)):
         assert uneven.evaluate(scored, data, include_seen=True).results["model"].mrr == pytest.approx(expected)
+
+
+def test_each_value_of_a_column_is_held_against_its_own_prior():
+    """The model reads English. Of French it knows only the usual shares, which are not those of English."""
+    rng = np.random.default_rng(0)
+    language = np.repeat(["en", "fr", "rare"], [200, 200, 10])
+    is_positive = rng.random(410) < np.where(language == "fr", 0.9, 0.3)
+    rows = {"text": [f"t{n}" for n in range(410)], "label": np.where(is_positive, "pos", "neg"), "language": language}
+    data = uneven.read(pl.DataFrame(rows))
+    chance = np.where(language == "fr", 0.9, np.where(is_positive, 0.8, 0.2))
+    found = uneven.evaluate(Predictions(data.ids, ["neg", "pos"], np.c_[1 - chance, chance]), data, by="language")
+    english, french, rare = found.results["model"].by_column["language"]
+    assert english.lead_interval[0] > 0.3
+    assert french.lead_interval[0] < 0 < french.lead_interval[1]
+    assert french.lead == pytest.approx(found.results["prior"].by_column["language"][1].kl - french.kl)
+    assert rare.lead_interval is None

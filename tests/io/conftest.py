@@ -14,9 +14,11 @@ def offers(cli):
         found = {}
         for options, promise in (line.split("  ") for line in lines):
             figures = cli("inspect", *arguments, *shlex.split(options), "--json").json
-            assert promise.startswith(f"{figures['items']:,} item")
-            assert f" {figures['votes']:,} vote" in promise or "probabilities" in promise
-            found[options] = figures["items"], figures["annotators"], figures["votes_per_class"]
+            questions = figures.get("questions", {"": figures})
+            assert all(promise.startswith(f"{own['items']:,} item") for own in questions.values())
+            assert f" {sum(own['votes'] for own in questions.values()):,} vote" in promise or "probabilities" in promise
+            read = {name: (own["items"], own["annotators"], own["votes_per_class"]) for name, own in questions.items()}
+            found[options] = read.get("", read)
         return found
 
     return offers

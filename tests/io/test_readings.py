@@ -101,7 +101,8 @@ def test_a_row_per_person_never_has_a_column_per_rater(write, offers, header):
     found = offers(path)
     assert found[f"--label {first}"] == (2, 2, {"down": 3, "up": 1})
     assert found[f"--label {second}"] == (2, 2, {"down": 1, "up": 3})
-    assert all(people in (2, None) for _, people, _ in found.values())
+    readings = [own for each in found.values() for own in (each.values() if isinstance(each, dict) else [each])]
+    assert all(people in (2, None) for _, people, _ in readings)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,8 @@ def test_a_row_per_person_never_has_a_column_per_rater(write, offers, header):
 )
 def test_questions_are_told_from_raters_by_their_names(write, offers, names):
     found = offers(write("v.csv", f"text,{names}\na,yes,no\nb,yes,yes\nc,no,no\n"))
-    assert list(found.values())[:2] == [(3, None, {"no": 1, "yes": 2}), (3, None, {"no": 2, "yes": 1})]
+    each = [(3, None, {"no": 1, "yes": 2}), (3, None, {"no": 2, "yes": 1})]
+    assert list(found.values())[:3] == [dict(zip(names.split(","), each, strict=True)), *each]
 
 
 def test_people_are_offered_as_raters(write, offers):
@@ -121,12 +123,13 @@ def test_people_are_offered_as_raters(write, offers):
 @pytest.mark.parametrize("names", ["a1_toxic,a2_toxic,a1_fun,a2_fun", "eve_toxic,bo_toxic,eve_fun,bo_fun"])
 def test_a_column_for_each_rater_and_question(write, offers, names):
     found = offers(write("v.csv", f"text,{names}\na,yes,yes,no,no\nb,yes,no,no,no\n"))
-    assert list(found.values())[:2] == [(2, 2, {"no": 1, "yes": 3}), (2, 2, {"no": 4})]
+    assert next(iter(found.values())) == {"toxic": (2, 2, {"no": 1, "yes": 3}), "fun": (2, 2, {"no": 4})}
 
 
 def test_a_row_for_each_question(write, offers):
     rows = "1,a,p,fluency,4\n1,a,p,relevance,1\n1,a,q,fluency,5\n1,a,q,relevance,1\n"
     assert offers(write("v.csv", "id,text,annotator,criterion,rating\n" + rows)) == {
+        "--question-column criterion": {"fluency": (1, 2, {"4": 1, "5": 1}), "relevance": (1, 2, {"1": 2})},
         "--label fluency": (1, 2, {"4": 1, "5": 1}),
         "--label relevance": (1, 2, {"1": 2}),
         "--text text --text criterion --group id": (2, 2, {"1": 2, "4": 1, "5": 1}),

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from uneven.data.classes import distinct_classes
 from uneven.data.reading import Reading
@@ -38,7 +38,9 @@ def load_readings(path: Path) -> list[Reading]:
     with open_text(path) as text:
         content = text.read().strip()
     try:
-        return TypeAdapter(list[Reading]).validate_json(content if content.startswith("[") else f"[{content}]")
+        return TypeAdapter(Annotated[list[Reading], Field(min_length=1)]).validate_json(
+            content if content.startswith("[") else f"[{content}]"
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"][1:])) or "the file"

@@ -137,19 +137,22 @@ def column_grids(evaluation: Evaluation) -> Iterator[Grid]:
 
 
 def _column_grid(evaluation: Evaluation, column: str) -> Grid:
-    """Groups of annotators also get their number of people, and the score of their own prior."""
+    """With each value's own prior, and for groups of annotators their number of people."""
     grid = _slice_grid(f"By {column}", evaluation, lambda scores: scores.by_column[column])
+    score, names = TASKS[evaluation.task].main_score, evaluation.models or (baselines.PRIOR,)
     of_prior = evaluation.results[baselines.PRIOR].by_column[column]
-    if all(part.annotators is None for part in of_prior):
-        return grid
-    score = TASKS[evaluation.task].main_score
-    parts = [part for part in of_prior for _ in evaluation.models or (baselines.PRIOR,)]
-    rows = [
-        [*row, figure(getattr(part, score)), f"{part.annotators or 0:,}" + (" (too few)" if part.too_small else "")]
-        for row, part in zip(grid.rows, parts, strict=True)
-    ]
-    header = [*grid.header, f"prior's {SCORE_NAMES[score]}", "people"]
-    return Grid(f"By {column}, against each group's own votes", header, rows)
+    priors = [part for part in of_prior for _ in names]
+    parts = [evaluation.results[name].by_column[column][at] for at in range(len(of_prior)) for name in names]
+    title, more = grid.title, {}
+    if evaluation.models:
+        more[f"prior's {SCORE_NAMES[score]}"] = [figure(getattr(part, score)) for part in priors]
+    if getattr(parts[0], "lead", None) is not None:
+        more["lead, 95% interval"] = [with_interval(part.lead, part.lead_interval) for part in parts]
+    if any(part.annotators is not None for part in priors):
+        title += ", against each group's own votes"
+        more["people"] = [f"{part.annotators or 0:,}" + " (too few)" * part.too_small for part in priors]
+    rows = [[*row, *(cells[at] for cells in more.values())] for at, row in enumerate(grid.rows)]
+    return Grid(title, [*grid.header, *more], rows)
 
 
 def _slice_grid(title: str, evaluation: Evaluation, slices_of: Callable[[Any], Sequence[Any]]) -> Grid:

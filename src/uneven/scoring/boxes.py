@@ -46,10 +46,7 @@ def score_boxes(
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and boxes in its order."""
     answers, values = _answers(data, models), _models_and_prior(data, models)
-    by_column = {
-        column: slices.scored(slices.by_column(data, column), values, models, _models_and_prior, BoxSlice)
-        for column in by
-    }
+    by_column = {column: slices.scored_by_column(data, column, models, _models_and_prior, BoxSlice) for column in by}
     values = with_vote_scores(values, data, models, effects)
     means = resampled_means(values, clusters_of(data.items), seed, _of_imagined_votes(data, answers, seed))
     resampled = {name: _with_f1(own, data) for name, own in means.items()}

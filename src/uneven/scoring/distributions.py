@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,9 +36,8 @@ def score_distributions(
     values = _models_and_baselines(data, models)
     clusters, imagined = clusters_of(data.items), _of_imagined_votes(data, models, seed)
     resampled = resampled_means(with_vote_scores(values, data, models, effects), clusters, seed, imagined)
-    sliced = partial(slices.scored, values=values, models=models, rescore=_models_and_baselines, kind=Slice)
-    by_agreement, by_class = sliced(slices.by_agreement(data)), sliced(slices.by_class(data))
-    by_column = {column: sliced(slices.by_column(data, column)) for column in by}
+    by_agreement, by_class = (slices.scored(parts(data), values) for parts in (slices.by_agreement, slices.by_class))
+    by_column = {column: slices.scored_by_column(data, column, models, _models_and_baselines, Slice) for column in by}
     edges = entropy_edges(data)
     results: dict[str, AnyScores] = {}
     for name in values:

@@ -25,6 +25,8 @@ class Slice:
     Attributes:
         annotators: For a part of the votes, how many named people cast them.
         too_small: Whether those are too few to speak for a group.
+        lead, lead_interval: For a column's value, how far the model's KL lies below that of the value's own prior.
+            From 30 items on there is a 95% interval.
     """
 
     name: str
@@ -34,6 +36,8 @@ class Slice:
     accuracy: float
     annotators: int | None = None
     too_small: bool = False
+    lead: float | None = None
+    lead_interval: Interval | None = None
 
 
 class AnyScores(Shown):
@@ -157,6 +161,8 @@ class BoxSlice:
     mean_absolute_error: float
     annotators: int | None = None
     too_small: bool = False
+    lead: float | None = None
+    lead_interval: Interval | None = None
 
 
 @dataclass(frozen=True, repr=False)

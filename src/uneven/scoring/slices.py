@@ -1,20 +1,23 @@
 """Ways to cut the scored items into named parts."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import fields
-from typing import NamedTuple, TypeVar
+from dataclasses import fields, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
+from uneven.data.clusters import clusters_of, independent_items
 from uneven.data.majorities import majority_credit
 from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
 from uneven.data.types import Bools, Floats
-from uneven.scoring.intervals import Values
-from uneven.scoring.results import FEWEST_IN_A_GROUP, BoxSlice, Slice
+from uneven.scoring.baselines import PRIOR
+from uneven.scoring.intervals import Values, mean_interval
+from uneven.scoring.results import FEWEST_FOR_A_VERDICT, FEWEST_IN_A_GROUP, BoxSlice, Slice
 from uneven.support.errors import UnevenError, quoted
 
 S = TypeVar("S", Slice, BoxSlice)
@@ -91,18 +94,36 @@ def by_column(data: Annotations, column: str) -> Iterator[Part]:
         yield Part(value, members, None if is_about_items else data.with_votes_kept(values == value)[members])
 
 
-def scored(
-    parts: Iterable[Part], values: Values, models: Mapping[str, Predictions], rescore: Rescore, kind: type[S]
-) -> dict[str, tuple[S, ...]]:
-    """For each model and baseline, its means on each part. `rescore` gives `values` against a part's own votes."""
-    found: dict[str, tuple[S, ...]] = dict.fromkeys(values, ())
+def scored(parts: Iterable[Part], values: Values) -> dict[str, tuple[Slice, ...]]:
+    """For each model and baseline, its means on each part."""
+    found: dict[str, tuple[Slice, ...]] = dict.fromkeys(values, ())
     for part in parts:
-        of_part: Values = {name: {score: own[score][part.members] for score in own} for name, own in values.items()}
-        if part.own_votes is not None:
-            of_part = rescore(part.own_votes, {name: model[part.members] for name, model in models.items()})
-        for name, own in of_part.items():
-            scores = (field.name for field in fields(kind) if field.name in own)
-            means = {score: float(np.average(own[score], weights=part.weights)) for score in scores}
-            size = int(part.members.sum())
-            found[name] += (kind(part.name, size, **means, annotators=part.annotators, too_small=part.too_small),)
+        for name, own in values.items():
+            found[name] += (_means(Slice, part, {score: each[part.members] for score, each in own.items()}),)
     return found
+
+
+def scored_by_column(
+    data: Annotations, column: str, models: Mapping[str, Predictions], rescore: Rescore, kind: type[S]
+) -> dict[str, tuple[S, ...]]:
+    """Each value has a prior of its own: a model must do more than tell one language or group from another."""
+    found: dict[str, tuple[S, ...]] = defaultdict(tuple)
+    for part in by_column(data, column):
+        own_data = data[part.members] if part.own_votes is None else part.own_votes
+        values = rescore(own_data, {name: model[part.members] for name, model in models.items()})
+        clusters = clusters_of(own_data.items)
+        for name, own in values.items():
+            means = _means(kind, part, own)
+            if name in models:
+                leads = values[PRIOR]["cross_entropy"] - own["cross_entropy"]
+                can_tell = independent_items(clusters) >= FEWEST_FOR_A_VERDICT
+                interval = mean_interval(leads, clusters, (leads.min(), leads.max())) if can_tell else None
+                means = replace(means, lead=float(leads.mean()), lead_interval=interval)
+            found[name] += (means,)
+    return found
+
+
+def _means(kind: type[S], part: Part, values: Mapping[str, Floats]) -> S:
+    scores = (field.name for field in fields(kind) if field.name in values)
+    means: dict[str, Any] = {score: float(np.average(values[score], weights=part.weights)) for score in scores}
+    return kind(part.name, int(part.members.sum()), **means, annotators=part.annotators, too_small=part.too_small)

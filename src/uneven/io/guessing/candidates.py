@@ -41,12 +41,22 @@ def several_questions(draft: Draft) -> list[Proposal]:
         columns = [each for each in columns if draft.varies_within(each.name, *key)] or named
     if len(stems) < 2 or "" in stems:
         stems = list(names_of(columns)) if len(columns) > 1 and (person or _are_questions(columns)) else []
+        stems = stems if person else _questions_of_grid(columns) or stems
     asked = [each.name for each in called(draft.free(), names.QUESTION) if 1 < len(each.values) <= FEW]
     proposals: list[Proposal] = [
         *({"question_column": name} for name in asked[:1]),
         *[{"question": stems}] * bool(stems),
     ]
     return [] if draft.options.question else proposals
+
+
+def _questions_of_grid(columns: Sequence[Column]) -> list[str]:
+    """Where each first word goes with each last one, as in `eve_fun`, one of the two names the question."""
+    pairs = [each.key.split("_", 1) for each in columns if "_" in each.key]
+    sides = [list(dict.fromkeys(side)) for side in zip(*pairs, strict=True)]
+    if not sides or min(map(len, sides)) < 2 or len(sides[0]) * len(sides[1]) != len(pairs):
+        return []
+    return next((side for side in sides if any(map(names.LIKE_A_QUESTION.search, side))), [])
 
 
 def single_votes(draft: Draft) -> list[Proposal]:

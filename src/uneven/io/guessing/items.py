@@ -11,6 +11,8 @@ from uneven.support.errors import listing, quoted
 
 _MEDIA_FILE = re.compile(r"(?is)\S+\.(png|jpe?g|gif|webp|bmp|tiff?|wav|mp3|flac|ogg|mp4)(\?\S*)?|data:image/.*")
 
+_CODE = re.compile(r"[\w-]*\d[\w-]*", re.ASCII)  # such as an id
+
 
 def with_items(draft: Draft, other_texts: Sequence[str]) -> Draft:
     """`other_texts` are the columns of texts in another file."""
@@ -85,6 +87,7 @@ def _texts(draft: Draft, other_texts: Sequence[str]) -> tuple[str, ...]:
     needs_one = must_have_one or draft.reading.format.no_header or draft.options.label == (NONE,)
     if not found and needs_one:
         words = [each for each in free if not (each.is_nested or each.key in names.KNOWN)]
+        words = [each for each in words if not all(map(_CODE.fullmatch, each.cells))] or words
         found = sorted(words, key=lambda column: -len(column.values))[:2]
     if len(found) == 1 and found[0] in free and (named or must_have_one):
         return (found[0].name,)

@@ -55,15 +55,17 @@ def with_offers(doubt: Doubt, options: ReadOptions, trial: Trial, columns: Seque
 
 
 def _outcome(data: Annotations, lost: int, rows: int | None) -> str:
-    if len(data.questions) > 1:
-        return data.summary() + f"; from the first {rows or 0:,} rows" * bool(rows)
     people = data.votes["annotator"].drop_nulls().n_unique()
-    votes = "probabilities" if data.soft.any() else counted(data.sizes()["votes"], "vote")
+    parts_of = data.by_question().values()
+    are_soft, cast = any(part.soft.any() for part in parts_of), sum(part.sizes()["votes"] for part in parts_of)
+    votes = "probabilities" if are_soft else counted(cast, "vote")
     by = f" by {people:,} {'person' if people == 1 else 'people'}" if people else ""
     parts = [f"{counted(len(data), 'item')}, {votes}{by}"]
-    if data.classes:
-        more = f" and {len(data.classes) - _MOST_NAMED:,} more" if len(data.classes) > _MOST_NAMED else ""
-        parts.append(f"classes {', '.join(name[:24] for name in data.classes[:_MOST_NAMED])}{more}")
+    has_several = len(data.questions) > 1
+    if names := [each.name for each in data.questions] if has_several else data.classes:
+        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+        shown = ", ".join(name[:24] for name in names[:_MOST_NAMED])
+        parts.append(f"{'questions' if has_several else 'classes'} {shown}{more}")
     parts += [f"{lost:,} left out"] * bool(lost) + [f"from the first {rows or 0:,} rows"] * bool(rows)
     return "; ".join(parts)
 
