@@ -12,9 +12,7 @@ SOURCE = Path(uneven.__file__).parent
 FLAGS = {"has_boxes", "joins_votes", "is_set", "is_joined", "may_be_empty", "names_options", "are_boxes"}
 FLAGS |= {
     "takes_sets",
-    "can_be_ordinal",
     "has_distribution",
-    "can_freeze",
     "scores_options",
     "takes_options",
     "with_options",
@@ -79,8 +77,8 @@ def test_a_branch_on_the_task_is_found_under_any_of_its_words():
 def test_few_lines_outside_the_tasks_branch_on_the_task():
     files = [file for file in sorted(SOURCE.rglob("*.py")) if file.parent.name != "tasks"]
     places = [(file.relative_to(SOURCE), line) for file in files for line in task_branches(file.read_text("utf-8"))]
-    found = [f"{file}:{line}" for file, line in places if file.parts[0] != "io"]
-    assert len(found) <= 30, "\n".join(["Give Task a method instead:", *found])
+    found = [f"{file}:{line}" for file, line in places]
+    assert len(found) <= 53, "\n".join(["Give Task a method instead:", *found])
 
 
 def test_only_the_public_names_are_imported_by_name():

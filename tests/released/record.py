@@ -39,9 +39,9 @@ HERE = Path(__file__).parent.resolve()
 # Members of these two that are not listed serve the package itself.
 MEMBERS = {
     "Annotations": "from_votes from_counts from_probabilities ids texts classes task ordinal counts distributions "
-    "votes_per_item labelled single multi column to_frame",
+    "votes_per_item labelled single multi column questions question to_frame",
     "Predictions": "ids classes probabilities labels intervals records decided reason seen to_frame",
-    "Classifier": "fit predict predict_proba predictions score save classes_ card_",
+    "Classifier": "fit predict predict_proba predictions score save question classes_ card_",
     "Settings": "preset",
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)

@@ -96,8 +96,10 @@ def test_a_member_that_adds_nothing_is_not_kept(encoder, tmp_path):
     assert weights_of(model)[encoder] == 0
     assert not list(tmp_path.rglob("model.safetensors"))
     uneven.export(tmp_path / "model", tmp_path / "export")
+    text = "this day was a film the city superb"
+    assert (expected := model.predict_proba([text])[0, 1]) == pytest.approx(0.82, abs=0.1)
     for folder in ("model", "export"):
-        assert uneven.load(tmp_path / folder).predict_proba(["a superb day"])[0, 1] == pytest.approx(0.82, abs=0.1)
+        assert uneven.load(tmp_path / folder).predict_proba([text])[0, 1] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("task", ["classify", "tick"])

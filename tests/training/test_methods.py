@@ -174,8 +174,9 @@ def test_auto_calibrates_on_whole_groups_that_it_did_not_train_on(encoder, quick
     met = {}
     calibrate = held_out.fit_calibration
     monkeypatch.setattr(Loop, "run", lambda loop: met.update(trained=loop.objective.data))
+    # The first call is the model's own calibration. Later ones are the folds of its held-out score.
     monkeypatch.setattr(
-        held_out, "fit_calibration", lambda logits, data: met.update(held=data) or calibrate(logits, data)
+        held_out, "fit_calibration", lambda logits, data: met.setdefault("held", data) and calibrate(logits, data)
     )
     Classifier(encoder=encoder, settings=quick).fit(data)
     assert (len(met["trained"]), len(met["held"])) == (78, 12)

@@ -20,6 +20,7 @@ from uneven.support.errors import counted, listing
 Parts = Iterator[str | tables.Grid]
 
 _ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
+_TO_COMPARE_WITH = 3  # annotators who are shown below the flagged ones
 
 
 def _of_questions(found: ByQuestion[Any], part: Callable[[Any], Iterable[str | tables.Grid]]) -> Parts:
@@ -31,24 +32,30 @@ def _of_questions(found: ByQuestion[Any], part: Callable[[Any], Iterable[str | t
         yield from (each for each in part(own) if not (isinstance(each, str) and each.startswith("Next, ")))
 
 
-def of_inspection(found: Inspection | ByQuestion[Inspection]) -> Parts:
+def of_inspection(found: Inspection | ByQuestion[Inspection], *, details: bool) -> Parts:
     if isinstance(found, ByQuestion):
-        yield from _of_questions(found, summaries.of_inspection)
-        yield from ("", "--question NAME shows one question in full, and --report all of them.")
+        yield from _of_questions(found, partial(of_inspection, details=True) if details else summaries.of_inspection)
+        yield from () if details else ("", "--details shows each question in full.")
         return
-    yield from _of_readings(found)
-    yield from (*summaries.of_inspection(found), "", *tables.overview(found))
-    yield from (tables.vote_count_grid(found), *box_tables.class_grids(found), tables.disputed_grid(found))
-    yield people_tables.annotator_grid(found.annotator_records, _ANNOTATORS_SHOWN)
-    if any(person.flag for person in found.annotator_records):
+    yield from (*summaries.of_inspection(found), "", *_of_readings(found), *tables.overview(found))
+    yield from box_tables.class_grids(found)
+    flagged = sum(bool(person.flag) for person in found.annotator_records)
+    if details or flagged:
+        shown = _ANNOTATORS_SHOWN if details else min(flagged + _TO_COMPARE_WITH, _ANNOTATORS_SHOWN)
+        yield people_tables.annotator_grid(found.annotator_records, shown)
+    if flagged:
         yield "A flag is a reason to look. Nobody is left out unless you add --drop-annotator or --min-gold-accuracy."
-    yield people_tables.doubtful_grid(found.doubtful_votes, _VOTES_SHOWN)
     for column, comparison in found.groups.items():
         yield people_tables.group_grid(column, comparison)
-        yield people_tables.dividing_grid(column, comparison)
+        yield from [people_tables.dividing_grid(column, comparison)] * details
     if found.machines:
         yield from machine_tables.grids(found)
         yield from machine_tables.share_remarks(found)
+    if details:
+        yield from (tables.vote_count_grid(found), tables.disputed_grid(found))
+        yield people_tables.doubtful_grid(found.doubtful_votes, _VOTES_SHOWN)
+    elif found.multi:
+        yield from ("", "--details adds the annotators, the most disputed items and the most doubtful votes.")
 
 
 def _of_readings(found: Inspection) -> Parts:

@@ -6,7 +6,18 @@ from typer.core import TyperCommand
 
 from uneven.cli.options import SECTIONS
 
-_FIRST = {"train": ("output", "effort", "text", "label", "machine"), "compare": ("system", "score", "machine", "group")}
+_FIRST = {
+    "inspect": ("text", "label", "machine", "details", "report"),
+    "split": ("output", "test", "group"),
+    "train": ("output", "effort", "text", "label", "machine"),
+    "predict": ("output", "text"),
+    "evaluate": ("models", "predictions", "by", "report"),
+    "compare": ("system", "score", "machine", "group"),
+    "calibrate": ("output", "max_error"),
+    "plan": ("budget", "output", "people"),
+    "ask": ("llm", "endpoint", "guideline", "output", "dry_run"),
+    "distil": ("output", "layers"),
+}
 _EXAMPLES = {
     "inspect": "votes.csv --report votes.html",
     "split": "votes.csv -o parts --test 500",

@@ -30,6 +30,9 @@ def inspect(
     stand_in_margin: Annotated[
         float, typer.Option(metavar="E", help="How far a machine may fall behind a person and still stand in.")
     ] = 0.1,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also print the annotators, disputed items and doubtful votes.")
+    ] = False,
     force: Force = False,
     as_json: AsJson = False,
     report: Report = None,
@@ -51,4 +54,4 @@ def inspect(
     if as_json:
         print_json(found)
     else:
-        show(terminal.of_inspection(found))
+        show(terminal.of_inspection(found, details=details))

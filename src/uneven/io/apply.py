@@ -37,8 +37,8 @@ def apply(sources: Sequence[Source]) -> Annotations:
     readings = [source.reading for source in files.sources]
     task, left_out = _one_task(files), LeftOut(files)
     stated = [reading.ordinal for reading in readings if reading.ordinal is not None]
-    if any(stated) and not task.can_be_ordinal:
-        raise UnevenError(f"--ordinal is for the task 'classify', not '{task.name}'.")
+    if any(stated):
+        task.require("scale")
 
     rows = _without_stray_machine_answers(joined_rows(files), files, left_out)
     check_embeddings(rows, files)

@@ -108,7 +108,7 @@ _FROM_NAMES: dict[HeadKind, Callable[[list[str], Annotations, TransformerEncoder
 
 def rows_in_own_head(config: Any, data: Annotations) -> list[int]:
     """The row of each class in the checkpoint's own head; none unless that has just the data's classes."""
-    if not TASKS[data.task].can_freeze:
+    if not TASKS[data.task].has("frozen head"):
         return []
     own = pretrained.head_classes(config)
     rows = [row for row in positions_in(own, data.classes) if row is not None]

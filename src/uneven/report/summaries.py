@@ -40,7 +40,7 @@ def of_inspection(found: Inspection) -> list[str]:
     lines += machine_tables.stand_in_verdicts(found)
     if likely:
         return [*lines, "Next, read some of those votes. --drop-annotator NAME leaves a person out."]
-    if found.multi < FEWEST_FOR_A_VERDICT and "planning" not in TASKS[found.task].lacks:
+    if found.multi < FEWEST_FOR_A_VERDICT and TASKS[found.task].has("planning"):
         return [*lines, "Next, get several votes on some items: `uneven plan` says which."]
     return [*lines, "Next, hold out a test set with `uneven split`, and train on the rest."]
 

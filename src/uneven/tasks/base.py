@@ -54,11 +54,9 @@ class Task(ABC):
         lacks: The features that it refuses.
         most_classes: The limit on the classes in a file.
         takes_sets: Whether a vote may have several labels.
-        can_be_ordinal: Whether the classes may be a scale.
         takes_options: Whether its items have options.
         item_form: How the server describes its items, from their shape and the usual form for that.
         head: The kind of last layer that a transformer gets.
-        can_freeze: Whether its head is linear over fixed classes, and so can be fitted on a frozen encoder.
         auto_method: What the method `auto` does when it fine-tunes.
         usual_epochs, rate_factor: How long a transformer trains by default, and how much faster than its usual rate.
         output_kind: The kind of output that its models have.
@@ -75,11 +73,9 @@ class Task(ABC):
     lacks: ClassVar[tuple[Feature, ...]] = ()
     most_classes: ClassVar[int] = 10_000
     takes_sets: ClassVar[bool] = False
-    can_be_ordinal: ClassVar[bool] = False
     takes_options: ClassVar[bool] = False
     item_form: ClassVar[str] = "{shape}, as {form}"
     head: ClassVar[HeadKind]
-    can_freeze: ClassVar[bool] = False
     auto_method: ClassVar[str] = "auto"
     usual_epochs: ClassVar[int] = 2
     rate_factor: ClassVar[float] = 1.0
@@ -136,7 +132,7 @@ class Task(ABC):
 
     def has_plain_items(self, data: Annotations, most_texts: int) -> bool:
         """Whether they are only texts, for fixed classes: a template or a hypothesis can take no more."""
-        return self.can_freeze and data.texts_per_item <= most_texts and not data.has_mentions
+        return self.has("frozen head") and data.texts_per_item <= most_texts and not data.has_mentions
 
     def compares_texts(self, data: Annotations) -> bool:
         """Whether an embedding model encodes an item's texts one by one."""

@@ -10,12 +10,10 @@ class Choose(Classify):
     """The classes are the options' numbers, so it is trained and scored as `classify` is."""
 
     name = "choose"
-    lacks = ("frozen head", "planning", "export", "class words", "no votes", "several questions", "new class")
-    can_be_ordinal = False
+    lacks = ("frozen head", "planning", "export", "class words", "no votes", "several questions", "new class", "scale")
     takes_options = True
     item_form = '{shape} with options, as {{"text", "options"}}'
     head = "options"
-    can_freeze = False
 
     def check_items(self, *, have_options: bool) -> None:
         if not have_options:

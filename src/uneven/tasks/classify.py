@@ -59,9 +59,7 @@ def text_and_wording(data: Annotations) -> str:
 
 class Classify(Task):
     name: ClassVar[TaskName] = "classify"
-    can_be_ordinal = True
     head: ClassVar[HeadKind] = "classes"
-    can_freeze = True
     output_kind = "distribution"
     predicts = Predictions.kind
     evaluate = staticmethod(score_distributions)

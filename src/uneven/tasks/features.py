@@ -18,6 +18,7 @@ Feature = Literal[
     "several questions",
     "comparing",
     "new class",
+    "scale",
 ]
 
 REFUSALS: dict[Feature, str] = {
@@ -36,5 +37,6 @@ REFUSALS: dict[Feature, str] = {
     "doubtful votes": "--model helps to find doubtful votes, which the task '{task}' does not have. Leave it out.",
     "several questions": "Several questions are for 'classify' and 'tick', not '{task}'. Choose one with --question.",
     "comparing": "Comparing systems takes one label per vote, which the task '{task}' does not have.",
+    "scale": "Only the classes of the task 'classify' can be a scale, not those of '{task}'. Leave --ordinal out.",
     "new class": "--new-class is for 'classify' and 'tick', not '{task}'. Leave it out.",
 }

@@ -41,11 +41,10 @@ class BinaryCrossEntropy(Loss):
 
 class Tick(Task):
     name = "tick"
-    lacks = ("error bound", "smoothing", "gold accuracy", "comparing")
+    lacks = ("error bound", "smoothing", "gold accuracy", "comparing", "scale")
     most_classes = 1000
     takes_sets = True
     head = "boxes"
-    can_freeze = True
     usual_epochs, rate_factor = 3, 5 / 3  # most boxes are empty on most items, so a step teaches little
     output_kind = "box-shares"
     problem_type = "multi_label_classification"

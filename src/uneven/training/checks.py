@@ -48,7 +48,7 @@ def _check_encoders(job: Job) -> None:
             raise UnevenError(f"{quoted(name)} cannot be a member of a blend. Give it as the only --encoder.")
     if len(encoders) < 2 and not shape.embedding and {CHARACTERS, NO_ENCODER}.isdisjoint(encoders):
         return
-    if not (METHODS[job.method].calibrates and TASKS[job.data.task].can_freeze):
+    if not (METHODS[job.method].calibrates and TASKS[job.data.task].has("frozen head")):
         raise UnevenError(
             "Blends, characters and embeddings need the method 'auto' or 'frozen', and the task 'classify' or 'tick'. "
             "Change those, or train one transformers model on texts."

@@ -65,7 +65,7 @@ def recipes_for(job: Job) -> list[Recipe]:
     fine_tuned_by = TASKS[job.data.task].auto_method if job.method == "auto" else job.method
     method = METHODS["frozen" if freezes else fine_tuned_by]
     settings = _with_efforts_settings(job, effort, encoders[0]) if effort and job.method != "frozen" else job.settings
-    ends_with_head = method.calibrates and TASKS[job.data.task].can_freeze
+    ends_with_head = method.calibrates and TASKS[job.data.task].has("frozen head")
     first = Recipe(encoders[0], effort_name, method, freezes, ends_with_head, may_fine_tune, settings, starts[0])
     return [first] + [
         Recipe(encoder, effort_name, METHODS["frozen"], True, True, False, job.settings, start)
@@ -84,7 +84,7 @@ def _default_encoders(job: Job, effort: Effort) -> list[str]:
         return [effort.zero_shot_encoder]
     if job.method == "frozen":
         return [effort.frozen_encoder]
-    if job.method != "auto" or not TASKS[data.task].can_freeze:
+    if job.method != "auto" or not TASKS[data.task].has("frozen head"):
         return [effort.encoder]
 
     must_fine_tune = bool(job.settings.fine_tuning_flags())
@@ -116,7 +116,7 @@ def _is_nli(data: Annotations) -> bool:
 def _freezes(job: Job, encoder: str, start: Model[Any] | None, may_fine_tune: bool) -> bool:
     """A head that already predicts these classes needs only correcting, and a few items can teach no more than that."""
     labelled = int(job.data.labelled.sum())
-    if not TASKS[job.data.task].can_freeze or encoder == new_models.BILSTM:
+    if not TASKS[job.data.task].has("frozen head") or encoder == new_models.BILSTM:
         return False
     if not labelled or encoder in linear_scorer.ENCODERS:
         return True
@@ -141,7 +141,7 @@ def _effort_in_force(job: Job) -> tuple[str | None, Effort | None]:
     if job.start is None and not job.encoders:
         if is_english(job.data):
             return job.effort, EFFORTS[job.effort]
-        if TASKS[job.data.task].can_freeze:
+        if TASKS[job.data.task].has("frozen head"):
             log.info("The texts are not all in English, so the encoders are multilingual.")
             return job.effort, MULTILINGUAL_EFFORTS[job.effort]
         log.warning("The texts are not all in English, but the encoder is. Name one for their language with --encoder.")

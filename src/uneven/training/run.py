@@ -43,7 +43,7 @@ def finished(job: Job, lineup: Lineup) -> Model[Any]:
     """All that follows the encoders' own training."""
     data, dev = job.data, job.dev
     usual = blending.usual_weights(lineup, job.start)
-    if lineup.method.calibrates and TASKS[data.task].can_freeze and len(data.machine_answers):
+    if lineup.method.calibrates and TASKS[data.task].has("frozen head") and len(data.machine_answers):
         learned = teaching.with_machines(lineup.members, usual, data, job.seed)
     else:
         learned = Learned(blending.fitted_on_votes(lineup.members, usual, job.seed))
@@ -116,7 +116,7 @@ def _with_fitted_output(learned: Learned, job: Job, method: Method) -> tuple[Mod
 
 def _with_effects(model: Model[Any], data: Annotations, start: Model[Any] | None) -> Model[Any]:
     """If these votes name nobody, a model that goes on from another keeps the effects that it had."""
-    if not TASKS[model.task].can_freeze:
+    if not TASKS[model.task].has("frozen head"):
         return model
     effects = learned_effects(model, data) or (start.effects if start else None)
     return replace(model, output=replace(model.shares, effects=effects))

@@ -23,7 +23,7 @@ _CELLS_TO_JUDGE = 5000
 _MANY = 10  # so many cases of something are no accident
 
 
-def with_cell_form(draft: Draft, *, takes_sets: bool) -> Draft:
+def with_cell_form(draft: Draft) -> Draft:
     (answers,) = draft.reading.answers
     is_one_column, key = len(answers.columns) == 1, header_key(answers.columns[0])
     if answers.kind != "labels" and not is_one_column:
@@ -45,7 +45,9 @@ def with_cell_form(draft: Draft, *, takes_sets: bool) -> Draft:
             proposals: list[Proposal] = [{"counts": answers.columns}, {"annotator": answers.columns[0]}]
             raise draft.doubt(f"the keys in {quoted(maps[0])} could be classes or annotators.", proposals)
     if separator is None:
-        separator = _separator(draft, takes_sets or kind != "labels" or (is_one_column and key in names.SEVERAL_VOTES))
+        separator = _separator(
+            draft, draft.task.takes_sets or kind != "labels" or (is_one_column and key in names.SEVERAL_VOTES)
+        )
     return draft.but(answers=(answers.but(kind=kind, separator=separator and separator.replace(r"\n", "\n")),))
 
 

@@ -12,7 +12,6 @@ from uneven.io.parsing.items import ids_in
 from uneven.io.parsing.reshaping import reshaped
 from uneven.io.source import Source
 from uneven.support.console import log
-from uneven.tasks import TASKS
 
 
 def guess(sources: Sequence[Source], options: ReadOptions, *, checks_columns: bool = True) -> list[Draft]:
@@ -48,16 +47,15 @@ def _completed(draft: Draft, others: Sequence[Draft]) -> Draft:
     if options.label == (NONE,):
         return draft
 
-    takes_sets = TASKS[draft.reading.task or "classify"].takes_sets
-    draft = votes.with_votes(draft, takes_sets=takes_sets, others_vote=any(each.reading.answers for each in others))
+    draft = votes.with_votes(draft, others_vote=any(each.reading.answers for each in others))
     if not draft.reading.answers:
         return draft
-    draft = cells.with_cell_form(draft, takes_sets=takes_sets)
+    draft = cells.with_cell_form(draft)
     answers = draft.reading.answers[0].but(question=question)
     has_lists = answers.separator or any(
         cell[0] in "[{" and "," in cell for cell in draft.columns[answers.columns[0]].cells
     )
-    is_one_answer = answers.kind == "labels" and len(answers.columns) == 1 and (takes_sets or not has_lists)
+    is_one_answer = answers.kind == "labels" and len(answers.columns) == 1 and (draft.task.takes_sets or not has_lists)
     if options.annotator_per_file and not draft.reading.annotator and (is_one_answer or answers.kind == "boxes"):
         draft = draft.but(annotator_per_file=True)
     return draft.but(answers=(answers,))

@@ -60,9 +60,9 @@ def check_losses(draft: Draft, left_out: Mapping[str, int]) -> None:
         return
     key = [*reading.item_key, *filter(None, [reading.annotator])]
     # People who answer again mostly say the same. If none does, the rows may be the boxes that they ticked.
-    are_boxes = reading.annotator and not reading.task and draft.groups(*key, *reading.answer_columns) == rows
+    look_like_boxes = reading.annotator and not reading.task and draft.groups(*key, *reading.answer_columns) == rows
     answers = rows * (1 if reading.annotator else len(reading.answer_columns))
-    if repeats <= _MOST_LOST * answers and not (are_boxes and repeats >= MANY):
+    if repeats <= _MOST_LOST * answers and not (look_like_boxes and repeats >= MANY):
         return
     sizes = {each: draft.groups(*key, each.name) for each in draft.free()[:FEW] if draft.groups(each.name) < rows}
     dividing = [each for each in sizes if 2 * sizes[each] > draft.groups(*key) + rows and "time" not in each.key]
@@ -71,7 +71,7 @@ def check_losses(draft: Draft, left_out: Mapping[str, int]) -> None:
     if proposals or not reading.task:
         doubt = f"{repeats:,} answers would be dropped, since the same person answers an item again."
         doubt += " With --task classify, each last answer stands."
-        raise draft.doubt(doubt, [*proposals, *(AS_SETS if are_boxes else []), {"task": "classify"}])
+        raise draft.doubt(doubt, [*proposals, *(AS_SETS if look_like_boxes else []), {"task": "classify"}])
 
 
 def _divided_by(column: Column, draft: Draft) -> list[Proposal]:

@@ -23,6 +23,7 @@ from uneven.io.parsing.classes import is_gap
 from uneven.io.parsing.labels import BOX_MARKS
 from uneven.io.source import Source
 from uneven.io.tools.work_list import DRAWS
+from uneven.tasks import TASKS, Task
 
 FEW = 30  # more values than this are not taken for classes on the cells' evidence alone
 
@@ -104,6 +105,10 @@ class Draft:
     @property
     def table(self) -> Table:
         return self.source.table
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.reading.task or "classify"]
 
     def but(self, **roles: object) -> Draft:
         return replace(self, reading=self.reading.but(**roles))

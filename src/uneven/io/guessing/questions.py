@@ -158,9 +158,9 @@ def _answers_among(columns: dict[Column, str], draft: Draft) -> tuple[list[Colum
     rests = {class_key(names.counted_class(columns[column])) for column in found}
     if len(found) < 2 or all(names.PERSON.fullmatch(header_key(columns[column])) for column in found):
         return found, False
-    are_boxes = len(box_columns(found)) == len(found)
-    if are_boxes and not (reading.task or reading.annotator):
+    look_like_boxes = len(box_columns(found)) == len(found)
+    if look_like_boxes and not (reading.task or reading.annotator):
         doubt = f"{listing(names_of(found), most=4)} could be boxes to tick, or raters."
         raise draft.doubt(doubt, [{"task": "tick"}, {"task": "classify"}])
     are_classes = rests <= {*names.COMMON_CLASSES, *map(class_key, reading.classes)}
-    return found, not are_boxes and all(each.is_numeric for each in found) and (are_classes or adds_up(found))
+    return found, not look_like_boxes and all(each.is_numeric for each in found) and (are_classes or adds_up(found))

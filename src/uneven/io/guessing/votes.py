@@ -28,12 +28,12 @@ _TOOLS_PREFIX = re.compile(r"^(Answer\.|OUTPUT:)")
 _CORPUS_VOTES = {"annotator_labels", "label_distribution", "label1"}  # beside these, `gold_label` is their majority
 
 
-def with_votes(draft: Draft, *, takes_sets: bool, others_vote: bool) -> Draft:
+def with_votes(draft: Draft, *, others_vote: bool) -> Draft:
     for name, reason in draft.source.unsupported.items():
         if name in draft.options.label or not draft.source.questions:
             raise draft.doubt(f"question {quoted(name)}: {reason}", [])
     draft = draft.but(annotator=None if draft.options.annotator == NONE else _annotator_column(draft))
-    found = list(draft.reading.answers) or _named_answers(draft, takes_sets, others_vote)
+    found = list(draft.reading.answers) or _named_answers(draft, others_vote)
     if len(found) > 1:
         proposals = [{"counts" if each.kind == "counts" else "label": each.columns} for each in found]
         if draft.source.questions:
@@ -47,7 +47,7 @@ def with_votes(draft: Draft, *, takes_sets: bool, others_vote: bool) -> Draft:
         if person and not (draft.options.annotator or draft.varies_within(person, *draft.reading.item_key)):
             person = None  # it cannot say whose row it is
         are_raters = all(names.PERSON.fullmatch(each.key) for each in columns)
-        if (takes_sets or person) and 2 * len(box_columns(columns)) > len(columns) and not are_raters:
+        if (draft.task.takes_sets or person) and 2 * len(box_columns(columns)) > len(columns) and not are_raters:
             answers = answers.but(kind="boxes")
         elif person and not draft.reading.task:
             proposals = [] if draft.options.label else [{"label": (name,)} for name in answers.columns]
@@ -71,12 +71,12 @@ def _annotator_column(draft: Draft) -> str | None:
     return draft.reading.annotator or first_called([*free, *users], (*names.ANNOTATOR, *(each.key for each in users)))
 
 
-def _named_answers(draft: Draft, takes_sets: bool, others_vote: bool) -> list[AnswerColumns]:
+def _named_answers(draft: Draft, others_vote: bool) -> list[AnswerColumns]:
     free, person = draft.free(draft.source.questions), draft.reading.annotator
     boxes = box_columns(free)
     if draft.source.questions is not None:
         picked = [each for each in free if each.cells and not is_free_text(draft.table, each.name)] or free
-        return [_answers(boxes, "boxes")] if takes_sets and boxes else [_answers([each]) for each in picked]
+        return [_answers(boxes, "boxes")] if draft.task.takes_sets and boxes else [_answers([each]) for each in picked]
     if lists := [each for each in called(free, names.SEVERAL_VOTES) if re.search(r"[\[{(;|,]", "".join(each.cells))]:
         # Votes say more than the counts or shares that were worked out from them.
         return [
@@ -94,7 +94,11 @@ def _named_answers(draft: Draft, takes_sets: bool, others_vote: bool) -> list[An
     found += [_answers([each]) for each in singles if not any(each.name in own.columns for own in found)]
     # One person's row cannot count several people. Two columns of 0 and 1, or any of yes and no, may be questions.
     are_plain = person and (len(boxes) > 2 or found) and not singles and not any("yes" in each.values for each in boxes)
-    if boxes and (takes_sets or are_plain) and all(set(each.columns) <= set(names_of(boxes)) for each in found):
+    if (
+        boxes
+        and (draft.task.takes_sets or are_plain)
+        and all(set(each.columns) <= set(names_of(boxes)) for each in found)
+    ):
         return [_answers(boxes, "boxes")]
     return found
 

@@ -196,8 +196,8 @@ def _without_machines_texts(rows: pl.DataFrame, files: Files) -> pl.DataFrame:
         return rows
     is_machines = pl.col("file").is_in(positions)
     known = rows.filter(~is_machines, _CONTENT.is_not_null())["id"].drop_nulls()
-    is_joined = (is_machines & _ID.is_in(known.implode())).fill_null(False)
-    return rows.with_columns(pl.when(~is_joined).then(name) for name in (*CONTENT, "content"))
+    has_text_elsewhere = (is_machines & _ID.is_in(known.implode())).fill_null(False)
+    return rows.with_columns(pl.when(~has_text_elsewhere).then(name) for name in (*CONTENT, "content"))
 
 
 def _with_content_by_id(rows: pl.DataFrame, files: Files) -> pl.DataFrame:
