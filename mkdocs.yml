@@ -6,6 +6,8 @@ validation:
   anchors: warn
   omitted_files: warn
   unrecognized_links: warn
+markdown_extensions:
+  - pycon
 plugins:
   - search
   - mkdocstrings:

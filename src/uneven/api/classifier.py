@@ -108,8 +108,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         """The model for one of the questions, on the same encoders. It can be used and saved like any other.
 
         >>> rows = [{"text": "great", "food": "pos", "noise": "low"}, {"text": "awful", "food": "neg", "noise": "high"}]
-        >>> parts = [uneven.read(rows, text="text", label=name).with_question(name=name) for name in ("food", "noise")]
-        >>> model = uneven.Classifier(method="frozen").fit(uneven.Annotations.of_questions(parts))
+        >>> model = uneven.Classifier(method="frozen").fit(uneven.read(rows, question=["food", "noise"]))
         >>> model.question("food").classes_.tolist()
         ['neg', 'pos']
         """

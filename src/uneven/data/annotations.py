@@ -174,7 +174,12 @@ class Annotations(ShownWithRows):
     # The questions
 
     def question(self, name: str) -> Annotations:
-        """All items, with the votes and machine answers of this question alone. Most code takes such a view."""
+        """All items, with the votes and machine answers of this question alone. Most code takes such a view.
+
+        >>> data = uneven.read([{"text": "great", "food": "good", "noise": "low"}], question=["food", "noise"])
+        >>> data.question("noise").classes
+        ('low',)
+        """
         names = [question.name for question in self.questions]
         require_choice("question", name, names)
         if len(names) == 1:
