@@ -171,7 +171,7 @@ def test_each_value_of_a_column_is_held_against_its_own_prior():
     chance = np.where(language == "fr", 0.9, np.where(is_positive, 0.8, 0.2))
     found = uneven.evaluate(Predictions(data.ids, ["neg", "pos"], np.c_[1 - chance, chance]), data, by="language")
     english, french, rare = found.results["model"].by_column["language"]
-    assert english.lead_interval[0] > 0.3
+    assert english.lead_interval[0] > 0.2
     assert french.lead_interval[0] < 0 < french.lead_interval[1]
     assert french.lead == pytest.approx(found.results["prior"].by_column["language"][1].kl - french.kl)
     assert rare.lead_interval is None

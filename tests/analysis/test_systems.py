@@ -148,3 +148,36 @@ def test_systems_that_never_met_are_refused():
     rows = pl.DataFrame({"id": range(4), "model_a": list("PPRR"), "model_b": list("QQSS"), "label": list("ABAB")})
     with pytest.raises(UnevenError, match="No battles connect 'P', 'Q' with 'R', 'S'"):
         compared(rows, SIDES)
+
+
+def outputs_with_a_stock_answer():
+    """`b` refuses one prompt in three, and `a` one in twenty. A refusal is rated 1."""
+    refuses = {"a": 20, "b": 3}
+    rows = [(prompt, name, prompt % every == 0) for prompt in range(120) for name, every in refuses.items()]
+    return pl.DataFrame(
+        {"id": prompt, "system": name, "text": "I cannot." if no else f"{name} on {prompt}", "label": 1 if no else 4}
+        for prompt, name, no in rows
+    )
+
+
+@pytest.mark.parametrize("dropped", [[], ["id"], ["text"], ["id", "text"]])
+def test_outputs_that_share_an_id_or_a_text_stay_apart(cli, tmp_path, dropped):
+    outputs_with_a_stock_answer().drop(dropped).write_csv(tmp_path / "r.csv")
+    systems = cli("compare", tmp_path / "r.csv", "--system", "system", "--json").json["systems"]
+    assert {name: (each["items"], round(each["estimate"], 2)) for name, each in systems.items()} == {
+        "a": (120, 3.85),
+        "b": (120, 3.0),
+    }
+
+
+def test_outputs_that_were_merged_by_their_text_are_refused():
+    with pytest.raises(uneven.UnevenError, match="several outputs"):
+        uneven.compare(uneven.read(outputs_with_a_stock_answer().drop("id")), system="system")
+
+
+def test_battles_may_share_a_prompts_id(cli, tmp_path):
+    sides = [(prompt, *pair) for prompt in range(40) for pair in ("xy", "yz", "xz")]
+    battles = pl.DataFrame(sides, ["question_id", "model_a", "model_b"], orient="row")
+    battles.with_columns(winner=pl.lit("model_a")).write_csv(tmp_path / "b.csv")
+    found = cli("compare", tmp_path / "b.csv", "--label=winner", "--system=model_a", "--system=model_b", "--json").json
+    assert (found["items"], list(found["systems"])) == (120, ["x", "y", "z"])

@@ -149,7 +149,7 @@ def test_a_file_of_predictions_is_scored_by_question(cli, write, ending):
     command = ["evaluate", write("votes.csv", LAYOUTS["a column each.csv"]), "--predictions", guesses]
     command += ["--question", "food", "--question", "tone"]
     found = json.loads(cli(*command, "--json").out)["questions"]
-    assert found["food"]["results"][str(guesses)]["kl"] == pytest.approx(-np.log(0.75 * 0.25) / 2)
+    assert found["food"]["results"][str(guesses)]["kl"] == pytest.approx((np.log(4 / 3) / 2 + np.log(4)) / 2)
     assert (found["tone"]["items"], found["tone"]["results"][str(guesses)]["kl"]) == (1, 0)
     assert cli(*command).out.split()[:3] == ["question", "score", "items"]
 
@@ -185,3 +185,8 @@ def test_early_votes_do_not_score_a_model(write):
     data = uneven.read(*old_and_new(write), new_class="spam")
     even = uneven.Predictions(data.ids, data.classes, [[1 / 3] * 3] * len(data))
     assert uneven.evaluate(even, data).items == 60
+
+
+def test_rows_without_a_text_or_an_id_are_not_paired_by_their_order(write, offers):
+    path = write("v.csv", "doc,criterion,label\na,tone,1\nb,tone,2\nb,facts,2\na,facts,1\n")
+    assert list(offers(path, "--question-column", "criterion")) == ["--id doc"]

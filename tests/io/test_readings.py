@@ -396,3 +396,8 @@ def test_raters_who_are_numbered_like_the_classes_are_a_header_above_row_names(w
 def test_rows_of_uneven_length_are_not_read_as_texts(write):
     with pytest.raises(UnevenError, match=r"line \d: \d cells, but the header has"):
         uneven.read(write("v.tsv", "Coder\tLengths\n1\t2\t3\t3\n2\t2\t8\t1\n3\t2\t1\t2\t3\t1\n"))
+
+
+def test_half_of_a_pair_is_not_passed_over(write, offers):
+    rows = "".join(f"{('good day', 'bad day')[n % 2]},{n},{'xy'[n % 2]}\n" for n in range(12))
+    assert "--text sentence1" in " ".join(offers(write("v.csv", "sentence1,sentence2,label\n" + rows)))

@@ -31,10 +31,10 @@ def data(tmp_path_factory):
         return {"uid": f"u{number}", "label_counter": counts, "old_label": classes[0], "example": example}
 
     def story(number):
-        return {"obs1": text(), "obs2": f"{number}", "hyp1": text(), "hyp2": text()}
+        return {"obs1": text(), "obs2": f"day {number}", "hyp1": text(), "hyp2": text()}
 
     nli = [chaos(n, {"premise": text(4), "hypothesis": f"{text()} {n}"}, "enc") for n in range(1510)]
-    pairs = [{"sentence1": text(), "sentence2": f"{n}", "gold_label": "enc"[n % 3]} for n in range(6100)]
+    pairs = [{"sentence1": text(), "sentence2": f"day {n}", "gold_label": "enc"[n % 3]} for n in range(6100)]
     types = [f"type{n}" for n in range(140)]
     mentions = [
         {"left_context_token": [text()], "mention_span": f"{n}", "right_context_token": [], "y_str": types[n % 9 :: 50]}

@@ -38,6 +38,16 @@ def compare(
     )
 
 
+def _check_outputs_are_apart(data: Annotations) -> None:
+    for account in data.accounts:
+        reading, rows = account.reading, account.rows - sum(account.left_out.values())
+        if reading.answers and reading.texts and not (reading.id or reading.annotator) and rows > len(data):
+            raise UnevenError(
+                f"{account.file}: rows with the same text were read as one item, but may be several outputs. "
+                "Name the outputs' ids with --id."
+            )
+
+
 def _compared(data: Annotations, columns: Sequence[str], scores: Mapping[str, float], seed: int) -> SystemComparison:
     TASKS[data.task].require("comparing")
     if not data.labelled.any():
@@ -45,4 +55,5 @@ def _compared(data: Annotations, columns: Sequence[str], scores: Mapping[str, fl
             "Comparing systems takes some votes by people, or a judge's bias would pass for a result. Name their "
             "column with --label, or get some: `uneven plan --strategy random` draws items."
         )
+    _check_outputs_are_apart(data)
     return SystemComparison.of(comparison_of(data, columns, scores, seed), None)

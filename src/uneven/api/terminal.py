@@ -20,6 +20,7 @@ from uneven.support.errors import counted, listing
 Parts = Iterator[str | tables.Grid]
 
 _ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
+_SAID_ONCE = ("Next, ", "The classes count as a scale")
 _TO_COMPARE_WITH = 3  # annotators who are shown below the flagged ones
 
 
@@ -29,7 +30,7 @@ def _of_questions(found: ByQuestion[Any], part: Callable[[Any], Iterable[str | t
     yield from remarks
     for name, own in found.questions.items():
         yield from ("", f"== {name} ==")
-        yield from (each for each in part(own) if not (isinstance(each, str) and each.startswith("Next, ")))
+        yield from (each for each in part(own) if not (isinstance(each, str) and each.startswith(_SAID_ONCE)))
 
 
 def of_inspection(found: Inspection | ByQuestion[Inspection], *, details: bool) -> Parts:

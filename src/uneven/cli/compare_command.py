@@ -1,5 +1,6 @@
 """`compare`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -31,7 +32,8 @@ def compare(
 
     scores = dict(map(_class_and_number, score or ()))
     check_outputs(files, force=force, report=report)
-    found = uneven.compare(read_with(files, reading), system=system, score=scores, seed=seed)
+    data = read_with(files, replace(reading, system=tuple(system)))
+    found = uneven.compare(data, system=system, score=scores, seed=seed)
     if report:
         found.write_page(report, files, force=force)
     if as_json:

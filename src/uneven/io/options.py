@@ -65,6 +65,7 @@ class ReadOptions:
     drop_votes: str | os.PathLike[str] | None = None
     drop_annotator: tuple[str, ...] = ()
     min_gold_accuracy: float | None = None
+    system: tuple[str, ...] = ()  # for `compare`, which `uneven.read` does not know of
 
     @classmethod
     def of(cls, **given: Any) -> ReadOptions:

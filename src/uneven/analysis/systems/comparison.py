@@ -15,7 +15,7 @@ from uneven.analysis.systems.judges import judge_record
 from uneven.analysis.systems.results import System, SystemComparison, SystemDifference
 from uneven.analysis.systems.values import Values
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
+from uneven.data.clusters import clusters_of, renumbered
 from uneven.data.machines import machine_names
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring import sampling
@@ -33,7 +33,7 @@ def comparison_of(
     names, sides = _numbered(table)
     values = Values(data, table, scores)
     of_people, answers = values.of_votes(), {name: values.of_judge(name) for name in machine_names(data)}
-    design = (Battles if values.are_battles else Ratings)(sides, len(names), clusters_of(data.items), values.limits)
+    design = (Battles if values.are_battles else Ratings)(sides, len(names), _clusters(data.items), values.limits)
     voted = _random_votes(data, design, list(answers.values()))
     if values.are_battles:
         _check_connected(design, np.arange(len(data)), names, "battles")
@@ -104,13 +104,18 @@ def comparison_of(
     )
 
 
+def _clusters(items: pl.DataFrame) -> Ints:
+    """Groups alone, where each item has one: a stock answer to many prompts would otherwise join them all."""
+    return clusters_of(items) if items["group"].has_nulls() else renumbered(items["group"].rank("dense").to_numpy())
+
+
 def _systems_in(data: Annotations, column: str) -> pl.Series:
     systems = pl.Series(column, data.column(column), dtype=pl.String).str.strip_chars().replace("", None)
     if systems.null_count():
         item_id = quoted(data.items["id"][int(systems.is_null().arg_true()[0])])
         raise UnevenError(
             f"The column {quoted(column)} does not name one system for {counted(systems.null_count(), 'item')}, such "
-            f"as the id {item_id}. Fill it in, or if several systems share an id, add --id {quoted(column)}."
+            f"as the id {item_id}. Fill it in, or if systems share an id, name both columns as the id."
         )
     return systems
 

@@ -25,6 +25,8 @@ def guess(sources: Sequence[Source], options: ReadOptions, *, checks_columns: bo
     for position in sorted(range(len(drafts)), key=ranks.__getitem__):
         drafts[position] = drafts[position] if sources[position].stored else _completed(drafts[position], done)
         done.append(drafts[position])
+    if options.system:
+        drafts = [items.with_systems_apart(draft, is_alone=len(drafts) == 1) for draft in drafts]
     is_open = not (options.double_picks or any(draft.reading.task for draft in drafts))
     if is_open and cells.have_several_boxes(drafts):
         log.warning("People ticked any number of boxes, so the task is 'tick'. To join them into tags, add --task tag.")

@@ -63,6 +63,21 @@ def _options(free: Sequence[Column]) -> tuple[str, ...]:
     return numbered if len(numbered) > 1 else names_of(each for each in lists if each.cells[0].startswith('["'))[:1]
 
 
+def with_systems_apart(draft: Draft, *, is_alone: bool) -> Draft:
+    """The outputs of several systems often share a prompt's id, and a stock answer may recur word for word."""
+    reading, systems = draft.reading, draft.table.found(*draft.options.system)
+    if draft.source.stored or not (systems and reading.item_key):
+        return draft
+    if is_alone and not (reading.id or reading.annotator) and draft.groups(*reading.item_key) < len(draft.table):
+        # Rows with one text may be one output's votes, or several outputs. A group of rows is right for both.
+        return draft.but(texts=(), group=reading.group or reading.texts[0])
+    apart = [name for name in (*systems, reading.group) if name and draft.varies_within(name, *reading.item_key)]
+    if not set(apart) & set(systems):
+        return draft
+    shared = reading.id[0] if len(reading.id) == 1 else None
+    return draft.but(id=(*reading.item_key, *apart), group=reading.group or shared)
+
+
 def _texts(draft: Draft, other_texts: Sequence[str]) -> tuple[str, ...]:
     """A name such as `input` or `comment` gives the text only if no other column could be it."""
     ids, inputs = id_columns(draft), draft.source.inputs
@@ -83,6 +98,7 @@ def _texts(draft: Draft, other_texts: Sequence[str]) -> tuple[str, ...]:
     named = [each for key, each in by_key.items() if key in (*names.TEXT, *names.PERHAPS_TEXT)]
     found = [each for each in (*free, *draft.nested) if each in named or _is_unnamed_text(each)]
     found = [each for each in found if each in sure or not draft.varies_within(each.name, *ids)] or named
+    found = found or [each for key, each in by_key.items() if key in names.ALL_TEXT]  # half of a pair
     must_have_one = inputs or len(draft.columns) == 1
     needs_one = must_have_one or draft.reading.format.no_header or draft.options.label == (NONE,)
     if not found and needs_one:

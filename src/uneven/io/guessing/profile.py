@@ -121,7 +121,7 @@ class Draft:
 
     def free(self, among: Sequence[str] | None = None) -> list[Column]:
         """The columns without a role yet."""
-        used = {*self.reading.roles(), *(DRAWS if self.source.from_work_list else ())}
+        used = {*self.reading.roles(), *self.options.system, *(DRAWS if self.source.from_work_list else ())}
         return [each for name, each in self.columns.items() if name not in used and (among is None or name in among)]
 
     @cached_property

@@ -95,6 +95,9 @@ def checked(draft: Draft, questions: Sequence[str]) -> Draft:
     reading, source = draft.reading, draft.source
     if source.lacks_question:
         return draft.but(answers=(), machines=(), gold=None, majority=None, old_label=None)
+    if reading.question_column and len(questions) > 1 and not reading.item_key:
+        ids = names_of(each for each in draft.free() if not each.is_numeric)
+        raise draft.doubt("nothing says which rows are about one item.", [{"id": ids}] if ids else [])
     answers = {*reading.answer_columns, *(column for machine in reading.machines for column in machine.columns)}
     if reading.question_columns or reading.other_questions:
         answers -= set(reading.question_columns.values())
