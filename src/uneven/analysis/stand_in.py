@@ -22,7 +22,7 @@ from uneven.support.errors import counted
 
 USUAL_MARGIN = 0.1
 
-_FEWEST_ITEMS, _FEWEST_ANNOTATORS = 30, 3
+FEWEST_ITEMS, FEWEST_ANNOTATORS = 30, 3
 _FALSE_DISCOVERY_RATE = 0.05
 _PASSING_RATE = 0.5
 _LEAST_ANSWERED = 0.5
@@ -79,7 +79,7 @@ def machine_record(data: Annotations, machine: str, margin: float, clusters: Int
     sample = sampling.random_sample(data, is_multi & ~draws.marked(data, draws.TOPPED_UP), traits_of(data), clusters)
     votes, has_answer = closeness_of(data, machine, answers, sample)
     votes = votes.with_columns(cluster=clusters[votes["item"].to_numpy()])
-    people = _comparisons(votes).filter(pl.col("independent") >= _FEWEST_ITEMS)
+    people = _comparisons(votes).filter(pl.col("independent") >= FEWEST_ITEMS)
     answered_share = float(has_answer[is_multi].mean()) if is_multi.any() else None
     lacking = _lacking(data, is_multi & has_answer, sample, clusters, len(people))
 
@@ -126,18 +126,18 @@ def _lacking(data: Annotations, answered: Bools, sample: Bools, clusters: Ints, 
     multi = int((data.votes_per_item >= 2).sum())
     if answered.sum() < _LEAST_ANSWERED * multi:
         return f"a readable answer on most items with two or more votes, but {answered.sum():,} of {multi:,} have one"
-    if (items := int(independent_items(clusters[answered]))) < _FEWEST_ITEMS:
+    if (items := int(independent_items(clusters[answered]))) < FEWEST_ITEMS:
         once = " with duplicates and groups counted once" if items < answered.sum() else ""
-        return f"{_FEWEST_ITEMS} items with an answer and two or more votes, but there are {items}{once}"
-    if independent_items(clusters[answered & sample]) < _FEWEST_ITEMS:
+        return f"{FEWEST_ITEMS} items with an answer and two or more votes, but there are {items}{once}"
+    if independent_items(clusters[answered & sample]) < FEWEST_ITEMS:
         return (
-            f"{_FEWEST_ITEMS} items with several votes that were drawn at random, and these were not. {sampling.REMEDY}"
+            f"{FEWEST_ITEMS} items with several votes that were drawn at random, and these were not. {sampling.REMEDY}"
         )
     if not data.votes["annotator"].count():
         return "to know who voted (--annotator)"
-    if annotators < _FEWEST_ANNOTATORS:
+    if annotators < FEWEST_ANNOTATORS:
         return (
-            f"{_FEWEST_ANNOTATORS} annotators who each share {_FEWEST_ITEMS} items with the machine and "
+            f"{FEWEST_ANNOTATORS} annotators who each share {FEWEST_ITEMS} items with the machine and "
             f"another person, but it found {counted(annotators, 'annotator')}"
         )
     return None

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from uneven.api.reading import read_with
 from uneven.io import review_list, saved_readings
-from uneven.io.writers import predictions, splits, work_list
+from uneven.io.tools.sheets import is_folder_of_sheets
+from uneven.io.writers import predictions, sheets, splits, work_list
 from uneven.io.writers.splits import write_split
 from uneven.report import page
 from uneven.support.errors import UnevenError
@@ -17,6 +18,7 @@ _CHECKS = {
     "report": page.check_target,
     "doubtful": review_list.check_target,
     "work_list": work_list.check_target,
+    "sheets": sheets.check_target,
     "predictions": predictions.check_target,
 }
 
@@ -39,5 +41,6 @@ def split_paths(folder: Path, inputs: Sequence[Path], *, force: bool) -> dict[st
 
 
 def check_not_an_input(output: Path, inputs: Sequence[Path]) -> None:
+    inputs = [file for path in inputs for file in (path, *(path.iterdir() if is_folder_of_sheets(path) else ()))]
     if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise UnevenError(f"{output} is one of the inputs, and would be replaced. Name another output.")

@@ -1,10 +1,12 @@
 """`plan`: how to spend the next votes, and on which items."""
 
 import os
+from collections.abc import Sequence
 
 from uneven.api.classifier import Classifier, any_model_from
 from uneven.api.results import Plan
 from uneven.data.annotations import Annotations
+from uneven.data.team import checked_names
 from uneven.planning.planner import Problem, measured_plan, priors_of
 from uneven.predictor.linear_scorer import EMBEDDING
 from uneven.predictor.model import check_has_texts
@@ -18,6 +20,7 @@ def plan(
     data: Annotations,
     *,
     budget: int,
+    people: str | Sequence[str] | None = None,
     goal: str = "distribution",
     item_cost: float = 0,
     strategy: str = "gain",
@@ -32,6 +35,8 @@ def plan(
     With several questions, a vote is one person's answers to all of them on one item.
 
     Args:
+        people: Who will vote. Nobody gets an item twice, and `write_sheets` gives each a sheet. By default they are
+            those who have voted, if they are ten or fewer; `any` stands for a crowd.
         goal: The best model of the `distribution`, the best majority `accuracy`, or the best estimates of the `items`.
         item_cost: What a new item costs beyond its votes, in votes.
         strategy: Which items come first: `gain`, `random` or `uncertainty`; or `easy`, `hard` or `ambiguous`,
@@ -47,7 +52,8 @@ def plan(
     >>> found.is_pilot, sum(request.votes for request in found.work)
     (True, 600)
     """
-    problem = Problem(data, budget, goal, item_cost, strategy, max_votes, seed)
+    names = () if people is None else checked_names(people)
+    problem = Problem(data, budget, goal, item_cost, strategy, max_votes, seed, names)
     if problem.needs_pilot:
         return Plan.of(problem.pilot(), data)
     check_has_texts(data)

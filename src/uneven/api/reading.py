@@ -33,7 +33,7 @@ from uneven.io.parsing.reshaping import OTHER_QUESTION, reshaped, with_own_colum
 from uneven.io.review_list import without_marked_votes
 from uneven.io.saved_readings import load_readings, one_for_each, options_for, with_class_options
 from uneven.io.source import Source
-from uneven.io.tools import corpora, sagemaker
+from uneven.io.tools import corpora, sagemaker, sheets
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, did_you_mean, listing, quoted, require_choice
 from uneven.tasks import TASKS
@@ -196,6 +196,7 @@ def _with_guideline(source: Source, guideline: Guideline | None, options: ReadOp
         ordinal=ordinal if options.ordinal is None else options.ordinal,
         wording=asked.wording,
         descriptions=dict(asked.descriptions),
+        instructions=guideline.instructions,
     )
 
 
@@ -353,11 +354,12 @@ def _check_new_classes_are_known(data: Annotations, options: ReadOptions) -> Non
 
 
 def distinct_sources(sources: Sequence[Any]) -> list[Any]:
-    """The sources, with lists of paths spread out. None may be there twice, or its votes would count twice."""
+    """The sources, with lists and folders spread out. None may be there twice, or its votes would count twice."""
     spread: list[Any] = []
     for source in sources:
         is_list_of_paths = isinstance(source, list | tuple) and source and all(map(is_path, source))
-        spread += source if is_list_of_paths else [source]
+        for each in source if is_list_of_paths else [source]:
+            spread += sheets.files_at(Path(each)) if is_path(each) else [each]
     if not spread:
         raise UnevenError("There is nothing to read. Give a path or a data frame.")
     paths = [Path(source) for source in spread if is_path(source)]

@@ -13,7 +13,7 @@ import polars as pl
 from uneven.analysis import inspection
 from uneven.analysis.systems import results as systems
 from uneven.io import review_list, saved_readings
-from uneven.io.writers import work_list
+from uneven.io.writers import sheets, work_list
 from uneven.planning import results as plans
 from uneven.report import box_tables, page, plan_tables, question_tables, summaries, system_tables, tables
 from uneven.scoring import results as scores
@@ -123,7 +123,18 @@ class Plan(Reported, plans.Plan):
     def to_frame(self) -> pl.DataFrame:
         """The work list."""
         schema = {"position": pl.Int64, "id": pl.String, "votes": pl.Int64, "drawn": pl.String}
-        return pl.DataFrame([asdict(request) for request in self.work], schema)
+        people = {"people": pl.List(pl.String)} if self.people else {}
+        return pl.DataFrame([asdict(request) for request in self.work], {**schema, **people})
+
+    def write_sheets(
+        self, folder: str | os.PathLike[str], *, xlsx: bool = False, force: bool = False
+    ) -> dict[str, int]:
+        """Write a sheet for each of the `people`, and the guideline. Returns how many items each person has."""
+        if not self.people:
+            raise UnevenError("Sheets are for named people. Plan again with --people.")
+        return sheets.write(
+            self._source, self.to_frame(), self.people, Path(folder), xlsx=xlsx, seed=self.seed, force=force
+        )
 
     def write_work_list(self, path: Path, *, force: bool) -> None:
         work_list.write(self._source, self.to_frame(), path, force=force)

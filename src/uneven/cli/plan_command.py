@@ -10,7 +10,7 @@ from uneven.api.options import ReadOptions
 from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, with_reading
 from uneven.cli.printing import print_json, show
 from uneven.support.console import log
-from uneven.support.errors import counted
+from uneven.support.errors import UnevenError, counted
 
 
 @with_reading
@@ -20,8 +20,14 @@ def plan(
     budget: Annotated[int, typer.Option(min=0, metavar="N", help="The votes to spend.")],
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="The work list: .csv, or .json for Label Studio."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="The work list: .csv, .json for Label Studio, or a folder."
+        ),
     ] = None,
+    people: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="Who will vote. Each gets a sheet in the folder -o.")
+    ] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the sheets as workbooks with drop-down lists.")] = False,
     goal: Annotated[
         str, typer.Option(metavar="NAME", help="distribution or accuracy, for a model; items, for their own estimates.")
     ] = "distribution",
@@ -46,13 +52,19 @@ def plan(
     """Say how to spend the next votes, and on which items."""
     from uneven.api import terminal
     from uneven.api.files import check_outputs, read_with
+    from uneven.data.team import ANYONE
 
-    check_outputs(files, force=force, report=report, work_list=output)
+    # Label Studio hands out the items itself, so there the people only limit the votes.
+    wants_sheets = people not in (None, ANYONE) and output and output.suffix.lower() != ".json"
+    if xlsx and not wants_sheets:
+        raise UnevenError("--xlsx is for a folder of sheets. Add --people A,B,C and -o FOLDER.")
+    check_outputs(files, force=force, report=report, **{"sheets" if wants_sheets else "work_list": output})
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     found = uneven.plan(
         data,
         budget=budget,
+        people=people,
         goal=goal,
         item_cost=item_cost,
         strategy=strategy,
@@ -62,7 +74,11 @@ def plan(
         seed=seed,
         device=device,
     )
-    if output and found.work:
+    if output and found.work and wants_sheets:
+        loads = found.write_sheets(output, xlsx=xlsx, force=force)
+        each = ", ".join(f"{counted(load, 'item')} for {name}" for name, load in loads.items())
+        log.info("Wrote the guideline and the sheets to %s: %s.", output, each)
+    elif output and found.work:
         found.write_work_list(output, force=force)
         log.info("Wrote %s to %s.", counted(len(found.work), "item"), output)
         if output.suffix.lower() == ".json":

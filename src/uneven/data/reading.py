@@ -103,6 +103,7 @@ class Reading(_Plain):
     new_classes: tuple[str, ...] = ()
     wording: str | None = None
     descriptions: dict[str, str] = {}
+    instructions: str | None = None
     levels: tuple[Level, ...] = ()
     ordinal: bool | None = None
     missing: tuple[str, ...] = ()

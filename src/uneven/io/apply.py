@@ -20,6 +20,7 @@ from uneven.io.parsing.labels import labels_in
 from uneven.io.parsing.reshaping import ANSWER, ITEM, RESPONDENT, without_totals
 from uneven.io.source import Source
 from uneven.io.tools.item_ids import with_matching_ids
+from uneven.io.tools.sheets import check_copies
 from uneven.io.tools.work_list import DRAWS
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, listing
@@ -33,6 +34,7 @@ _FEWEST_VOTES_TO_JUDGE = 20
 
 
 def apply(sources: Sequence[Source]) -> Annotations:
+    check_copies(sources)
     files = Files(with_matching_ids([without_totals(source) for source in sources]))
     readings = [source.reading for source in files.sources]
     task, left_out = _one_task(files), LeftOut(files)
@@ -44,6 +46,7 @@ def apply(sources: Sequence[Source]) -> Annotations:
     check_embeddings(rows, files)
     labels, of_machines, clean = _labels(files, rows, left_out)
     labels = answers.counted_answers(_without_outranked_probabilities(labels, left_out), task.name, files, left_out)
+    classes.check_were_offered(labels, clean, files)
     listed = classes.listed_classes(readings, labels["label"].drop_nulls().unique())
     if rows["options"].count():
         options = rows["options"].gather(rows["content"].fill_null(rows["row"])).to_list()

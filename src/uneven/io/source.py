@@ -42,6 +42,7 @@ class Source:
         from_work_list: The ids are those of other files, though a spreadsheet may have altered them.
         file_rows: How many rows the file had before it was flattened.
         knows_question, lacks_question: It says which question its answers are for, or it has only other ones.
+        offered: The classes that its people had to choose from, whatever other files have.
         unread: Columns that are gone from the table, such as a survey's bookkeeping.
     """
 
@@ -61,6 +62,7 @@ class Source:
     unread: tuple[str, ...] = ()
     knows_question: bool = False
     lacks_question: bool = False
+    offered: tuple[str, ...] = ()
 
     def with_roles(self, **roles: object) -> "Source":
         return replace(self, reading=self.reading.but(**roles))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from uneven.data.annotations import Annotations
 from uneven.data.joint import columns_of, joined
 from uneven.data.machines import machine_names
 from uneven.data.new_classes import late_votes
+from uneven.data.team import ANYONE, Team
 from uneven.data.types import Bools, Floats, Ints
 from uneven.planning.curves import WIDENING, Curves, effective_votes
 from uneven.planning.item_estimates import ItemEstimates
@@ -25,6 +26,7 @@ from uneven.planning.machines import with_machines
 from uneven.planning.ranking import AMONG_LABELLED, STRATEGIES, ranked
 from uneven.planning.results import ONE_EACH, RECOMMENDED, THREE_EACH, Estimate, Option, Plan, Request
 from uneven.planning.spending import MULTI_VOTES, Allocator
+from uneven.planning.teams import Overlap, note_on_assumed, team_of_the_votes
 from uneven.predictor import linear_scorer
 from uneven.predictor.model import Model
 from uneven.predictor.rubric import AnyModel
@@ -102,6 +104,7 @@ class Problem:
     strategy: str
     max_votes: int
     seed: int
+    people: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.data, Annotations):
@@ -130,7 +133,26 @@ class Problem:
     @cached_property
     def allocator(self) -> Allocator:
         """An item has as many votes as its least answered question."""
-        return Allocator(np.min([part.votes_per_item for part in self.parts], axis=0), self.item_cost, self.max_votes)
+        current = np.min([part.votes_per_item for part in self.parts], axis=0)
+        return Allocator(current, self.item_cost, self.max_votes, self.team.free if self.team else None)
+
+    @cached_property
+    def team(self) -> Team | None:
+        if self.people == (ANYONE,):
+            return None
+        return Team.of(self.data, self.people) if self.people else team_of_the_votes(self.data)
+
+    @cached_property
+    def overlap(self) -> Overlap | None:
+        """For named people. It is drawn as a pilot is, or if no item is new, from those that need several of them."""
+        if not (self.team and self.people):
+            return None
+        is_new = self.allocator.current_votes == 0
+        is_in_pool = is_new | self.chosen if is_new.any() else self.allocator.room >= 2
+        return Overlap(self.team, self.parts, self.allocator, self.shuffled[is_in_pool[self.shuffled]])
+
+    def shared_votes(self, budget: int) -> Ints:
+        return self.overlap.votes(budget) if self.overlap else np.zeros_like(self.allocator.current_votes)
 
     @cached_property
     def shuffled(self) -> Ints:
@@ -141,7 +163,9 @@ class Problem:
         return not all(map(_can_be_measured, self.parts))
 
     def pilot(self) -> Plan:
-        added = self.among_all_items(self.allocator.pilot(self.budget, self.shuffled))
+        shared = self.shared_votes(self.budget)
+        rest = self.allocator.after(shared).pilot(int(self.budget - self.allocator.cost(shared)), self.shuffled)
+        added = shared + self.among_all_items(rest, shared)
         fewest = min(self.parts, key=lambda part: part.multi.sum())
         owner = "The data" if len(self.parts) == 1 else f"The question {quoted(fewest.asked.name)}"
         why = (
@@ -156,27 +180,32 @@ class Problem:
         found = replace(self, strategy="random").to_plan(added, (self.option("pilot", added),), [why, advice])
         return replace(found, is_pilot=True)
 
-    def among_all_items(self, added: Ints) -> Ints:
+    def among_all_items(self, added: Ints, shared: Ints) -> Ints:
         """The same votes for new items, where those that were chosen earlier can be drawn too.
 
-        A draw from the rest alone would lack the kinds of item that an earlier plan took out.
+        A draw from the rest alone would lack the kinds of item that an earlier plan took out. The items
+        with `shared` votes have been drawn already.
         """
-        is_new, order = self.allocator.current_votes == 0, self.shuffled
+        allocator, order = self.allocator.after(shared), self.shuffled
+        is_new = allocator.current_votes == 0
         wanted = added[order[is_new[order]]]
-        drawn = order[(is_new | self.chosen)[order]][: len(wanted)]
+        drawn = order[(is_new | (self.chosen & (shared == 0)))[order]][: len(wanted)]
         moved = np.where(is_new, 0, added)
         moved[drawn] += wanted
-        moved = np.minimum(moved, self.allocator.room)
-        return self.allocator.spend_remainder(moved, int(self.allocator.cost(added)), order)
+        moved = np.minimum(moved, allocator.room)
+        return allocator.spend_remainder(moved, int(allocator.cost(added)), order)
 
     def marks(self, added: Ints) -> list[str | None]:
         """How each item came to be on the work list. One without a mark keeps the standing that it has."""
         have = self.allocator.current_votes
-        if self.strategy != "random":
-            return [{0: draws.CHOSEN, 1: draws.TOPPED_UP}.get(votes) for votes in have.tolist()]
-        rank = self.shuffled.argsort()
-        is_drawn = (rank <= rank[(have == 0) & (added > 0)].max(initial=-1)) & ((have == 0) | self.chosen)
-        return [draws.RANDOM if each else None for each in is_drawn]
+        marks = [{0: draws.CHOSEN, 1: draws.TOPPED_UP}.get(votes) for votes in have.tolist()]
+        is_drawn, could_be_new = self.shared_votes(self.budget) > 0, (have == 0) | self.chosen
+        if self.strategy == "random":
+            rank, marks = self.shuffled.argsort(), [None] * len(have)
+            is_drawn |= rank <= rank[(have == 0) & (added > 0)].max(initial=-1)
+        for position in np.flatnonzero(is_drawn):
+            marks[position] = draws.RANDOM if could_be_new[position] else None
+        return marks
 
     def option(self, name: str, added: Ints) -> Option:
         new = added[self.allocator.current_votes == 0]
@@ -192,6 +221,15 @@ class Problem:
     def to_plan(self, added: Ints, options: tuple[Option, ...], notes: list[str]) -> Plan:
         ids, have, marks = self.data.ids, self.allocator.current_votes, self.marks(added)
         enough = min(MULTI_VOTES, self.max_votes, np.median(have[have > 1]) if (have > 1).any() else MULTI_VOTES)
+        positions = np.flatnonzero(added)
+        work = [Request(int(at), ids[at], int(added[at]), marks[at]) for at in positions]
+        people = self.overlap.team.names if self.overlap else ()
+        if self.overlap:
+            takes = self.overlap.team.assigned(positions, added[positions], self.seed)
+            work = [replace(each, people=tuple(compress(people, own))) for each, own in zip(work, takes, strict=True)]
+            notes = notes + self.overlap.notes(self.budget, takes)
+        elif self.team:
+            notes = [*notes, note_on_assumed(self.team)]
         return Plan(
             goal=self.goal,
             strategy=self.strategy,
@@ -201,7 +239,9 @@ class Problem:
             options=options,
             multi_items=int((have + added >= enough).sum()),
             notes=tuple(notes),
-            work=tuple(Request(int(at), ids[at], int(added[at]), marks[at]) for at in np.flatnonzero(added)),
+            work=tuple(work),
+            people=people,
+            seed=self.seed,
         )
 
 
@@ -242,8 +282,6 @@ class Planner:
         allocations, options = {}, []
         for name in (RECOMMENDED, ONE_EACH, THREE_EACH):
             along = [self._allocation(name, budget) for budget in budgets]
-            if problem.strategy == "random":
-                along = [problem.among_all_items(added) for added in along]
             allocations[name] = along[stated]
             curve = tuple(map(self._estimate, along))
             options.append(replace(problem.option(name, allocations[name]), score=curve[stated], curve=curve))
@@ -254,16 +292,21 @@ class Planner:
         return replace(answer, now=options[0].curve[0], curve_budgets=budgets, margin=margin)
 
     def _allocation(self, name: str, budget: int) -> Ints:
-        allocator, strategy = self.allocator, self.problem.strategy
+        shared = self.problem.shared_votes(budget if name == RECOMMENDED else 0)
+        rest = self._beside(shared, name, int(budget - self.allocator.cost(shared)))
+        return shared + (self.problem.among_all_items(rest, shared) if self.problem.strategy == "random" else rest)
+
+    def _beside(self, shared: Ints, name: str, budget: int) -> Ints:
+        allocator, strategy = self.allocator.after(shared), self.problem.strategy
         if name != RECOMMENDED:
             return allocator.fixed_per_item(1 if name == ONE_EACH else 3, budget, self.shuffled)
         if strategy in AMONG_LABELLED:
             return allocator.spend_remainder(allocator.top_up(_PAPER_VOTES, budget, self.order), budget, self.order)
-        if self.curves:
-            return max(allocator.candidates(budget, self.order, keeps_multi=True), key=self._effective_votes)
-        if strategy == "gain":
+        if strategy == "gain" and not self.curves:
             return allocator.by_gain(np.mean([each.gains for each in self.estimates], axis=0), budget)
-        return max(allocator.candidates(budget, self.order, keeps_multi=False), key=self._gain)
+        worth = self._effective_votes if self.curves else self._gain
+        candidates = allocator.candidates(budget, self.order, keeps_multi=bool(self.curves))
+        return max(candidates, key=lambda added: worth(shared + added))
 
     def _effective_votes(self, added: Ints) -> float:
         of_each = zip(self._current, self._concentrations, strict=True)
@@ -308,7 +351,7 @@ class Planner:
         if self.allocator.current_votes.all():
             notes.append("There are no unlabelled items, so only more votes were weighed. Add a file of new texts.")
         if (left := problem.budget - self.allocator.cost(added)) >= 1:
-            notes.append(
-                f"{left:,.0f} of the budget cannot be spent. Add items, or raise --max-votes ({problem.max_votes})."
-            )
+            is_short_of_people = problem.team and len(problem.team.names) < problem.max_votes
+            more = "people" if is_short_of_people else f"raise --max-votes ({problem.max_votes})"
+            notes.append(f"{left:,.0f} of the budget cannot be spent. Add items, or {more}.")
         return notes

@@ -32,12 +32,16 @@ class Option:
 
 @dataclass(frozen=True)
 class Request:
-    """So many new votes for the item at `position` in the data. `drawn` says how the plan came by it."""
+    """So many new votes for the item at `position` in the data. `drawn` says how the plan came by it.
+
+    `people` are those who are to cast them, if the plan is for named people.
+    """
 
     position: int
     id: str
     votes: int
     drawn: str | None = None
+    people: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -50,6 +54,7 @@ class Plan(Shown):
         now: The score without any new vote.
         multi_items: How many there will be with five votes, or with as many as multi items usually have, if fewer.
         margin: Half the width of the 95% interval of a score on that many.
+        people: Those who get a sheet each. The `seed` orders the sheets.
         notes: What the figures cannot be trusted for, in words.
     """
 
@@ -66,3 +71,5 @@ class Plan(Shown):
     margin: float | None = None
     notes: tuple[str, ...] = ()
     work: tuple[Request, ...]
+    people: tuple[str, ...] = ()
+    seed: int = 0

@@ -1,7 +1,7 @@
 """Ways to turn a budget into new votes per item. Each takes the items in order of preference."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,28 +16,36 @@ _PILOT_MULTI, _PILOT_LABELLED = 100, 400
 
 @dataclass(frozen=True)
 class Allocator:
-    """An item's first vote costs 1 + `item_cost`, any other costs 1, and none goes beyond `max_votes`."""
+    """An item's first vote costs 1 + `item_cost`, any other costs 1, and none goes beyond `max_votes`.
+
+    `free_people` is how many could still answer each item, if the people are known.
+    """
 
     current_votes: Ints
     item_cost: float
     max_votes: int
+    free_people: Ints | None = None
 
     def cost(self, added: Ints) -> float:
         return float(added.sum() + self.item_cost * ((self.current_votes == 0) & (added > 0)).sum())
 
     @property
     def room(self) -> Ints:
-        return np.maximum(self.max_votes - self.current_votes, 0)
+        room: Ints = np.clip(self.max_votes - self.current_votes, 0, self.free_people)
+        return room
+
+    def after(self, added: Ints) -> "Allocator":
+        free_people = None if self.free_people is None else self.free_people - added
+        return replace(self, current_votes=self.current_votes + added, free_people=free_people)
 
     def fixed_per_item(self, votes: int, budget: int, order: Ints) -> Ints:
         """So many votes for each new item that the budget allows."""
-        added, votes = np.zeros_like(self.current_votes), min(votes, self.max_votes)
-        added[self._unlabelled(order)[: int(budget / (votes + self.item_cost))]] = votes
+        added = self.top_up(votes, budget, self._unlabelled(order))
         return self.spend_remainder(added, budget, order)
 
     def top_up(self, votes: int, budget: int, order: Ints) -> Ints:
         """Brings one item after another up to so many votes."""
-        wanted = np.maximum(min(votes, self.max_votes) - self.current_votes[order], 0)
+        wanted = np.clip(votes - self.current_votes[order], 0, self.room[order])
         costs = np.cumsum(wanted + self.item_cost * (self.current_votes[order] == 0))
         added = np.zeros_like(self.current_votes)
         added[order] = np.where(costs <= budget, wanted, 0)
@@ -89,19 +97,19 @@ class Allocator:
     def spend_remainder(self, added: Ints, budget: int, order: Ints) -> Ints:
         """Spends the rest of the budget on the items with fewest votes, and when all are full, on new items."""
         added, left = added.copy(), int(budget - self.cost(added) + 1e-9)
-        totals = self.current_votes + added
+        totals, room = self.current_votes + added, self.room
         for level in range(1, self.max_votes):
-            lowest = order[totals[order] == level][:left]
+            lowest = order[((totals == level) & (added < room))[order]][:left]
             added[lowest] += 1
             totals[lowest] += 1
             if not (left := left - len(lowest)):
                 return added
-        for position in order[totals[order] == 0]:
+        for position in order[((totals == 0) & (room > 0))[order]]:
             if left < 1 + self.item_cost:
                 break
-            added[position] = min(self.max_votes, int(left - self.item_cost))
+            added[position] = min(room[position], int(left - self.item_cost))
             left = int(left - self.item_cost - added[position] + 1e-9)
         return added
 
     def _unlabelled(self, order: Ints) -> Ints:
-        return np.extract(self.current_votes[order] == 0, order)
+        return np.extract(((self.current_votes == 0) & (self.room > 0))[order], order)

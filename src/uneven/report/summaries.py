@@ -179,7 +179,10 @@ def of_plan(plan: Plan) -> list[str]:
             f"{figure(after.expected)} (90% interval {figure(after.low)} to {figure(after.high)})."
         )
     if plan.work:
-        lines.append("Next, have the work list (-o) filled in, and give it to any command beside your other files.")
+        what = (
+            "sheets (-o) filled in, and give their folder" if plan.people else "work list (-o) filled in, and give it"
+        )
+        lines.append(f"Next, have the {what} to any command beside your other files.")
     return lines
 
 

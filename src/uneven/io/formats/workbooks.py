@@ -43,12 +43,12 @@ def read_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
 
 
 def _chosen_sheet(book: Any, path: Path, chosen: str | None) -> pl.DataFrame | None:
-    """The sheet that the user chose, or else the only one that is not empty."""
+    """The sheet that the user chose, or else the only one that is neither empty nor hidden."""
     filled: list[str] = []
     frame: pl.DataFrame | None = None
     for name in sorted(book.sheet_names, key=lambda name: name != chosen):
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        if not sheet.height:
+        if not sheet.height or (sheet.visible != "visible" and name != chosen):
             continue
         if not filled:
             limits.Allowance(path).check_table(sheet.height, sheet.width)

@@ -14,7 +14,7 @@ from uneven.io.guessing.profile import Column, Draft, names_of, sharing_labels
 from uneven.io.options import ReadOptions
 from uneven.io.parsing.reshaping import reshaped, with_own_columns
 from uneven.io.source import Source
-from uneven.io.tools import split_files, work_list
+from uneven.io.tools import sheets, split_files, work_list
 from uneven.support.errors import UnevenError, did_you_mean, listing, quoted
 
 MOST_QUESTIONS = 100
@@ -24,7 +24,7 @@ _SAYS_NOTHING = ("", "output", *names.ALL_VOTES)  # beside a question's name
 
 def questions_in(tables: Sequence[Table], options: ReadOptions) -> tuple[str, ...]:
     """Those that `--question-column` holds, or that our own files name."""
-    found = [name for table in tables for name in (*split_files.questions_in(table), *work_list.questions_in(table))]
+    found = [name for table in tables for name in _named_in(table)]
     if wanted := options.question_column:
         columns = [table[column] for table in tables for column in table.found(wanted)]
         if not columns:
@@ -43,10 +43,14 @@ def questions_in(tables: Sequence[Table], options: ReadOptions) -> tuple[str, ..
     return tuple(dict.fromkeys(spellings[header_key(name)] for name in found if name))
 
 
+def _named_in(table: Table) -> list[str]:
+    return [name for kind in (split_files, work_list, sheets) for name in kind.questions_in(table)]
+
+
 def narrowed(source: Source, options: ReadOptions, questions: Sequence[str]) -> Source:
     """With only the rows or columns of the one question that `options` names. `questions` are all that are read."""
     (question,) = options.question
-    if source.stored:
+    if source.stored or source.knows_question:
         return source
     draft = Draft.of(source.with_roles(question=question), options)
     if not draft.reading.tool and (surveys.is_survey(draft) or options.people_as_rows):
@@ -78,7 +82,7 @@ def narrowed(source: Source, options: ReadOptions, questions: Sequence[str]) -> 
 def check_is_asked(sources: Sequence[Source], options: ReadOptions) -> None:
     """Some file must have the question, unless the votes are named otherwise."""
     (question,) = options.question
-    readings = [source.reading for source in sources if source.knows_question]
+    readings = [source.reading for source in sources if source.knows_question and not source.lacks_question]
     if options.label or options.counts or any(each.question_columns or not each.other_questions for each in readings):
         return
     if any(source.stored and source.reading.answers for source in sources):

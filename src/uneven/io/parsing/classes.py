@@ -80,6 +80,14 @@ def with_class_numbers(labels: pl.DataFrame, classes: Sequence[str], files: File
     return labels.with_columns(pl.col("label").replace_strict(positions, default=None, return_dtype=pl.UInt32))
 
 
+def check_were_offered(labels: pl.DataFrame, clean: Cleaner, files: Files) -> None:
+    """What someone typed on a sheet does not become a new class, unless the user lists it."""
+    for position, source in enumerate(files.sources):
+        if source.offered:
+            offered = source.reading.classes or clean(pl.Series(source.offered)).drop_nulls().unique().sort().to_list()
+            with_class_numbers(labels.filter(files.file_of(labels["row"]) == position), offered, files)
+
+
 def with_option_numbers(labels: pl.DataFrame, options_of_row: Sequence[list[str] | None], files: Files) -> pl.DataFrame:
     """A vote may also be the name of its option's column."""
     columns = (source.reading.options for source in files.sources)

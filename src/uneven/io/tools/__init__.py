@@ -16,6 +16,7 @@ from uneven.io.tools import (
     potato,
     prodigy,
     sagemaker,
+    sheets,
     split_files,
     suggestions,
     toloka,
@@ -26,6 +27,7 @@ from uneven.support.errors import UnevenError, require_choice
 # Tools hand back the columns that they were given, so they come before work lists and corpora.
 _TOOLS: dict[str, Callable[[Table, ReadOptions], Source | None]] = {
     "uneven split": split_files.flatten,
+    "uneven plan --people": sheets.flatten,
     "Label Studio": label_studio.flatten,
     "Prodigy": prodigy.flatten,
     "Argilla": argilla.flatten,

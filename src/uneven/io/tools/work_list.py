@@ -1,11 +1,15 @@
 """The work list that `plan` writes: filled in by hand, or carried along inside a tool's export."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 
+import polars as pl
+
 from uneven.data import draws
 from uneven.data.items import text_column_name
+from uneven.data.question import Question
 from uneven.data.reading import Reading
 from uneven.io.formats.spreadsheets import unguarded
 from uneven.io.formats.table import Table
@@ -22,8 +26,21 @@ ITEM_ID = "item_id"  # the JSON form's name for `id`, since Label Studio numbers
 INPUT_PREFIX = re.compile(r"^(Input\.|INPUT:|data\.|metadata\.|meta\.)")
 
 
+def answer_columns(questions: Sequence[Question]) -> list[str]:
+    """Where each question is answered. One that was given no name needs none here."""
+    names = [question.name for question in questions]
+    return ["votes"] if names == [Question.name] else [f"votes_{name}" for name in names]
+
+
+def mark_columns(marks: pl.Series) -> list[pl.Series]:
+    """The columns that say how these items were drawn."""
+    column_of = marks.cast(pl.String).replace_strict(draws.COLUMNS, default=None, return_dtype=pl.String)
+    names = column_of.drop_nulls().unique().sort()
+    return [pl.select(pl.when(column_of == name).then(marks).alias(name)).to_series() for name in names]
+
+
 def questions_in(table: Table) -> list[str]:
-    """A work list for several questions has a column `votes_NAME` for each."""
+    """A work list has a column `votes_NAME` for each question that has a name."""
     columns = table.columns if table.has(WANTED) else []
     return [name.removeprefix("votes_") for name in columns if name.startswith("votes_") and name != WANTED]
 
@@ -34,7 +51,7 @@ def flatten(table: Table, options: ReadOptions) -> Source | None:
     id_column, wanted = table.find(ITEM_ID) or table.find("id"), table.find(WANTED)
     if not (id_column and wanted and table.has("text")):
         return None
-    table, reading = table.without(wanted), Reading(id=(id_column,), texts=_text_columns(table))
+    table, reading = table.without(wanted), Reading(id=(id_column,), texts=text_columns_in(table))
     if set(table.columns) - {*DRAWS, *reading.roles()} == {"votes"}:
         reading = reading.but(answers=votes_under("votes"))
     elif not table["votes"].count():  # the votes may be in columns that the user added
@@ -49,7 +66,7 @@ def with_items_restored(source: Source) -> Source:
     if wanted is None:
         return source
     prefix = wanted.removesuffix(WANTED)
-    texts, votes = _text_columns(table, prefix), prefix + "votes"
+    texts, votes = text_columns_in(table, prefix), prefix + "votes"
     if table.has(votes):  # it began as CSV
         table = replace(table, frame=table.frame.with_columns(unguarded(table[column]) for column in texts))
     if votes not in (*reading.answer_columns, *(source.questions or ())):
@@ -70,7 +87,7 @@ def with_items_restored(source: Source) -> Source:
     return replace(source, tool_made_ids=ids != (ITEM_ID,))
 
 
-def _text_columns(table: Table, prefix: str = "") -> tuple[str, ...]:
+def text_columns_in(table: Table, prefix: str = "") -> tuple[str, ...]:
     return tuple(takewhile(table.has, (prefix + text_column_name(position) for position in count())))
 
 

@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 
-from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.items import text_columns
 from uneven.io.formats.spreadsheets import guarded
-from uneven.io.tools.work_list import ITEM_ID, WANTED
+from uneven.io.tools.sheets import word_for_no_box
+from uneven.io.tools.work_list import DRAWS, ITEM_ID, WANTED, answer_columns, mark_columns
+from uneven.io.writers import guideline_page
 from uneven.support.atomic import new_file
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
@@ -24,7 +25,10 @@ _KIND = "a work list"
 
 def check_target(path: Path, *, force: bool) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
-        raise UnevenError(f"A work list must end in .csv, or in .json for Label Studio, unlike {path}.")
+        raise UnevenError(
+            f"A work list must end in .csv, or in .json for Label Studio, unlike {path}."
+            " For a folder of sheets, add --people."
+        )
     check_output(path, _KIND, force=force)
 
 
@@ -37,9 +41,7 @@ def write(data: Annotations, work: pl.DataFrame, path: Path, *, force: bool = Fa
     """`work` has each item's `position` in the data, its number of `votes`, and how it was `drawn`."""
     positions, texts = work["position"].to_numpy(), text_columns(data.items)
     rows = data.items.select("id").hstack(texts)[positions]
-    if work["drawn"].count():
-        rows = rows.with_columns(work["drawn"].alias(draws.COLUMNS[work["drawn"].drop_nulls()[0]]))
-    rows = rows.with_columns(work["votes"].alias(WANTED))
+    rows = rows.with_columns(*mark_columns(work["drawn"]), work["votes"].alias(WANTED))
     names = [question.name for question in data.questions]
     is_for_label_studio = path.suffix.lower() == ".json"
     with new_output(path, _KIND, force=force) as scratch:
@@ -47,15 +49,18 @@ def write(data: Annotations, work: pl.DataFrame, path: Path, *, force: bool = Fa
             votes_before = np.min([data.question(name).votes_per_item for name in names], axis=0)
             _write_tasks(rows, votes_before[positions].tolist(), scratch)
         else:
-            _write_csv(rows, [f"votes_{name}" for name in names] if len(names) > 1 else ["votes"], scratch)
+            to_fill = (pl.lit(None, pl.String).alias(name) for name in answer_columns(data.questions))
+            write_csv(rows.with_columns(to_fill), scratch)
     if is_for_label_studio:
         _write_config(texts.columns, data, config_path(path))
+    elif guideline_page.has_words(data):
+        _write_beside(guideline_page.page(data, has_notes=False), "guideline", path.with_suffix(".guideline.html"))
 
 
-def _write_csv(rows: pl.DataFrame, to_fill: Sequence[str], path: Path) -> None:
+def write_csv(rows: pl.DataFrame, path: Path) -> None:
     rows = pl.DataFrame([guarded(cells) if cells.dtype == pl.String else cells for cells in rows])
     # Without the mark, Excel would take another encoding, and the texts would not come back the same.
-    rows.with_columns(pl.lit(None, pl.String).alias(name) for name in to_fill).write_csv(path, include_bom=True)
+    rows.write_csv(path, include_bom=True)
 
 
 def _write_tasks(rows: pl.DataFrame, votes_before: Sequence[float], path: Path) -> None:
@@ -70,30 +75,46 @@ def _write_config(text_names: Sequence[str], data: Annotations, path: Path) -> N
     if any(len(question.classes) < 2 for question in data.questions):
         log.warning("The classes are not known yet. To get a labelling configuration too, list them with --classes.")
         return
-    config = _labelling_config(text_names, data).encode()
+    _write_beside(_labelling_config(text_names, data), "labelling configuration", path)
+
+
+def _write_beside(text: str, what: str, path: Path) -> None:
     if not path.exists():
         with new_file(path) as scratch:
-            scratch.write_bytes(config)
-        log.info("Wrote the labelling configuration to %s.", path)
-    elif not path.is_file() or path.read_bytes() != config:  # the user may have added instructions
-        log.warning("Keeping %s as it is. For a labelling configuration with today's classes, delete it.", path)
+            scratch.write_bytes(text.encode())
+        log.info("Wrote the %s to %s.", what, path)
+    elif not path.is_file() or path.read_bytes() != text.encode():  # the user may have added instructions
+        log.warning("Keeping %s as it is. For a %s with today's classes, delete it.", path, what)
 
 
 def _labelling_config(text_names: Sequence[str], data: Annotations) -> str:
     view = ElementTree.Element("View")
+    for line in filter(None, (guideline_page.instructions_of(data) or "").split("\n\n")):
+        _add_remark(view, line)
     for name in text_names:
         paragraph = ElementTree.SubElement(view, "View", style="margin-bottom: 1em")
         ElementTree.SubElement(paragraph, "Text", name=name, value=f"${name}")
+    # Label Studio refuses a name that a text has too, and its exports would mix up an answer with a task's own field.
+    taken = {*text_names, *DRAWS, "id", "annotator"}
     for question in data.questions:
-        if len(data.questions) > 1:
+        if question.wording or len(data.questions) > 1:
             ElementTree.SubElement(view, "Header", value=_literal(question.wording or question.name))
-        _add_choices(view, data.question(question.name), question.name if len(data.questions) > 1 else "label")
+        _add_choices(
+            view, data.question(question.name), f"votes_{question.name}" if question.name in taken else question.name
+        )
+        for name, description in question.descriptions.items():
+            _add_remark(view, f"{name}: {description}")
     ElementTree.indent(view)
     return ElementTree.tostring(view, encoding="unicode") + "\n"
 
 
+def _add_remark(view: ElementTree.Element, text: str) -> None:
+    """A `Text` would count as one of the item's, and a choice's `hint` is HTML."""
+    ElementTree.SubElement(view, "Header", value=_literal(text), size="5", style="font-weight: normal; margin: 0.3em 0")
+
+
 def _add_choices(view: ElementTree.Element, data: Annotations, question: str) -> None:
-    how = {"choice": "multiple"} if data.has_boxes else {"choice": "single", "required": "true"}
+    how = {"choice": "multiple"} if word_for_no_box(data.asked) else {"choice": "single", "required": "true"}
     choices = ElementTree.SubElement(view, "Choices", {"name": question, "toName": "text"} | how)
     for name in data.classes:
         choice = ElementTree.SubElement(choices, "Choice", value=name)
