@@ -52,8 +52,8 @@ def fill_in_lists():
     """Stands for the crowd and the reviewer."""
     for path in Path().glob("*.csv"):
         header, *rows = csv.reader(path.read_text(encoding="utf-8-sig").splitlines())
-        if header == ["id", "text", "votes_wanted", "votes"] and not any(row[3] for row in rows):
-            rows = [[*row[:3], ";".join(VOTES.get(row[1], [])[: int(row[2])])] for row in rows]
+        if header[-2:] == ["votes_wanted", "votes"] and not any(row[-1] for row in rows):
+            rows = [[*row[:-1], ";".join(VOTES.get(row[1], [])[: int(row[-2])])] for row in rows]
         elif header[0] == "drop":
             rows = [["x" if number < 10 else "", *row[1:]] for number, row in enumerate(rows)]
         else:

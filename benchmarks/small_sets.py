@@ -22,6 +22,7 @@ import numpy as np
 import page
 import polars as pl
 import protocol
+from matplotlib.figure import Figure
 
 import uneven
 
@@ -99,7 +100,21 @@ def main(options):
     results = [result for result in results_in(options.output) if result["seed"] in REPORTED_SEEDS]
     cells = dict.fromkeys((name, items) for name in SETS for items in options.items)
     rows = [row_of([each for each in results if (each["set"], each["items"]) == cell]) for cell in cells]
-    page.publish("small sets", list(filter(None, rows)), keys=2)
+    page.publish("small sets", rows := list(filter(None, rows)), keys=2)
+    if options.plot:
+        plot([row for row in rows if row["frozen"] is not None], options.plot)
+
+
+def plot(rows, path):
+    figure = Figure((7.5, 3.6), layout="constrained")
+    axes, places = figure.subplots(), np.arange(len(rows))
+    for shift, way, label in ((-0.2, "frozen", "--method frozen"), (0.2, "default", "no options")):
+        axes.bar(places + shift, [100 * (1 - row[way] / row["prior"]) for row in rows], 0.4, label=label)
+    axes.set_xticks(places, [f"{row['set']}\n{row['items']} items" for row in rows], fontsize=7)
+    axes.set(ylabel="% closer to people's votes\nthan ignoring the text")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=110)
 
 
 def row_of(results):
@@ -126,5 +141,6 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, nargs="+", default=[150, 600])
     parser.add_argument("--seeds", type=int, nargs="+", default=REPORTED_SEEDS)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=["default", "frozen"])
+    parser.add_argument("--plot", type=Path, help="draw the table")
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/small-sets.jsonl"))
     main(parser.parse_args())

@@ -109,6 +109,7 @@ def of_training(card: Mapping[str, Any]) -> Parts:
         return
     if len(card["members"]) > 1:
         yield summaries.members_grid(card["members"])
+    yield from summaries.of_machines_in_training(card)
     yield from summaries.of_training(card)
 
 

@@ -72,6 +72,14 @@ def _one_common_class(found: Inspection, alpha: float | None) -> str:
     return f"{agreed} They agree less on the items that get another class (alpha {figure(alpha, 2)})."
 
 
+def of_machines_in_training(card: Mapping[str, Any]) -> Iterator[str]:
+    if used := [name for name, gain in card["machines"].items() if gain["used"]]:
+        taught = f", also on {counted(card['taught_items'], 'item')} without votes" if card["taught_items"] else ""
+        yield f"The model takes in the answers of {listing(used)}{taught}."
+    if ignored := [name for name in card["machines"] if name not in used]:
+        yield f"The answers of {listing(ignored)} add nothing clear, and are ignored."
+
+
 def of_training(card: Mapping[str, Any]) -> list[str]:
     held_out = card["held_out"]
     to_score = "Next, score it on items that it has not seen: `uneven evaluate TEST --model MODEL`."
