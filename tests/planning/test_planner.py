@@ -35,7 +35,7 @@ def ask(world):
     def ask(budget, goal="distribution", item_cost=0, strategy="gain"):
         problem = Problem(learner.data, budget, goal, item_cost, strategy, 10, 0)
         forecasts[goal] = forecasts.get(goal) or forecast_for(problem, learner)
-        return Planner(problem, learner, forecasts[goal]).plan()
+        return Planner(problem, [learner], [forecasts[goal]]).plan()
 
     return ask
 
@@ -92,7 +92,7 @@ def test_near_duplicates_are_not_all_chosen(world):
     places = world[1].features.components.copy()
     places[-50:] = 3 * places[-1] + np.random.default_rng(0).normal(0, 0.01, (50, 40))
     learner = replace(world[1], features=Features(places, world[1].features.logits))
-    assert (ranked("gain", learner, np.arange(len(HAVE)), 100)[:100] >= len(HAVE) - 50).sum() == 1
+    assert (ranked("gain", [learner], np.arange(len(HAVE)), 100)[:100] >= len(HAVE) - 50).sum() == 1
 
 
 @pytest.mark.parametrize("votes", [[], ["a", "b"]])

@@ -22,6 +22,7 @@ from uneven.data.types import Bools, Item
 _FEWEST_TEXTS = 3  # that have a feature, for it to be known
 _ORDINARY_SHARE, _RISK = 0.025, 0.05  # more than that share of ordinary items is unfamiliar, with at most that risk
 _BITS_PER_FEATURE = 32
+_LONG_QUANTILE, _TIMES_AS_LONG = 0.99, 2
 _ADDRESS, _WORD = re.compile(r"https?://\S+|@\w+"), re.compile(r"[^\W\d_]+")
 
 
@@ -42,18 +43,21 @@ class Familiarity:
         known: A bit for each hash of a letter, four-gram or word that three texts have, in zlib and base64.
             It holds no order, no count, and nothing that only one or two texts have.
         threshold: The highest novelty of a familiar item.
+        longest: Its most characters. In a far longer text, the passage that matters may be outweighed by the rest.
     """
 
     scripts: tuple[str, ...]
     known: str
     threshold: float
+    longest: int
 
     @classmethod
     def fitted(cls, data: Annotations) -> tuple[Self, Bools]:
         """Also says which of these items are familiar, each judged without its own texts and its group's."""
         from scipy.stats import binom
 
-        texts = list(map(_plain_texts, data.to_items()))
+        items = data.to_items()
+        texts, lengths = list(map(_plain_texts, items)), np.array(list(map(_length, items)))
         features = {text: _features(text) for of_item in texts for text in of_item}
         counts = _counts(features.values())
         novelties = np.empty(len(data))
@@ -67,7 +71,9 @@ class Familiarity:
         allowed = binom.ppf(_RISK, len(data), _ORDINARY_SHARE) - 1 - np.isinf(novelties).sum()
         threshold = float(highest_first[max(0, int(allowed))])
         known = [feature for feature, count in counts.items() if count >= _FEWEST_TEXTS]
-        return cls(tuple(sorted(filter(str.isupper, known))), _packed(known), threshold), novelties <= threshold
+        longest = int(_TIMES_AS_LONG * np.quantile(lengths, _LONG_QUANTILE))
+        fitted = cls(tuple(sorted(filter(str.isupper, known))), _packed(known), threshold, longest)
+        return fitted, (novelties <= threshold) & (lengths <= longest)
 
     def are_familiar(self, items: Sequence[Item]) -> Bools:
         bits = self._bits
@@ -77,8 +83,12 @@ class Familiarity:
                 return feature in self.scripts
             return bool(bits[zlib.crc32(feature.encode()) % len(bits)])
 
-        novelties = [_novelty(list(map(_features, _plain_texts(item))), is_known) for item in items]
-        return np.array(novelties) <= self.threshold
+        def is_familiar(item: Item) -> bool:
+            if _length(item) > self.longest:
+                return False
+            return _novelty(list(map(_features, _plain_texts(item))), is_known) <= self.threshold
+
+        return np.array(list(map(is_familiar, items)), dtype=bool)
 
     @cached_property
     def _bits(self) -> bytes:
@@ -92,6 +102,10 @@ def _novelty(texts: Sequence[_Features], is_known: Callable[[str], bool]) -> flo
         return np.inf
     # One is added, so that a single rare word does not look as strange as a whole sentence of them.
     return sum((len(kind) - sum(map(is_known, kind))) / (len(kind) + 1) for kind in others)
+
+
+def _length(item: Item) -> int:
+    return sum(map(len, (*item.texts, *item.options)))
 
 
 def _plain_texts(item: Item) -> list[str]:
