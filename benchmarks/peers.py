@@ -5,11 +5,12 @@
 
 Each peer trains on all but 50 of the labelled items. It is scored as it comes, and again with a temperature that is
 fitted on those 50, which are multi items; the plot and the target take the better of the two. `quick` must reach
-the KL of the Trainer on soft labels in half its time.
+the KL of the Trainer on soft labels in a third of its time. Times are those of the processor.
 """
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 import time
@@ -17,6 +18,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import page
 import protocol
 from matplotlib.figure import Figure
 from scipy.optimize import minimize_scalar
@@ -130,19 +132,19 @@ def temperature_for(logits, held_out):
 
 def run_peer(peer, data, scored, options):
     parts = uneven.split(data, test=HELD_OUT)
-    start = time.perf_counter()
+    start = time.process_time()
     logits_of = PEERS[peer](parts.train, parts.test, options)
     temperature = temperature_for(logits_of(parts.test.texts).astype(float), parts.test)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     logits = logits_of(scored.texts).astype(float)
     shares = {"as it comes": softmax(logits, axis=1), "calibrated": softmax(logits / temperature, axis=1)}
     return {key: uneven.Predictions(scored.ids, data.classes, each) for key, each in shares.items()}, seconds
 
 
 def run_effort(effort, data):
-    start = time.perf_counter()
+    start = time.process_time()
     model = uneven.Classifier(effort=effort).fit(data)
-    return {"as it comes": model}, time.perf_counter() - start
+    return {"as it comes": model}, time.process_time() - start
 
 
 def measure(name, contender, options):
@@ -159,7 +161,7 @@ def measure(name, contender, options):
 
 def quick_meets_its_target(figures):
     quick, peer = figures["quick"], figures["trainer-soft"]
-    return quick["best kl"] <= peer["best kl"] and quick["seconds"] <= peer["seconds"] / 2
+    return quick["best kl"] <= peer["best kl"] and quick["seconds"] <= peer["seconds"] / 3
 
 
 def plot(by_set, path):
@@ -189,11 +191,15 @@ if __name__ == "__main__":
     parser.add_argument("--setfit-steps", type=int, default=200)
     parser.add_argument("--plot", type=Path, help="draw KL against time")
     options = parser.parse_args()
+    os.environ["UNEVEN_CACHE_MB"] = "0"
     by_set = {name: {} for name in options.names}
     for name, figures in by_set.items():
         for contender in options.peer or [*EFFORTS, *PEERS]:
             figures[contender] = measure(name, contender, options)
             print(f"{name} {contender}: {json.dumps(figures[contender])}", flush=True)
+            kl, seconds = figures[contender]["best kl"], figures[contender]["seconds"]
+            row = {"set": name, "tool": f"`{contender}`", "KL": float(kl), "seconds": seconds}
+            page.publish("peers", [row], keys=2, only_print=options.dev)
     if options.plot:
         plot(by_set, options.plot)
     compared = [figures for figures in by_set.values() if {"quick", "trainer-soft"} <= set(figures)]

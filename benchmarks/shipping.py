@@ -1,11 +1,12 @@
-"""A distilled int8 export against its teacher and the transformers pipeline, on the same cores in one run.
+"""Distilled int8 exports against their teacher, the transformers pipeline and model2vec, on tweets.
 
-    python benchmarks/shipping.py DATA [tweets] [snli] [--dev] [--only quality|speed|model2vec]
+    python benchmarks/shipping.py DATA [--teacher MODEL] [--dev] [--plot FILE.png] [--no-speed]
 
 Each model is kept in `-o`, and used again. The fast peer needs `pip install 'model2vec[distill,train]'`.
 """
 
 import argparse
+import json
 import logging
 import sys
 import time
@@ -13,34 +14,33 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import page
 import protocol
+from matplotlib.figure import Figure
 from peers import temperature_for
 from scipy.special import softmax
 
 import uneven
 
-STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
-NLI_CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"
-UNLABELLED_PAIRS = 2500
-TIMED, TIMED_ALONE, ROUNDS = 256, 48, 3
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+STUDENTS = {"distil": {}, "distil --layers 2": {"layers": 2}}
+PIPELINE = "the pipeline on roberta-base"
+TIMED, ROUNDS = 256, 3
 
 
-def parts(name, options):
-    """The teacher's items, the texts to distil on, and the items to score. The last are among neither of the others."""
-    train, dev, test = protocol.budgeted(name, options.data, options.seed)
-    if name == "snli":
-        corpus = uneven.read(options.data / protocol.CHAOSNLI[name][1])[:UNLABELLED_PAIRS]
-        texts = protocol.joined(train, protocol.with_counts(corpus, np.zeros(corpus.counts.shape)))
-        return train, texts, dev if options.dev else test
-    if options.dev:  # the tweets' dev items are the unlabelled ones, so half of those are kept out
-        return train, train[~np.isin(train.ids, dev.ids[::2])], dev[::2]
-    return train, train, test
+def parts(options):
+    """The items to train and distil on, and those to score."""
+    train, dev, test = protocol.budgeted("tweets", options.data, seed=0)
+    if options.dev:  # the dev items are the unlabelled ones, so half of those are kept out
+        return train[~np.isin(train.ids, dev.ids[::2])], dev[::2]
+    return train, test
 
 
-def kept(folder, make):
-    if not folder.exists():
-        make().save(folder)
-    return folder
+def kept_kl(folder, scored):
+    path = folder.with_suffix(".kl.json")
+    if not path.exists():
+        path.write_text(json.dumps(uneven.evaluate(uneven.load(folder), scored).results["model"].kl))
+    return json.loads(path.read_text())
 
 
 def a_row_per_vote(data):
@@ -49,31 +49,30 @@ def a_row_per_vote(data):
     return [texts[row] for row in rows], [data.classes[label] for label in labels]
 
 
-def model2vec_classifier(train, held_out):
-    """On vectors distilled from the same small encoder. It stops early on held-out items, not on held-out rows."""
+def model2vec(train, scored):
+    """Its KL, and what predicts. It stops early on held-out items, which also fit a temperature."""
     from model2vec.distill import distill
     from model2vec.train import StaticModelForClassification
 
-    classifier = StaticModelForClassification.from_static_model(model=distill(STUDENT))
-    held_texts, held_labels = a_row_per_vote(held_out)
-    return classifier.fit(*a_row_per_vote(train), X_val=held_texts, y_val=held_labels)
+    parted = uneven.split(train[train.labelled], test=50)
+    peer = StaticModelForClassification.from_static_model(model=distill(SMALL_ENCODER))
+    held_texts, held_labels = a_row_per_vote(parted.test)
+    peer.fit(*a_row_per_vote(parted.train), X_val=held_texts, y_val=held_labels)
+
+    def logits(data):
+        return np.log(peer.predict_proba(data.texts).astype(float) + 1e-12)
+
+    shares = softmax(logits(scored) / temperature_for(logits(parted.test), parted.test), axis=1)
+    kl = uneven.evaluate(uneven.Predictions(scored.ids, peer.classes_, shares), scored).results["model"].kl
+    return kl, peer.to_pipeline().predict_proba
 
 
-def quality(name, options):
-    train, texts, scored = parts(name, options)
-    folder = options.output / name
-    encoder = NLI_CHECKPOINT if name == "snli" else None
-    teacher = kept(folder / "teacher", lambda: uneven.Classifier(encoder=encoder, seed=options.seed).fit(train))
-    alone = kept(folder / "votes-alone", lambda: uneven.Classifier(encoder=STUDENT, seed=options.seed).fit(train))
-    student = kept(folder / ("student-dev" if options.dev else "student"), lambda: uneven.distil(teacher, texts))
-    exported = uneven.export(student, folder / "int8", int8=True)
-    models = {"teacher": teacher, "votes alone": alone, "student": student, "int8": folder / "int8"}
-    results = uneven.evaluate(models, scored).results
-    for key in models:
-        print(f"{name}, {key}: {results[key].jsd:.3f} / {results[key].kl:.4f} / {results[key].accuracy:.3f}")
-    print(f"{name}: {exported}", flush=True)
-    is_close = name != "tweets" or results["int8"].kl <= results["teacher"].kl + 0.018
-    return is_close and results["int8"].kl < results["votes alone"].kl and exported.megabytes <= 25
+def stock_pipeline():
+    """At its best: in batches of 32 texts that are sorted by length. Its head is untrained, so it has no KL."""
+    import transformers
+
+    pipeline = transformers.pipeline("text-classification", "FacebookAI/roberta-base", device="cpu")
+    return lambda texts: pipeline(sorted(texts, key=len), batch_size=32)
 
 
 def rates(contenders, texts):
@@ -87,60 +86,57 @@ def rates(contenders, texts):
     return best
 
 
-def speed(name, options):
-    """The pipeline is timed as it comes, and at its best: in batches of 32 texts that are sorted by length."""
-    import transformers
-
-    texts = parts(name, options)[2].texts[:TIMED]
-    pipeline = transformers.pipeline("text-classification", "FacebookAI/roberta-base", device="cpu")
-    ours = uneven.load(options.output / name / "int8")
-
-    def stock(texts, **settings):
-        inputs = [text if isinstance(text, str) else {"text": text[0], "text_pair": text[1]} for text in texts]
-        return pipeline(inputs, **settings)
-
-    in_batches = {
-        "int8": ours.predict_proba,
-        "pipeline": lambda texts: stock(texts, batch_size=32),
-        "pipeline, sorted": lambda texts: stock(sorted(texts, key=lambda text: len("".join(text))), batch_size=32),
-    }
-    alone = {"int8": lambda texts: [ours.predict_proba([text]) for text in texts], "pipeline": stock}
-    ratios = []
-    for how, found in (("in batches", rates(in_batches, texts)), ("one at a time", rates(alone, texts[:TIMED_ALONE]))):
-        shown = (f"{key} {rate:.1f} a second ({found['int8'] / rate:.1f}x)" for key, rate in found.items())
-        print(f"{name}, {how}: {'; '.join(shown)}", flush=True)
-        ratios.append(found["int8"] / found["pipeline"])
-    return name != "tweets" or (ratios[0] >= 25 and ratios[1] >= 20)
+def plot(kls, speeds, path):
+    figure = Figure((6, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for name, kl in kls.items():
+        axes.plot(speeds[name], kl, "o", color="C1" if name == "model2vec" else "C0")
+        axes.annotate(name, (speeds[name], kl), xytext=(5, 4), textcoords="offset points")
+    axes.axvline(speeds[PIPELINE], color="grey", linestyle=":", label=PIPELINE)
+    axes.set(xscale="log", xlabel="items a second", ylabel="KL, lower is better")
+    axes.margins(0.25)
+    axes.legend(frameon=False, loc="upper left")
+    figure.savefig(path, dpi=110)
 
 
-def fast_peer(name, options):
-    if name != "tweets" or not find_spec("model2vec"):
+def main(options):
+    train, scored = parts(options)
+    output = options.output / ("dev" if options.dev else "test")
+    output.mkdir(parents=True, exist_ok=True)
+    folders = {"the default model": options.teacher or output / "teacher"}
+    if not (teacher := folders["the default model"]).exists():
+        uneven.Classifier().fit(train).save(teacher)
+    for name, choices in STUDENTS.items():
+        folders[name] = output / name.replace(" ", "")
+        if not folders[name].exists():
+            uneven.export(uneven.distil(teacher, train, **choices), folders[name], int8=True)
+    kls = {name: kept_kl(folder, scored) for name, folder in folders.items()}
+    print(kls, flush=True)
+    if options.no_speed:
         return True
-    train, _, scored = parts(name, options)
-    parted = uneven.split(train[train.labelled], test=50)
-    peer = model2vec_classifier(parted.train, parted.test)
 
-    def logits(data):
-        return np.log(peer.predict_proba(data.texts).astype(float) + 1e-12)
-
-    shares = softmax(logits(scored) / temperature_for(logits(parted.test), parted.test), axis=1)
-    scores = uneven.evaluate(uneven.Predictions(scored.ids, peer.classes_, shares), scored).results["model"]
-    ours = uneven.load(options.output / name / "int8")
-    found = rates({"model2vec": peer.to_pipeline().predict_proba, "int8": ours.predict_proba}, scored.texts[:TIMED])
-    print(f"{name}, model2vec: {scores.jsd:.3f} / {scores.kl:.4f} / {scores.accuracy:.3f}; a second: {found}")
-    return True
+    contenders = {name: uneven.load(folder).predict_proba for name, folder in folders.items()}
+    if find_spec("model2vec"):
+        kls["model2vec"], contenders["model2vec"] = model2vec(train, scored)
+    speeds = rates(contenders | {PIPELINE: stock_pipeline()}, scored.texts[:TIMED])
+    times = {name: speed / speeds[PIPELINE] for name, speed in speeds.items()}
+    rows = [
+        {"model": name, "KL": kls.get(name), "items a second": round(speed), "times the pipeline": f"{times[name]:.1f}"}
+        for name, speed in speeds.items()
+    ]
+    page.publish("students", rows, only_print=options.dev)
+    if options.plot:
+        plot(kls, speeds, options.plot)
+    return kls["distil"] <= 0.155 and kls["distil --layers 2"] <= 0.2 and times["distil --layers 2"] >= 90
 
 
 if __name__ == "__main__":
-    checks = {"quality": quality, "speed": speed, "model2vec": fast_peer}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("names", nargs="*", default=["tweets", "snli"])
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--only", action="append", choices=checks)
+    parser.add_argument("--teacher", type=Path, help="the model of `quality.py tweets`, if it is at hand")
     parser.add_argument("--dev", action="store_true", help="score on dev items, for making choices")
+    parser.add_argument("--no-speed", action="store_true", help="only train and score, which needs no idle computer")
+    parser.add_argument("--plot", type=Path, help="draw KL against speed")
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/shipping"))
-    options = parser.parse_args()
     logging.getLogger("uneven").setLevel(logging.ERROR)
-    met = [checks[check](name, options) for name in options.names for check in options.only or checks]
-    sys.exit(not all(met))
+    sys.exit(not main(parser.parse_args()))

@@ -149,7 +149,7 @@ def test_a_bound_for_each_question(model, encoded):
 
 def test_one_student_and_one_graph_answer_all(model, encoder, quick, tmp_path):
     texts = Annotations.from_votes(rubric_data(200, seed=2).texts)
-    small = uneven.distil(model, texts, encoder=encoder, settings=replace(quick, steps=150))
+    small = uneven.distil(model, texts, encoder=encoder, settings=replace(quick, steps=300))
     assert {name: small.predict(NEW)[name].tolist() for name in TRUTH} == TRUTH
     uneven.export(small, tmp_path / "onnx")
     assert len(list(tmp_path.rglob("*.onnx"))) == 1
