@@ -3,7 +3,9 @@
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import polars as pl
@@ -11,6 +13,7 @@ import pytest
 
 import uneven
 from uneven import UnevenError
+from uneven.io.servers import label_studio, label_studio_client
 from uneven.io.writers import work_list
 
 
@@ -21,8 +24,14 @@ class Studio(BaseHTTPRequestHandler):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
         server.paths.append(self.path)
-        status, content = server.reply or self.api(server, body)
+        fault = server.faults.pop(0) if server.faults and server.faults[0][0] in self.path else None
+        status, content = server.reply or (self.api(server, body) if not fault or fault[2] else (None, None))
+        if fault and fault[1] is None:
+            return  # the connection closes without an answer
+        status, content = (fault[1], {}) if fault else (status, content)
         self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", "7")
         self.send_header("Location", "/elsewhere")
         self.end_headers()
         self.wfile.write(content if isinstance(content, bytes) else json.dumps(content).encode())
@@ -37,8 +46,15 @@ class Studio(BaseHTTPRequestHandler):
         if not (self.headers["Authorization"] == "Token legacy" or server.uses_left >= 0):
             return 401, {}
         if self.path.endswith("/import"):
-            start = len(server.tasks)
-            server.tasks += [task | {"id": at, "overlap": 1, "annotations": []} for at, task in enumerate(body, start)]
+            server.queued.append(body)
+            if server.in_background:
+                return 201, {"import": 5}
+            run_imports(server)
+        elif self.path == "/api/projects/1/imports/5/":
+            status = server.in_background.pop(0)
+            if status == "completed":
+                run_imports(server)
+            return 200, {"status": status, "error": "Task 3 is too long"}
         elif page := re.search(r"&page=(\d+)", self.path):
             return 200, {"total": len(server.tasks), "tasks": server.tasks[int(page[1]) - 1 : int(page[1])]}
         elif task := re.fullmatch(r"/api/tasks/(\d+)/", self.path):
@@ -49,12 +65,22 @@ class Studio(BaseHTTPRequestHandler):
         pass
 
 
+def run_imports(server):
+    while server.queued:
+        tasks = enumerate(server.queued.pop(0), len(server.tasks))
+        server.tasks += [task | {"id": at, "overlap": 1, "annotations": []} for at, task in tasks]
+
+
 @pytest.fixture
 def studio(monkeypatch):
+    """Each of its `faults` is a part of a path, the status to answer with, and whether the request is carried out."""
     monkeypatch.setenv("LABEL_STUDIO_API_KEY", "personal.access.token")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Studio) as server:
         server.tasks, server.paths, server.reply, server.uses_left = [], [], None, 0
+        server.faults, server.queued, server.in_background, server.pauses = [], [], [], []
+        for module in (label_studio, label_studio_client):
+            monkeypatch.setattr(module, "time", SimpleNamespace(sleep=server.pauses.append, time=time.time))
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -104,6 +130,7 @@ def test_a_released_work_list_can_be_sent_to_a_project(studio, write, cli):
     ("reply", "message"),
     [
         ((401, {}), "refused the token"),
+        ((401, {"detail": "legacy token authentication has been disabled"}), "disabled.*personal access token"),
         ((404, {}), "Copy the address"),
         ((302, {}), "redirects"),
         ((400, {"validation_errors": {"label_config": "no such tag"}}), "no such tag"),
@@ -115,6 +142,51 @@ def test_a_refusal_is_explained_and_no_redirect_is_followed(studio, plan, reply,
     with pytest.raises(UnevenError, match=message):
         uneven.send(plan([[], [], []], {0: 1}), studio.url)
     assert len(studio.paths) == 1
+
+
+def overlaps(studio):
+    return [task["overlap"] for task in studio.tasks]
+
+
+def test_an_import_in_the_background_is_waited_for(studio, plan):
+    studio.in_background = ["created", "in_progress", "completed"]
+    assert uneven.send(plan([[], [], []], {0: 3, 1: 2}), studio.url).new_tasks == 2
+    assert overlaps(studio) == [3, 2]
+
+
+def test_a_failed_import_is_reported(studio, plan):
+    studio.in_background = ["failed"]
+    with pytest.raises(UnevenError, match="Task 3 is too long"):
+        uneven.send(plan([[], [], []], {0: 3}), studio.url)
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 503, None])
+def test_a_busy_or_failing_server_is_tried_again(studio, plan, status):
+    studio.faults = [("/import", status, False), ("/api/tasks/?", status, False), *[("/tasks/1/", status, False)] * 3]
+    uneven.send(plan([[], [], []], {0: 3, 1: 2}), studio.url)
+    assert (overlaps(studio), studio.faults) == ([3, 2], [])
+    assert studio.pauses[-3:] == ([7, 7, 7] if status == 429 else [0.5, 1, 2])
+
+
+@pytest.mark.parametrize("status", [502, 503, 504, None])
+def test_an_import_whose_answer_is_lost_is_not_repeated(studio, plan, monkeypatch, status):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "legacy")
+    studio.faults = [("/import", status, True)]
+    uneven.send(plan([[], [], []], {0: 3, 1: 2}), studio.url)
+    assert overlaps(studio) == [3, 2]
+
+
+@pytest.mark.parametrize("stage", ["/imports/5/", "/tasks/1/"])
+def test_the_same_command_finishes_a_job_that_was_cut_off(studio, plan, monkeypatch, tmp_path, stage):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", "legacy")
+    path = plan([[], [], []], {0: 3, 1: 2})
+    studio.in_background, studio.faults = ["in_progress", "completed"], [(stage, 500, False)] * 8
+    with pytest.raises(UnevenError, match=r"To finish the job, run: uneven send .*/projects/1$"):
+        uneven.send(path, studio.url)
+    assert uneven.send(path, studio.url).votes_open == 5
+    assert overlaps(studio) == [3, 2]
+    assert [studio.paths.count(path) for path in ("/api/projects/", "/api/projects/1/import")] == [1, 1]
+    assert not list(tmp_path.glob(".*.sending"))
 
 
 def test_mistakes_are_found_before_anything_is_sent(studio, plan, monkeypatch):

@@ -11,7 +11,9 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
+import uneven
 from uneven.api.classifier import fitted_model
+from uneven.api.fingerprints import with_fingerprint
 from uneven.serving import app as routes
 from uneven.serving import limits
 from uneven.serving.app import Asking, app_for
@@ -136,6 +138,40 @@ def test_label_studios_protocol(client, trained):
         {"from_name": "tone", "to_name": "body", "type": "choices", "value": {"choices": ["Pos"]}}
     ]
     assert found["score"] == pytest.approx(trained.predict_proba(["a good day"]).max())
+
+
+def test_label_studio_may_send_ten_thousand_tasks_with_their_annotations(client):
+    annotation = {"result": [{"from_name": "tone", "value": {"choices": ["Pos"]}}], "created_username": "x" * 400}
+    tasks = [{"annotations": [annotation] * 5, "data": {"review": text}} for text in ["a good day", "bad"] * 5000]
+    tasks[2]["data"] = {}
+    results = client.post("/predict", json={"tasks": tasks, "label_config": CONFIG}).json()["results"]
+    assert results.pop(2) == []
+    assert [each["result"][0]["value"]["choices"] for each in results[2:4]] == [
+        results[1]["result"][0]["value"]["choices"],
+        results[0]["result"][0]["value"]["choices"],
+    ]
+    assert (len(results), results[-1]["score"]) == (9999, pytest.approx(results[1]["score"], abs=0.01))
+
+
+def test_only_tasks_may_be_large_and_within_their_own_limits(client, monkeypatch):
+    long = "good " * (limits.BODY_BYTES // 4)
+    body = {"tasks": [{"data": {"review": long}}], "label_config": CONFIG}
+    assert client.post("/predict", json=body).status_code == 200
+    assert client.post("/predict", json=body | {"items": [long]}).status_code == 413
+    assert client.post("/setup", json=body).status_code == 413
+    monkeypatch.setattr(limits, "VALUES_WITH_TASKS", 100)
+    assert client.post("/predict", json=body | {"more": [[]] * 100}).status_code == 413
+    monkeypatch.setattr(limits, "BYTES_WITH_TASKS", len(long))
+    assert client.post("/predict", content=iter([json.dumps(body).encode()]), headers=JSON).status_code == 413
+
+
+def test_the_version_follows_the_models_content(saved, model_copy, reviews, nli_checkpoint):
+    version = with_fingerprint(saved, "cpu")[1]
+    assert with_fingerprint(model_copy, "cpu")[1] == version
+    model = uneven.load(model_copy)
+    assert with_fingerprint(model, "cpu")[1] == with_fingerprint(model, "cpu")[1]
+    uneven.Classifier(encoder="characters").fit(reviews).save(model_copy)
+    assert len({version, *(with_fingerprint(each, "cpu")[1] for each in (model_copy, nli_checkpoint))}) == 3
 
 
 def test_a_port_in_use_is_named(cli, saved):

@@ -114,12 +114,14 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
             for each in models
         }
 
-    async def suggestions_for(tasks: list[Task], config: str) -> list[Record]:
+    async def suggestions_for(tasks: list[Task], config: str) -> list[Record | list[Record]]:
         questions, records = questions_in(config), []
-        values = [next(iter(questions.values())).item_of(task.data) for task in tasks]
+        items = next(iter(questions.values())).items_of([task.data for task in tasks])
+        values = list(items.values())
         for start in range(0, len(values), limits.ITEMS_PER_REQUEST):  # Label Studio cannot be told to send fewer
             records += await records_for(values[start : start + limits.ITEMS_PER_REQUEST])
-        return [suggestion_for(questions, record, name) for record in records]
+        found = {at: suggestion_for(questions, record, name) for at, record in zip(items, records, strict=True)}
+        return [found.get(at, []) for at in range(len(tasks))]
 
     refusals: dict[int | str, dict[str, Any]] = {
         200: {"model": Answer},
@@ -137,8 +139,8 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
             return _AsciiResponse({"predictions": await records_for(values)})
         if asking.tasks is None:
             raise UnevenError('The body must be {"items": [...]}.')
-        if len(asking.tasks) > limits.ITEMS_WAITING:
-            raise UnevenError(f"A request takes at most {limits.ITEMS_WAITING:,} tasks. Select fewer.")
+        if len(asking.tasks) > limits.TASKS_PER_REQUEST:
+            raise UnevenError(f"A request takes at most {limits.TASKS_PER_REQUEST:,} tasks. Select fewer.")
         return _AsciiResponse({"results": await suggestions_for(asking.tasks, asking.label_config)})
 
     @app.get("/health")

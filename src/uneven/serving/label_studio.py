@@ -41,7 +41,7 @@ class Question:
             values = [choice.get("alias") or choice.get("value", "") for choice in question.iter("Choice")]
             positions = positions_in(classes, values)
             choices = {classes[at]: value for at, value in zip(positions, values, strict=True) if at is not None}
-            if len(choices) == len(classes) and name in (None, question.get("name")):
+            if len(choices) == len(classes) and (name is None or question.get("name") in (name, f"votes_{name}")):
                 about = question.get("toName", "").split(",")[0]
                 fitting.append(cls(question.get("name", ""), about, _text_fields(view, about, texts), choices))
         if len(fitting) > 1:
@@ -53,11 +53,16 @@ class Question:
             f"No Choices{named} in the labelling configuration has the model's classes: {listing(classes)}."
         )
 
-    def item_of(self, data: dict[str, Any]) -> list[str]:
-        for field in self.fields:
-            if not isinstance(data.get(field), str | int | float):
-                raise UnevenError(f"A task has no text under {quoted(field)}.")
-        return [str(data[field]) for field in self.fields]
+    def items_of(self, tasks: Sequence[dict[str, Any]]) -> dict[int, list[str]]:
+        """By position. A task without a text is passed over, since a refusal would cost all others their suggestions."""
+        found = {
+            position: [str(data[field]) for field in self.fields]
+            for position, data in enumerate(tasks)
+            if all(isinstance(data.get(field), str | int | float) for field in self.fields)
+        }
+        if tasks and not found:
+            raise UnevenError(f"No task has a text under {listing(self.fields)}.")
+        return found
 
     def suggestion(self, record: Record, model_version: str) -> Record:
         """The score is low where the model is unsure, so sorting by it brings those tasks first."""

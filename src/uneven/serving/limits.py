@@ -5,3 +5,8 @@ ITEMS_PER_REQUEST = 256
 ITEMS_WAITING = 2048
 CONNECTIONS = 512
 SECONDS_FOR_BODY = 30
+
+# For Label Studio, which sends all tasks in one request. One such body is taken at a time.
+BYTES_WITH_TASKS = 2**27
+VALUES_WITH_TASKS = 10_000_000
+TASKS_PER_REQUEST = 50_000

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import uvicorn
 
-from uneven.api.classifier import Classifier, any_model_from
+from uneven.api.classifier import Classifier
+from uneven.api.fingerprints import with_fingerprint
 from uneven.serving import limits
 from uneven.serving.app import app_for
 from uneven.support.console import errors_only, log
@@ -36,7 +37,9 @@ def serve(
         raise UnevenError(f"--port must be from 0 to 65535, not {port}.")
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     name = "uneven" if isinstance(model, Classifier) else Path(model).resolve().name
-    app = app_for(any_model_from(model, device), name, token)
+    served, fingerprint = with_fingerprint(model, device)
+    # Label Studio asks again only for the tasks that have no suggestion of this version.
+    app = app_for(served, f"{name}-{fingerprint}", token)
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         if token is None and not ipaddress.ip_address(address).is_loopback:

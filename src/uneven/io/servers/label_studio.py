@@ -7,6 +7,7 @@ import json
 import os
 import re
 import ssl
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,8 @@ from typing import Any
 import httpx
 
 from uneven.io.formats.text_files import check_readable
-from uneven.io.servers.label_studio_client import Client
+from uneven.io.servers.label_studio_client import Client, NotFoundError, UnknownOutcomeError
+from uneven.io.servers.unfinished import Journal, Progress
 from uneven.io.tools.work_list import ITEM_ID, WANTED
 from uneven.io.writers.work_list import VOTES_BEFORE, config_path
 from uneven.support.console import log
@@ -23,7 +25,8 @@ from uneven.support.errors import UnevenError, counted, quoted
 Task = dict[str, Any]
 
 _ADDRESS = re.compile(r"(?P<server>https?://[^\s?#@]+?)(/projects(/(?P<project>\d+)(/[^?#]*)?)?)?/?([?#].*)?")
-_TASKS_PER_IMPORT = 1000
+_TASKS_PER_IMPORT, _FAILED_IMPORTS = 1000, 4
+_SECONDS_TO_IMPORT, _SECONDS_TO_SHOW_UP = 600, 30
 _VOTERS_BEFORE = "voters_before"  # in a task's `meta`: how many had answered it when the current plan was first sent
 
 
@@ -48,7 +51,7 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
     """Put a work list on a Label Studio server, which then serves each item to as many people as planned.
 
     The access token is taken from the environment variable `LABEL_STUDIO_API_KEY`. Sending a list to a project
-    twice does no harm.
+    twice does no harm, and if it is cut off, the same call finishes the job.
 
     Args:
         work_list: A `.json` file that `uneven plan` wrote.
@@ -79,23 +82,102 @@ def send(work_list: str | os.PathLike[str], url: str) -> Sent:
 
 
 def _send(client: Client, given_project: str | None, work: list[Task], path: Path) -> Sent:
-    project = int(given_project) if given_project else _new_project(client, path)
-    project_url = f"{client.server}/projects/{project}"
-    if not given_project:
-        log.info("Made the project %s. Send later work lists to that address.", project_url)
-    elif not client.call("GET", f"/api/projects/{project}/").get("config_has_control_tags", True):
-        client.call("PATCH", f"/api/projects/{project}/", {"label_config": _read_config(path)})
+    journal, project = Journal(path), int(given_project) if given_project else None
+    if progress := journal.earlier(client.server, project):
+        log.info("Going on with what was being sent to %s/projects/%d.", client.server, progress.project)
+    elif project is None:
+        progress = Progress(server=client.server, project=_new_project(client, path))
+        log.info("Made the project %s/projects/%d. Send later work lists there.", client.server, progress.project)
+    else:
+        progress = Progress(server=client.server, project=project)
+        if not client.call("GET", f"/api/projects/{project}/").get("config_has_control_tags", True):
+            client.call("PATCH", f"/api/projects/{project}/", {"label_config": _read_config(path)})
+    journal.note(progress)
 
-    # An item keeps one task through all rounds. A second task would be served to the same people again.
-    on_server = _tasks_by_item(client, project)
-    new = [task for task in work if _item_of(task) not in on_server]
-    for start in range(0, len(new), _TASKS_PER_IMPORT):
-        client.call("POST", f"/api/projects/{project}/import", new[start : start + _TASKS_PER_IMPORT])
-    if new:
-        on_server = _tasks_by_item(client, project)
-    log.info("Setting the overlap of %s, one at a time.", counted(len(work), "task"))
-    votes_open = sum(_open_for_votes(client, on_server[_item_of(task)], task) for task in work)
-    return Sent(project_url, len(new), len(work) - len(new), votes_open)
+    project_url = f"{client.server}/projects/{progress.project}"
+    try:
+        on_server, new_tasks = _Importer(client, journal, progress, work).run()
+        log.info("Setting the overlap of %s, one at a time.", counted(len(work), "task"))
+        votes_open = sum(_open_for_votes(client, on_server[_item_of(task)], task) for task in work)
+    except NotFoundError:
+        journal.close()  # the project may have been deleted
+        raise
+    except UnevenError as error:
+        raise UnevenError(f"{error} To finish the job, run: uneven send {path} {project_url}") from error
+    journal.close()
+    return Sent(project_url, new_tasks, len(work) - new_tasks, votes_open)
+
+
+@dataclass
+class _Importer:
+    """An item keeps one task through all rounds. A second task would be served to the same people again."""
+
+    client: Client
+    journal: Journal
+    progress: Progress
+    work: list[Task]
+
+    def run(self) -> tuple[dict[tuple[str, str], Task], int]:
+        """The project's tasks once it has all of the work, and how many of those are new."""
+        if self.progress.is_importing:
+            self._wait()
+        on_server, missing = self._look()
+        new_tasks, failures = len(missing), 0
+        while missing:
+            try:
+                for start in range(0, len(missing), _TASKS_PER_IMPORT):
+                    self._import(missing[start : start + _TASKS_PER_IMPORT])
+            except UnknownOutcomeError as error:
+                if (failures := failures + 1) == _FAILED_IMPORTS:
+                    raise
+                time.sleep(error.pause * failures)
+                if not error.was_turned_away:
+                    self._wait()
+                on_server, missing = self._look()
+            else:
+                on_server, missing = self._look()
+                if missing:
+                    raise UnevenError(f"The import ended, but the project lacks {counted(len(missing), 'task')}.")
+        return on_server, new_tasks
+
+    def _look(self) -> tuple[dict[tuple[str, str], Task], list[Task]]:
+        on_server = {_item_of(task): task for task in self.client.tasks(self.progress.project)}
+        return on_server, [task for task in self.work if _item_of(task) not in on_server]
+
+    def _import(self, tasks: list[Task]) -> None:
+        self._note(is_importing=True)
+        try:
+            answer = self.client.call("POST", f"/api/projects/{self.progress.project}/import", tasks, only_once=True)
+        except UnevenError as error:
+            self._note(is_importing=isinstance(error, UnknownOutcomeError) and not error.was_turned_away)
+            raise
+        if "import" in answer:  # every edition but Community works in the background
+            self._note(is_importing=True, import_id=int(answer["import"]))
+            self._wait()
+        self._note(is_importing=False)
+
+    def _wait(self) -> None:
+        """Until the import has ended. If the server never said which it is, until its tasks have had time to show."""
+        import_id, project = self.progress.import_id, self.progress.project
+        pause, waited, found = 0.25, 0.0, {"status": "unknown"}
+        while found["status"] not in ("completed", "failed"):
+            if import_id is None and (waited > _SECONDS_TO_SHOW_UP or not self._look()[1]):
+                break
+            if waited > _SECONDS_TO_IMPORT:
+                raise UnevenError(f"{self.client.server} is still importing the tasks.")
+            time.sleep(pause)
+            waited, pause = waited + pause, min(2 * pause, 5)
+            if import_id is not None:
+                found = self.client.call("GET", f"/api/projects/{project}/imports/{import_id}/")
+        self._note(is_importing=False)
+        if found["status"] == "failed":
+            raise UnevenError(
+                f"{self.client.server} could not import the tasks: {quoted(found.get('error'), width=400)}."
+            )
+
+    def _note(self, *, is_importing: bool, import_id: int | None = None) -> None:
+        self.progress.is_importing, self.progress.import_id = is_importing, import_id
+        self.journal.note(self.progress)
 
 
 def _read_work(path: Path) -> list[Task]:
@@ -135,10 +217,6 @@ def _new_project(client: Client, work_list: Path) -> int:
 
 def _item_of(task: Task) -> tuple[str, str]:
     return str(task["data"].get(ITEM_ID)), str(task["data"].get("text"))
-
-
-def _tasks_by_item(client: Client, project: int) -> dict[tuple[str, str], Task]:
-    return {_item_of(task): task for task in client.tasks(project)}
 
 
 def _open_for_votes(client: Client, task: Task, request: Task) -> int:
