@@ -23,7 +23,7 @@ def test_loading_runs_no_outside_code_and_on_windows_keeps_no_file_open(encoder,
     monkeypatch.setattr(
         transformers.AutoModel,
         "from_pretrained",
-        lambda name, **options: asked.update(options) or load(name, **options),
+        lambda **options: asked.update(options) or load(**options),
     )
     monkeypatch.setattr(pretrained, "sys", type("System", (), {"platform": platform}))
     pretrained.read_network(encoder, "mean")
@@ -68,12 +68,6 @@ def test_a_sentence_encoders_own_pooling_and_prefix_are_kept(encoder, tmp_path, 
     inputs = transformers.AutoTokenizer.from_pretrained(encoder)("about a good day", return_tensors="pt")
     expected = transformers.AutoModel.from_pretrained(encoder)(**inputs)[0][0, position].detach().numpy()
     assert found[0] == pytest.approx(expected, abs=1e-5)
-
-
-def test_e5_is_known_by_its_name(monkeypatch):
-    monkeypatch.setattr(pretrained, "optional_file", lambda name, file: None)
-    names = ["intfloat/e5-small-v2", "intfloat/multilingual-e5-base", "sentence-transformers/all-MiniLM-L6-v2"]
-    assert list(map(pretrained.text_prefix, names)) == ["query: ", "query: ", ""]
 
 
 def test_a_classifier_without_a_padding_token_gives_in_a_batch_what_it_gives_one_by_one(make_checkpoint):

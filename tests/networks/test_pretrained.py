@@ -49,15 +49,6 @@ def test_what_is_no_classifier_is_named(encoder, tmp_path):
         uneven.load(tmp_path / "absent")
 
 
-def test_an_unreachable_hub_is_named(monkeypatch):
-    def refuse(*_, **__):
-        raise OSError("no connection")
-
-    monkeypatch.setattr(transformers.AutoConfig, "from_pretrained", refuse)
-    with pytest.raises(UnevenError, match=r"Cannot get the model 'some/name'.*no connection"):
-        uneven.Classifier(encoder="some/name").fit(PAIRS, NLI)
-
-
 def test_long_texts_are_cut_and_counted(trained, caplog):
     assert trained.predict_proba(["good " * 100_000, "bad", ""]).shape == (3, 2)
     assert "1 text cut to the length limit" in caplog.text

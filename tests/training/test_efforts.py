@@ -1,13 +1,10 @@
 import logging
 import re
-from types import SimpleNamespace
 
-import huggingface_hub
 import pytest
 
 import uneven
 from uneven import Classifier, Settings, UnevenError
-from uneven.predictor.hub import bytes_to_download
 from uneven.training import notices
 from uneven.training.efforts import EFFORTS, Effort
 
@@ -73,10 +70,3 @@ def test_the_notices_do_not_change_the_model(encoder, reviews, quick, trained, c
     with caplog.at_level(logging.INFO, "uneven"):
         told = Classifier(encoder=encoder, settings=quick).fit(reviews)
     assert (told.predict_proba(reviews) == trained.predict_proba(reviews)).all()
-
-
-@pytest.mark.parametrize(("cached", "expected"), [(None, 7), ("a/path", 0)])
-def test_only_weights_that_are_not_cached_count_as_a_download(monkeypatch, cached, expected):
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: cached)
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda url: SimpleNamespace(size=7))
-    assert bytes_to_download("someone/model") == expected

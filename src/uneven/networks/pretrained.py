@@ -12,7 +12,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from uneven.predictor.hub import cached_checkpoint, first_line, is_hub_name, not_on_hub, optional_file
+from uneven.predictor import hub
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, listing
 
@@ -24,14 +24,15 @@ _MODEL_CLASSES = {"classifier": "AutoModelForSequenceClassification", "mask": "A
 # As sentence-transformers names them, now and in its older files.
 _POOLINGS: dict[str, Readout] = {"cls": "first", "cls_token": "first", "lasttoken": "last"}
 _POOLINGS |= {"mean": "mean", "mean_tokens": "mean"}
-_E5_NAME = re.compile(r"(^|[/-])e5-(small|base|large)[\w.-]*/?$")
+# A hub name, or a folder that is named after one, also in the hub's cache.
+_E5_NAME = re.compile(r"(^|[/_-])e5-(small|base|large)[\w.-]*(/snapshots/\w+)?/?$", re.IGNORECASE)
 
 
 def read_config(name: str) -> Any:
-    if not Path(name).is_dir() and not is_hub_name(name):
+    if not Path(name).is_dir() and not hub.is_hub_name(name):
         raise UnevenError(f"There is no folder {name}. Give a model's folder, or its name on the Hugging Face hub.")
     with _opening(name):
-        config = transformers.AutoConfig.from_pretrained(_source(name), trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(**_source(name), trust_remote_code=False)
     # Some sentence embedding models still name the architecture that they were made from, without its weights.
     if fills_masks(config) and (name.startswith("sentence-transformers/") or Path(name, "1_Pooling").is_dir()):
         config.architectures = ["AutoModel"]
@@ -61,7 +62,9 @@ def text_prefix(name: str) -> str:
     """What a sentence embedding model expects before each text. The E5 models say so only in their cards."""
     described = _optional_json(name, "config_sentence_transformers.json")
     stated = (described.get("prompts") or {}).get(described.get("default_prompt_name"))
-    return str(stated or ("query: " if _E5_NAME.search(name) else ""))
+    spellings = (name, str(Path(name).resolve()))
+    is_e5 = any(_E5_NAME.search(each.replace("\\", "/")) for each in spellings)
+    return str(stated or ("query: " if is_e5 else ""))
 
 
 def padding_id(config: Any, tokenizer: Any) -> int:
@@ -78,7 +81,7 @@ def embeds_sentences(config: Any) -> bool:
 
 def read_tokenizer(name: str) -> Any:
     with _opening(name):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(_source(name), trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(**_source(name), trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UnevenError(f"The encoder {name} has no tokenizer files. Save its tokenizer beside its weights.")
     return tokenizer
@@ -88,7 +91,7 @@ def read_network(name: str, readout: Readout) -> Any:
     model_class = getattr(transformers, _MODEL_CLASSES.get(readout, "AutoModel"))
     with _opening(name):
         network, report = model_class.from_pretrained(
-            _source(name),
+            **_source(name),
             dtype=torch.float32,
             output_loading_info=True,
             use_kernels=False,  # they are code from the hub
@@ -102,9 +105,9 @@ def read_network(name: str, readout: Readout) -> Any:
     return network
 
 
-def revision(name: str) -> str:
+def fingerprint(name: str) -> str:
     """Of a checkpoint that was read. A hub model's folder is named after its commit."""
-    folder = Path(_source(name)).resolve()
+    folder = Path(hub.cached_checkpoint(name) or name).resolve()
     files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.glob("*.*"))
     return f"{folder} {files} {transformers.__version__}"
 
@@ -130,8 +133,12 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _source(name: str) -> str:
-    return str(cached_checkpoint(name) or name)
+def _source(name: str) -> dict[str, Any]:
+    """Every file comes from the commit that the first one came from."""
+    if folder := hub.cached_checkpoint(name):
+        return {"pretrained_model_name_or_path": str(folder)}
+    revision = hub.cached_commit(name) or hub.revision_to_open(name) or "main"
+    return {"pretrained_model_name_or_path": name, "revision": revision}
 
 
 def _stated_pooling(name: str) -> Readout | None:
@@ -147,7 +154,7 @@ def _stated_pooling(name: str) -> Readout | None:
 
 
 def _optional_json(name: str, file: str) -> dict[str, Any]:
-    path = optional_file(name, file)
+    path = hub.optional_file(name, file)
     with _opening(name):
         return dict(json.loads(path.read_bytes())) if path else {}
 
@@ -161,8 +168,10 @@ def _opening(name: str) -> Iterator[None]:
     try:
         with quietly():
             yield
+    except UnevenError:
+        raise
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         if not Path(name).is_dir():
-            raise not_on_hub(name, error) from error
-        reason = first_line(error)
+            raise hub.not_on_hub(name, error) from error
+        reason = hub.first_line(error)
         raise UnevenError(f"The folder {name} does not hold a usable transformers model: {reason}") from error

@@ -18,6 +18,7 @@ from uneven.networks.encoder import Encoder
 from uneven.networks.hardware import choose_dtype
 from uneven.networks.pretrained import Readout
 from uneven.networks.tokenising import Tokeniser
+from uneven.predictor import hub
 from uneven.predictor.windows import Windowing, split_all
 from uneven.support.errors import UnevenError
 
@@ -38,6 +39,7 @@ class EncoderConfig:
         bi_encoder: An item's `texts` are encoded one by one and then compared, as embedding models are trained.
         pooled_layers: The vector goes on with the mean over tokens of each of these layers, counted from 0.
         hypotheses: A text is read as a pair with each of these in turn, and the vectors are joined.
+        revision: The commit on the hub that the weights first came from.
     """
 
     readout: Readout | None = None
@@ -51,6 +53,7 @@ class EncoderConfig:
     texts: int = 2
     pooled_layers: Sequence[int] = ()
     hypotheses: Sequence[str] = ()
+    revision: str | None = None
 
 
 class TransformerEncoder(Encoder):
@@ -61,11 +64,12 @@ class TransformerEncoder(Encoder):
         architecture, tokenizer = pretrained.read_config(name), pretrained.read_tokenizer(name)
         self.readout = config.readout or pretrained.plain_readout(name, architecture, tokenizer)
         self.config = replace(config, readout=self.readout, templated=config.templated and tokenizer.is_fast)
+        self.config = replace(self.config, revision=config.revision or hub.cached_commit(name))
         self.network = pretrained.read_network(name, self.readout)
         self.network.config.pad_token_id = pretrained.padding_id(architecture, tokenizer)
         self.tokeniser = Tokeniser(tokenizer, config.max_length, config.prompt, self.config.templated, config.prefix)
         self.set_limits(config.max_length, config.precision)
-        self._revision: str | None = pretrained.revision(name)
+        self._fingerprint: str | None = pretrained.fingerprint(name)
         self.packs = packed.can_run(architecture)
         self.last_layer_name = self._find_last_layer()
         if self.last_layer_name:
@@ -89,7 +93,7 @@ class TransformerEncoder(Encoder):
     @property
     def identity(self) -> str | None:
         dtype = choose_dtype(self.config.precision, self.network.device, self.hidden_size)
-        return self._revision and f"{self._revision} {self.config} {self.network.device.type} {dtype}"
+        return self._fingerprint and f"{self._fingerprint} {self.config} {self.network.device.type} {dtype}"
 
     @property
     def windowing(self) -> Windowing | None:
@@ -148,7 +152,7 @@ class TransformerEncoder(Encoder):
         """Leave the lowest layers as they are, with all that comes before them, so that gradients stop there."""
         if layers > len(self.layers):
             raise UnevenError(f"--frozen-layers is {layers}, but the encoder has only {len(self.layers)}.")
-        self._revision = None
+        self._fingerprint = None
         self.network.requires_grad_(True)
         if layers:
             frozen = set(self.layers[:layers].parameters())
@@ -165,7 +169,7 @@ class TransformerEncoder(Encoder):
             raise UnevenError(f"--layers needs an encoder like BERT or RoBERTa, with at least {count} layers.")
         del self.layers[count:]
         self.network.config.num_hidden_layers = count
-        self._revision = None
+        self._fingerprint = None
 
     def set_limits(self, max_length: int, precision: str, most_tokens: int | None = None) -> None:
         if most_tokens is not None:
