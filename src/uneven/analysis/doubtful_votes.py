@@ -95,9 +95,7 @@ def _chance_as_a_view(data: Annotations, votes: _Votes, predicted: Floats) -> Fl
     counts, totals = data.counts.toarray(), data.totals
     others = totals[votes.item] - 1
     # Where the others went one way, a further vote goes as it does on all items: to a near class, on a scale.
-    following = _following_votes(counts, totals)
-    from_all = (counts @ following)[votes.item, votes.label]
-    prior = (from_all - following[votes.label, votes.label]) / np.maximum(others, 1)
+    prior = _chance_after_the_others(data, votes) / np.maximum(others, 1)
     usual = np.broadcast_to(counts.sum(axis=0) / counts.sum(), counts.shape)
     concentration = np.full(len(prior), _concentration(usual, counts) + 1)
     if (has_model := ~np.isnan(predicted[:, 0])).any():
@@ -109,12 +107,19 @@ def _chance_as_a_view(data: Annotations, votes: _Votes, predicted: Floats) -> Fl
     return chance
 
 
-def _following_votes(counts: Floats, totals: Floats) -> Floats:
-    """For a vote in each class, the distribution of another vote on the same item."""
-    weighted = counts * np.where(totals >= 2, 1 / np.maximum(totals - 1, 1), 0)[:, None]
-    pairs = weighted.T @ counts - np.diag(weighted.sum(axis=0)) + 0.5 / counts.shape[1]
-    following: Floats = pairs / pairs.sum(axis=1, keepdims=True)
-    return following
+def _chance_after_the_others(data: Annotations, votes: _Votes) -> Floats:
+    """Summed over the item's other votes: how often a vote like that one is followed by one like this."""
+    counts, totals = data.counts, data.totals
+    weighted = counts.multiply(np.where(totals >= 2, 1 / np.maximum(totals - 1, 1), 0)[:, None]).tocsr()
+    # Few pairs of classes ever meet, so they stay sparse, and what is added to each is kept apart.
+    pairs, with_itself, added = weighted.T @ counts, weighted.sum(axis=0), 0.5 / len(data.classes)
+    scale = 1 / (pairs.sum(axis=1) - with_itself + 0.5)
+    scaled = counts.multiply(scale).tocsr()
+    after_all = (scaled @ pairs).toarray()[votes.item, votes.label] + added * scaled.sum(axis=1)[votes.item]
+    after_all -= scaled[votes.item, votes.label] * with_itself[votes.label]
+    after_itself = (pairs.diagonal() - with_itself + added) * scale
+    chance: Floats = after_all - after_itself[votes.label]
+    return chance
 
 
 def _concentration(prior: Floats, counts: Floats) -> float:

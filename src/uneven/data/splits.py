@@ -162,9 +162,17 @@ def draw_votes(counts: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
     in_later_classes = counts.sum(axis=1)
     for label in range(counts.shape[1]):
         in_later_classes = in_later_classes - counts[:, label]
-        drawn[:, label] = rng.hypergeometric(counts[:, label], in_later_classes, sizes)
+        drawn[:, label] = _drawn_of_one_kind(counts[:, label], in_later_classes, sizes, rng)
         sizes = sizes - drawn[:, label]
     return drawn
+
+
+def _drawn_of_one_kind(own: Ints, others: Ints, sizes: Ints, rng: np.random.Generator) -> Ints:
+    """NumPy draws only from under a billion. With more, it hardly matters that each vote is put back."""
+    fits, drawn = np.maximum(own, others) < 10**9, np.zeros_like(own)
+    drawn[fits] = rng.hypergeometric(own[fits], others[fits], sizes[fits])
+    drawn[~fits] = rng.binomial(sizes[~fits], own[~fits] / (own + others)[~fits])
+    return drawn.clip(sizes - others, own)
 
 
 def _shuffled_and_cut(votes: pl.DataFrame, keep: Ints, rng: np.random.Generator) -> pl.DataFrame:

@@ -19,6 +19,7 @@ WIDENING = 1.5
 _REPLAYS = ((1, None), (1, 3), (1, 1), (0.7, None), (0.5, None), (0.5, 1), (0.35, None), (0.25, None), (0.25, 1))
 _MOST_ROUNDS, _ITEMS_IN_ALL_ROUNDS = 4, 3000  # many items are less noisy, and slower
 _MOST_ITEMS = 10_000
+_MOST_VOTES = 10_000  # on one item; more would teach nothing
 _DRAWS, _SHAPES = 400, 30
 _EXPONENTS, _KNEES = (0.1, 0.7), (10, 3000)
 _MOST_TO_GAIN = 0.8  # of today's loss: the rest is noise in the votes that score it
@@ -77,8 +78,12 @@ class Curves:
 
     def loss(self, votes: Ints) -> Floats:
         """Draws of the loss of a model that is trained on items with so many votes."""
-        size = _sizes(np.bincount(votes)[None].astype(float), self.concentration)[:, 0]
+        size = _sizes(_histogram(votes)[None].astype(float), self.concentration)[:, 0]
         return np.maximum(self.floor + self.height * (1 + size / self.knee) ** -self.exponent, 0)
+
+
+def _histogram(votes: Ints, length: int = 0) -> Ints:
+    return np.bincount(np.minimum(votes, _MOST_VOTES), minlength=length)
 
 
 def _sizes(histograms: Floats, concentration: Floats) -> Floats:
@@ -93,7 +98,7 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
     human, majorities = data.distributions(), learner.link.majorities(data).toarray()
     rounds = int(np.clip(_ITEMS_IN_ALL_ROUNDS // len(voted), 1, _MOST_ROUNDS))
     losses = np.zeros((len(_REPLAYS), len(data)))
-    histograms = np.zeros((len(_REPLAYS), have.max() + 1))
+    histograms = np.zeros((len(_REPLAYS), len(_histogram(have))))
     tests = 0
     for _ in range(rounds):
         folds = folds_of(data[voted], FOLDS, rng)
@@ -110,7 +115,7 @@ def _replay(learner: Learner, score_name: str, rng: np.random.Generator) -> tupl
                     losses[replay, tested] += learner.link.kl(human[tested], predicted)
                 else:
                     losses[replay, tested] += learner.link.errors(majorities[tested], predicted)
-                histograms[replay] += np.bincount(votes, minlength=have.max() + 1) * len(tested)
+                histograms[replay] += _histogram(votes, histograms.shape[1]) * len(tested)
     return losses[:, data.multi] / rounds, histograms / tests
 
 

@@ -30,12 +30,13 @@ def fit_concentration(probabilities: Floats, counts: Floats) -> float | None:
     several = counts.sum(axis=1) > 1.5
     if not several.any():
         return None
-    shares, counts = np.maximum(probabilities[several], _TINY), counts[several]
+    totals, has_votes = counts.sum(axis=1)[several], (counts > 0) & several[:, None]  # other classes add nothing
+    shares, counts = np.maximum(probabilities[has_votes], _TINY), counts[has_votes]
 
     def loss(logarithm: float) -> float:
         weight = np.exp(logarithm)
         by_class = gammaln(counts + weight * shares) - gammaln(weight * shares)
-        by_item = gammaln(weight) - gammaln(counts.sum(axis=1) + weight)
+        by_item = gammaln(weight) - gammaln(totals + weight)
         log_prior = -(((logarithm - np.log(USUAL_CONCENTRATION)) / _PRIOR_STD) ** 2) / 2
         return -float(log_prior + by_class.sum() + by_item.sum())
 

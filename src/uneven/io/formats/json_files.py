@@ -9,8 +9,8 @@ from typing import Any
 
 from uneven.io import limits, names
 from uneven.io.doubts import Doubt
-from uneven.io.formats.table import ROWS_PER_CHUNK, Table, header_key
-from uneven.io.formats.text_files import TextFile, format_ending
+from uneven.io.formats.table import Table, header_key
+from uneven.io.formats.text_files import TextFile, format_ending, in_chunks
 from uneven.support.errors import UnevenError, listing
 
 _FEW_KEYS = 10
@@ -26,8 +26,7 @@ def read_chunks(file: TextFile, records_path: str | None) -> Iterator[Table]:
         if not start:
             return
         if _is_line_by_line(path, [line for _, line in start]):
-            all_lines = chain(start, lines)
-            while chunk := list(islice(all_lines, ROWS_PER_CHUNK)):
+            for chunk in in_chunks(chain(start, lines)):
                 records = [parse(line, path, number) for number, line in chunk]
                 yield _table(path, records, [number for number, _ in chunk], "line").with_row_per_record(records_path)
         else:

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from uneven.io import limits
 from uneven.io.formats import arrow_files, delimited, frames, json_files, qualtrics, workbooks
-from uneven.io.formats.table import ROWS_PER_CHUNK, Table
-from uneven.io.formats.text_files import TextFile, check_readable, format_ending
+from uneven.io.formats.table import Table
+from uneven.io.formats.text_files import TextFile, check_readable, format_ending, in_chunks
 from uneven.io.options import ReadOptions
 from uneven.support.errors import UnevenError
 
@@ -78,6 +77,6 @@ def _file_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
 def _line_chunks(file: TextFile) -> Iterator[Table]:
     with file.open() as text:
         lines = ((number, line.rstrip("\r\n")) for number, line in enumerate(text, 1) if line.strip())
-        while chunk := list(islice(lines, ROWS_PER_CHUNK)):
+        for chunk in in_chunks(lines):
             numbers, texts = zip(*chunk, strict=True)
             yield Table.from_columns(str(file.path), {"text": texts}, numbers, "line")

@@ -16,7 +16,7 @@ from uneven.io.formats.paths import decoded, records_at, value_at
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, quoted
 
-ROWS_PER_CHUNK = 20_000
+ROWS_PER_CHUNK, CHARACTERS_PER_CHUNK = 20_000, 4_000_000
 
 
 @dataclass(frozen=True, eq=False)

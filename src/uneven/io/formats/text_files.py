@@ -7,12 +7,13 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from uneven.io import limits
+from uneven.io.formats.table import CHARACTERS_PER_CHUNK, ROWS_PER_CHUNK
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, quoted
 
@@ -50,6 +51,19 @@ class TextFile:
 
 def open_text(path: Path, encoding: str | None = None) -> IO[str]:
     return TextFile.checked(path, encoding).open()
+
+
+def in_chunks(lines: Iterable[tuple[int, str]]) -> Iterator[list[tuple[int, str]]]:
+    """Numbered lines, fewer at a time where they are long."""
+    chunk, characters = [], 0
+    for number, line in lines:
+        chunk.append((number, line))
+        characters += len(line)
+        if len(chunk) == ROWS_PER_CHUNK or characters >= CHARACTERS_PER_CHUNK:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
 
 
 def check_readable(path: Path) -> None:

@@ -84,8 +84,10 @@ def amount(value: Any) -> float:
     if is_missing(value):
         return 0.0
     number = as_number(with_decimal_point(str(value).strip()))
-    if number is None or not 0 <= number <= limits.VOTES_IN_A_CELL:
+    if number is None or not number >= 0:
         raise UnevenError(f"{quoted(value)} is not a count or a probability. Expected a number of 0 or more.")
+    if number > limits.VOTES_IN_A_CELL:
+        raise UnevenError(f"{quoted(value)} is over the limit of {limits.VOTES_IN_A_CELL:,} votes in one cell.")
     return number
 
 
