@@ -13,7 +13,7 @@ import transformers
 import uneven
 from uneven import Classifier, UnevenError
 from uneven.data.types import Item
-from uneven.networks import packed, pretrained, processes
+from uneven.networks import hardware, packed, pretrained, processes
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 
 
@@ -93,3 +93,39 @@ def test_a_cached_model_opens_without_asking_the_hub(nli_checkpoint, saved, tmp_
     )
     assert len(uneven.load("someone/cached").classes_) == (3 if kind == "classifier" else 2)
     assert requests == []
+
+
+@pytest.mark.parametrize(
+    ("capability", "builds", "usable"),
+    [
+        ((7, 0), ["sm_75", "sm_80", "sm_120", "compute_120"], False),
+        ((8, 9), ["sm_75", "sm_86", "sm_90a"], True),
+        ((12, 0), ["sm_80", "sm_90"], False),
+        ((12, 0), ["sm_80", "compute_90"], True),
+        ((9, 4), ["gfx90a", "gfx942"], True),
+    ],
+)
+def test_a_gpu_is_taken_only_if_torch_has_kernels_for_it(monkeypatch, caplog, capability, builds, usable):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: builds)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: capability)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda gpu: "Some GPU")
+    assert hardware.choose_device().type == ("cuda" if usable else "cpu")
+    if not usable:
+        assert "no kernels for the Some GPU" in caplog.text
+        with pytest.raises(UnevenError, match="--device cpu"):
+            hardware.choose_device("cuda")
+
+
+def test_a_cpu_with_bf16_trains_in_it_but_predicts_each_item_as_if_alone(encoder, reviews, monkeypatch):
+    monkeypatch.setattr(hardware, "_cpu", lambda: {"avx512_bf16": True})
+    monkeypatch.setattr(hardware, "_NARROWEST_FOR_BF16", 0)
+    used, vectors_of = set(), TransformerEncoder.vectors_of
+    monkeypatch.setattr(TransformerEncoder, "vectors_of", lambda *given: used.add(given[-1]) or vectors_of(*given))
+    settings = uneven.Settings(steps=2, device="cpu")
+    model = Classifier(encoder=encoder, settings=settings).fit(reviews[10:], dev=reviews[:10])
+    assert used == {torch.bfloat16}
+    used.clear()
+    alone = [model.predict_proba([item.text])[0] for item in reviews.to_items()]
+    assert model.predict_proba(reviews) == pytest.approx(np.array(alone), abs=1e-5)
+    assert used == {torch.float32}

@@ -12,6 +12,7 @@ import uneven
 from uneven import Annotations, Classifier, Settings, UnevenError
 from uneven.data.tables import MACHINE_ANSWERS
 from uneven.data.types import Item
+from uneven.predictor.linear_scorer import ENCODERS
 from uneven.scoring.links import SOFTMAX
 from uneven.training.efforts import EFFORTS, MULTILINGUAL_EFFORTS, Effort
 from uneven.training.weights import fit_weights, out_of_fold
@@ -220,3 +221,20 @@ def test_what_cannot_be_blended_is_refused(encoder, saved):
     ]:
         with pytest.raises(UnevenError, match=remedy):
             classifier.fit(TRAIN)
+
+
+def test_characters_fall_in_the_buckets_of_scikit_learns_hashing():
+    from sklearn.feature_extraction.text import HashingVectorizer
+    from sklearn.preprocessing import normalize
+
+    texts = [
+        "",
+        " ",
+        "a",
+        "İ Go\tgo  GO\nto the\x00 théâtre",
+        "日本語のテキスト 🙂🙂🙂🙂🙂🙂 x\u2003y\x1fz",
+        "ab abc " * 50,
+    ]
+    hasher = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 5), n_features=8192, alternate_sign=False, norm=None)
+    found = ENCODERS["characters"]([Item(text) for text in texts])
+    assert found == pytest.approx(normalize(hasher.transform(texts).log1p()).toarray(), abs=1e-7)

@@ -70,3 +70,11 @@ def test_the_notices_do_not_change_the_model(encoder, reviews, quick, trained, c
     with caplog.at_level(logging.INFO, "uneven"):
         told = Classifier(encoder=encoder, settings=quick).fit(reviews)
     assert (told.predict_proba(reviews) == trained.predict_proba(reviews)).all()
+
+
+@pytest.mark.parametrize(("epochs", "steps"), [(None, 30), (1, 5)])
+def test_only_the_users_own_epochs_go_below_the_fewest_steps(encoder, reviews, monkeypatch, caplog, epochs, steps):
+    monkeypatch.setitem(EFFORTS, "quick", Effort(encoder, encoder, None, {"epochs": 1}))
+    with caplog.at_level(logging.INFO, "uneven"):
+        Classifier(effort="quick", method="plain", settings=Settings(epochs=epochs)).fit(reviews)
+    assert f"Training for {steps} steps" in caplog.text

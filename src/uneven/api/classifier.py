@@ -16,20 +16,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags
 
 from uneven.api import labels
+from uneven.api.applying import predictions_for
 from uneven.api.loading import open_model
 from uneven.data.annotations import Annotations
 from uneven.data.items import from_value
-from uneven.data.predictions import Predictions, PredictionsByQuestion
+from uneven.data.predictions import Predictions
 from uneven.data.task_names import TaskName
 from uneven.data.types import Item
 from uneven.predictor import folder
 from uneven.predictor.blend import Blend
-from uneven.predictor.machines import check_has_answers, report_gaps, usable_machines
 from uneven.predictor.model import Model, report_cut
-from uneven.predictor.own_votes import with_own_votes
 from uneven.predictor.rubric import AnyModel, Rubric, models_in, of_one_question
 from uneven.predictor.shape import NO_TEXTS
-from uneven.support.console import about
 from uneven.support.errors import UnevenError, require_choice, require_whole
 from uneven.tasks import TASKS
 from uneven.training.checks import saved_model
@@ -200,17 +198,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
             predictions = model.predict_items(items)
             report_cut(int(model.scorer.are_cut(items).sum()))
             return predictions
-        data = _annotations(X)
-        if with_votes and as_ is not None:
-            raise UnevenError("--with-votes estimates the crowd from its votes, so it cannot go with --as. Choose one.")
-        effect = model.effect_of(as_)
         named = [machine] if isinstance(machine, str) else machine
-        models_in(model)[0].check_has_inputs(data, named)
-        report_cut(model.count_cut(data))
-        machines = usable_machines(model, named)
-        check_has_answers(data, machines)
-        report_gaps(model, data, machines)
-        return _with_own_votes(model, data, machines) if with_votes else model.predict(data, machines, effect)
+        return predictions_for(model, _annotations(X), named, as_, with_votes=with_votes)
 
     def predict(self, X: Items, *, machine: str | Sequence[str] = (), as_: str | None = None) -> Any:
         """Each item's likeliest class, or for the tasks `tag` and `tick` its list of classes.
@@ -318,16 +307,6 @@ def _of_each(convert: Callable[[Model[Any], Predictions], Any], model: AnyModel,
     if isinstance(model, Rubric):
         return {name: convert(own, predictions[name]) for name, own in model.models.items()}
     return convert(model, predictions)
-
-
-def _with_own_votes(model: AnyModel, data: Annotations, machines: Sequence[str]) -> Predictions | PredictionsByQuestion:
-    if not isinstance(model, Rubric):
-        return with_own_votes(model, data, machines)
-    data, found = model.aligned(data), PredictionsByQuestion()
-    for name, own in model.sharing().items():
-        with about(name):
-            found[name] = with_own_votes(own, data, machines)
-    return found
 
 
 def _names_of(encoder: Name | Sequence[Name] | None) -> tuple[str, ...]:

@@ -1,12 +1,32 @@
 """What the commands that make a model show of it."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from uneven.api.classifier import Classifier, any_model
 from uneven.predictor.model import Model
 from uneven.predictor.rubric import Rubric, models_in
+from uneven.support.errors import UnevenError
+
+_LONGEST_NAME = 60
+
+
+def save_or_rescue(classifier: Classifier, output: Path, *, force: bool) -> None:
+    """The output was checked before the work, but may have changed since. A command's model is then kept beside it."""
+    try:
+        classifier.save(output, force=force)
+    except UnevenError as error:
+        names = (output.absolute().with_name(f"{output.name[:_LONGEST_NAME]}-{number}") for number in count(2))
+        spare = next(name for name in names if not os.path.lexists(name))
+        try:
+            classifier.save(spare)
+        except UnevenError:
+            raise error from None
+        raise UnevenError(f"{error} The model is saved in {spare} instead.") from error
 
 
 def card_with_classes(classifier: Classifier) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from uneven.api.classifier import Classifier, any_model, load
+from uneven.api.applying import predictions_for
 from uneven.api.launching import as_one_of_all
+from uneven.api.loading import open_model
 from uneven.api.reading import distinct_sources, read_with
 from uneven.api.row_reading import AnswersElsewhere, read_row_by_row
 from uneven.data.annotations import Annotations
@@ -18,7 +19,7 @@ from uneven.io.options import ReadOptions
 from uneven.io.writers import predictions as writer
 from uneven.predictor.machines import report_gaps, usable_machines
 from uneven.predictor.model import Model, report_cut
-from uneven.predictor.rubric import models_in
+from uneven.predictor.rubric import AnyModel, models_in
 from uneven.predictor.shape import NO_TEXTS
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, counted
@@ -42,8 +43,8 @@ def predict_files(
         with errors_only():
             read_row_by_row(files, reading)
     with as_one_of_all(device) as is_first:
-        run = _Run(load(model, device=device), reading.machine, with_votes, who)
-        source = _source(models_in(any_model(run.classifier))[0], files, reading, vote_flags, with_votes)
+        run = _Run(open_model(model, device), reading.machine, with_votes, who)
+        source = _source(models_in(run.model)[0], files, reading, vote_flags, with_votes)
         predicted = run.per_item(source) if isinstance(source, Annotations) else run.per_row(source)
         if not is_first:
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
@@ -78,19 +79,19 @@ def _source(
 class _Run:
     """Gives predictions a chunk at a time, each with the user's columns."""
 
-    classifier: Classifier
+    model: AnyModel
     machines: Sequence[str]
     with_votes: bool
     who: str | None
     items_done: int = 0
 
     def per_item(self, data: Annotations) -> Iterator[tuple[Predictions, Table]]:
-        predictions = self.classifier.predictions(data, with_votes=self.with_votes, machine=self.machines, as_=self.who)
+        predictions = predictions_for(self.model, data, self.machines, self.who, with_votes=self.with_votes)
         yield predictions, writer.carried_columns(data, with_own_votes=self.with_votes)
         self.items_done = len(data)
 
     def per_row(self, chunks: Iterator[tuple[Annotations, Table]]) -> Iterator[tuple[Predictions, Table]]:
-        model: Any = any_model(self.classifier)
+        model: Any = self.model
         machines, effect = usable_machines(model, self.machines), model.effect_of(self.who)
         cut = 0
         for data, table in chunks:

@@ -1,5 +1,7 @@
 """The command line: argument parsing and printing. Each command imports its work only when it runs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -26,6 +28,8 @@ from uneven.cli import (
 from uneven.cli.help_pages import SectionedCommand
 from uneven.support.console import log, printable
 from uneven.support.errors import UnevenError, naming_missing_packages, quoted, system_refusal
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -71,6 +75,10 @@ class _Notices(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 for a user's mistake, or an error of the system."""
+    if arguments is None:  # the process is ours alone
+        # The libraries make a million lasting objects. Searching those for garbage slows the start and the exit.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     handler, level = _Notices(), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process reports

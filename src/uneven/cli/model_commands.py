@@ -64,7 +64,7 @@ def train(
             classifier.fit(data, dev=dev_data, checkpoints=unfinished)
             if not is_first:
                 return None
-        classifier.save(output, force=force)
+        models.save_or_rescue(classifier, output, force=force)
     except (KeyboardInterrupt, UnevenError):
         if (unfinished / markers.CHECKPOINT).exists() and not resume:
             log.warning("The run so far is kept in %s. Add --resume to go on with it.", unfinished)
@@ -107,7 +107,7 @@ def calibrate(
     data = read_with(files, reading)
 
     calibrated = uneven.calibrate(model, data, correction=correction, goal=goal, max_error=max_error, device=device)
-    calibrated.save(output, force=force)
+    models.save_or_rescue(calibrated, output, force=force)
     if as_json:
         return print_json({"model": str(output)} | models.calibration_of(calibrated))
     return show([*models.promises_of(calibrated), f"Saved the calibrated model in {output}."])

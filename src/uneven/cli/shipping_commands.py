@@ -40,7 +40,7 @@ def distil(
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     small = uneven.distil(model, data, encoder=encoder, layers=layers, settings=settings, seed=seed)
-    small.save(output, force=force)
+    models.save_or_rescue(small, output, force=force)
     if as_json:
         return print_json({"model": str(output)} | models.card_with_classes(small))
     show(terminal.of_distillation(small.card_))

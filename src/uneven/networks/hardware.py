@@ -1,5 +1,6 @@
 """Choosing the device and precision, and the arithmetic that each does fastest."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from uneven.predictor.scorer import is_predicting
+from uneven.support.console import warn_once
 from uneven.support.errors import UnevenError, quoted
 
 _NARROWEST_FOR_BF16 = 256  # below this width, converting costs more than bf16 saves
@@ -19,21 +22,43 @@ def choose_device(name: str = "auto") -> torch.device:
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     kinds = [kind for kind, present in available.items() if present]
     if name == "auto":
+        if kinds[0] == "cuda" and (reason := _why_unusable(torch.device("cuda"))):
+            warn_once(f"{reason} Using the CPU.")
+            return torch.device("cpu")
         return torch.device(kinds[0])
     kind, _, index = name.partition(":")
     if kind not in kinds or (index and not (index.isdigit() and int(index) < max(1, torch.cuda.device_count()))):
         raise UnevenError(f"The device {quoted(name)} is not available. Use auto or {' or '.join(kinds)}.")
+    if kind == "cuda" and (reason := _why_unusable(torch.device(name))):
+        raise UnevenError(f"{reason} Install a build that has, or use --device cpu.")
     return torch.device(name)
 
 
+def _why_unusable(gpu: torch.device) -> str | None:
+    """Compiled kernels run on later GPUs of their own generation, and those in PTX on all later ones."""
+    builds = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    if not builds:  # as with ROCm
+        return None
+    major, minor = torch.cuda.get_device_capability(gpu)
+    for form, number in builds:
+        if int(number) <= 10 * major + minor and (form == "compute" or int(number) // 10 == major):
+            return None
+    name = torch.cuda.get_device_name(gpu)
+    return f"This build of torch has no kernels for the {name}, whose compute capability is {major}.{minor}."
+
+
 def choose_dtype(precision: str, device: torch.device, width: int) -> torch.dtype:
-    """bf16 where the hardware has instructions for it; emulated, it is slower than fp32."""
+    """bf16 where the hardware has instructions for it; emulated, it is slower than fp32.
+
+    In bf16 an item's probabilities depend on the others in its batch, by up to 0.01, so a CPU predicts in fp32.
+    """
     if precision != "auto":
         return torch.bfloat16 if precision == "bf16" else torch.float32
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and any(_cpu().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+        has_instructions = any(_cpu().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
+        native = device.type == "cpu" and has_instructions and not is_predicting()
     return torch.bfloat16 if native and width >= _NARROWEST_FOR_BF16 else torch.float32
 
 

@@ -20,6 +20,7 @@ from uneven.networks.encoder import Encoder
 from uneven.networks.heads import LinearHead, head_from_weights
 from uneven.networks.transformer import EncoderConfig, TransformerEncoder
 from uneven.predictor.head import Head
+from uneven.predictor.scorer import working_for
 from uneven.support.markers import HEAD, MODEL_FOLDER
 from uneven.support.stored import parsed
 
@@ -89,6 +90,7 @@ class Network(nn.Module):
     def items_at_once(self) -> int:
         return _ITEMS_PER_PROCESS * processes.count()
 
+    @working_for("predicting")
     def logits(self, items: Sequence[Item], classes: int) -> Floats:
         return self._inferred(items, lambda own: self.logits_of_vectors(self.vectors(own, classes))).astype(float)
 

@@ -6,14 +6,13 @@ import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pooch
 
 from uneven.data.types import Item, Vectors
-from uneven.support.console import log
+from uneven.support.console import warn_once
 from uneven.support.errors import UnevenError, quoted
 
 _USUAL_MEGABYTES = 2000
@@ -37,7 +36,7 @@ def cached(encoder: str, items: Sequence[Item], encode: Callable[[Sequence[Item]
             database.executescript(_SCHEMA)
             return _through(database, encoder, items, encode, most_bytes)
     except (OSError, sqlite3.Error) as error:
-        _warn_once(f"Going on without the cache of vectors in {folder}: {error}. It is safe to delete that folder.")
+        warn_once(f"Going on without the cache of vectors in {folder}: {error}. It is safe to delete that folder.")
         return encode(items)
 
 
@@ -73,8 +72,3 @@ def _most_bytes() -> int:
     if not stated.isdecimal():
         raise UnevenError(f"UNEVEN_CACHE_MB must be a whole number of megabytes, not {quoted(stated)}.")
     return int(stated) * 10**6
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)

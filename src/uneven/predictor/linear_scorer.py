@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import mmh3
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from uneven.data.embeddings import unpacked
-from uneven.data.types import Bools, Floats, Item, Vectors
+from uneven.data.types import Bools, Floats, Ints, Item, Vectors
 from uneven.predictor.head import Head
 from uneven.support.markers import EXPORTED_HEAD, HEAD, MODEL_FOLDER, ONNX_FOLDER
 
@@ -19,22 +21,27 @@ CHARACTERS, EMBEDDING, NO_ENCODER = "characters", "embedding", "none"
 
 _MOST_CHARACTERS = 100_000
 # Stored heads depend on these. So few buckets are each shared by many n-grams, and do not give the texts away.
-_BUCKETS, _NGRAM_LENGTHS = 2**13, (2, 5)
+_BUCKETS, _NGRAM_LENGTHS = 2**13, (2, 3, 4, 5)
 
 
 def _character_vectors(items: Sequence[Item]) -> Vectors:
     """Hashed n-grams within words. Each of an item's texts has the buckets in another order."""
-    from sklearn.feature_extraction.text import HashingVectorizer
-    from sklearn.preprocessing import normalize
-
-    hasher = HashingVectorizer(
-        analyzer="char_wb", ngram_range=_NGRAM_LENGTHS, n_features=_BUCKETS, alternate_sign=False, norm=None
-    )
+    buckets_of = cache(_buckets_of)
     vectors = np.zeros((len(items), _BUCKETS), np.float32)
-    for place, texts in enumerate(zip(*(item.texts for item in items), strict=True)):
-        counts = hasher.transform(text[:_MOST_CHARACTERS] for text in texts)
-        vectors += np.roll(normalize(counts.log1p()).astype(np.float32).toarray(), place, axis=1)
+    for vector, item in zip(vectors, items, strict=True):
+        for place, text in enumerate(item.texts):
+            if words := text[:_MOST_CHARACTERS].lower().split():
+                buckets, counts = np.unique(np.concatenate([buckets_of(word) for word in words]), return_counts=True)
+                weights = np.log1p(counts)
+                vector[(buckets + place) % _BUCKETS] += (weights / np.linalg.norm(weights)).astype(np.float32)
     return vectors
+
+
+def _buckets_of(word: str) -> Ints:
+    """As scikit-learn's `HashingVectorizer` has them with `char_wb`. Importing that would take most of a start."""
+    padded = f" {word} "
+    ngrams = [padded[at : at + length] for length in _NGRAM_LENGTHS for at in range(len(padded) - length + 1)]
+    return np.abs([mmh3.hash(ngram.encode(errors="replace")) for ngram in ngrams]) % _BUCKETS
 
 
 def _own_vectors(items: Sequence[Item]) -> Vectors:

@@ -1,14 +1,34 @@
 """What a model needs of its scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from uneven.data.types import Bools, Floats, Item
 
 CHARACTERS_PER_TOKEN = 32  # generous, and spares the tokenizer all of a huge text
+
+
+Purpose = Literal["training", "predicting"]
+_purpose = ContextVar[Purpose | None]("purpose", default=None)
+
+
+@contextmanager
+def working_for(purpose: Purpose) -> Iterator[None]:
+    """The outermost block counts, so what is predicted in the course of training is for training."""
+    earlier = _purpose.set(_purpose.get() or purpose)
+    try:
+        yield
+    finally:
+        _purpose.reset(earlier)
+
+
+def is_predicting() -> bool:
+    return _purpose.get() == "predicting"
 
 
 class Scorer(Protocol):

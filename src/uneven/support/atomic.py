@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ _SECONDS_TO_LOCK = 60
 
 
 def check_file_target(target: Path) -> None:
+    _check_no_loop(target)
     with _naming_refusals(target):
         if target.is_dir():
             raise UnevenError(f"{target} is a folder. Name a file to write.")
@@ -27,6 +29,7 @@ def check_file_target(target: Path) -> None:
 
 
 def check_folder_target(target: Path) -> None:
+    _check_no_loop(target)
     with _naming_refusals(target), suppress(FileNotFoundError, NotADirectoryError):
         if target.is_file():
             raise UnevenError(f"{target} is a file. Name a folder to write.")
@@ -36,6 +39,7 @@ def check_folder_target(target: Path) -> None:
             )
     with _naming_refusals(target):
         _check_can_write(target)
+    _check_can_replace(target)
 
 
 @contextmanager
@@ -110,6 +114,22 @@ def _keep_private(earlier: Path, fresh: Path) -> None:
     """What the user closed to others stays closed."""
     with suppress(OSError):
         fresh.chmod(fresh.stat().st_mode & (earlier.stat().st_mode | 0o700))
+
+
+def _check_no_loop(target: Path) -> None:
+    try:
+        target.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise UnevenError(f"{target} is a link that leads back to itself. Name another output.") from error
+
+
+def _check_can_replace(folder: Path) -> None:
+    """Moving a folder aside needs leave to write in it, and carrying its entries over, leave to read them."""
+    needs = {entry: os.R_OK for entry in folder.rglob("*") if not entry.is_symlink()} | {folder: os.R_OK | os.W_OK}
+    for entry, need in needs.items():
+        if not os.access(entry, need) and entry.exists():
+            raise UnevenError(f"Cannot replace {folder}: the permissions of {entry} forbid it. Name another output.")
 
 
 def _check_can_write(target: Path) -> None:

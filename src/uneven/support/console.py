@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from uneven.support.errors import UnevenError
 
@@ -18,6 +19,11 @@ _SECONDS_BETWEEN_LINES = 20
 def printable(text: str) -> str:
     """The text with everything that a terminal would obey spelled out."""
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def duration(seconds: float) -> str:

@@ -16,6 +16,7 @@ from uneven.support import markers
 IN_FOLDER = ".uneven-receipt"
 
 _ATTRIBUTE = "user.uneven.receipt"
+_BLOCK_BYTES = 2**20
 _LONGEST_NAME = 60  # the hidden file's name must fit wherever its output's does
 _NO_RECEIPT = (OSError, AttributeError, ValueError, LookupError, TypeError)
 # Each line of a README that a release without receipts wrote into a model's folder.
@@ -43,8 +44,9 @@ def digest(file: Path) -> str:
         if file.suffix == ".safetensors":
             return hashlib.file_digest(stream, "sha256").hexdigest()
         hashed = hashlib.sha256()
-        for line in stream:  # version control may change a text file's line endings
-            hashed.update(line.replace(b"\r\n", b"\n"))
+        while lines := stream.read(_BLOCK_BYTES) + stream.readline():
+            # Version control may change a text file's line endings.
+            hashed.update(lines.replace(b"\r\n", b"\n"))
         return hashed.hexdigest()
 
 

@@ -23,6 +23,7 @@ from uneven.predictor.model import Model, report_cut
 from uneven.predictor.onnx_scorer import OnnxScorer
 from uneven.predictor.provenance import Training
 from uneven.predictor.rubric import AnyModel, Rubric, models_in
+from uneven.predictor.scorer import working_for
 from uneven.predictor.seen import HeldOutItems, SeenItems
 from uneven.predictor.shape import Shape
 from uneven.scoring import posterior
@@ -106,7 +107,8 @@ def distilled(
 
     settings = replace(settings, epochs=settings.epochs or _EPOCHS)
     log.info("Asking the large model about %s.", counted(int((~is_held_out).sum()), "item"))
-    pseudo_labelled = joined([_pseudo_labelled(teacher, part) for teacher, part in training])
+    with working_for("training"):
+        pseudo_labelled = joined([_pseudo_labelled(teacher, part) for teacher, part in training])
     fine_tuning.Tuning(METHODS["plain"], settings, seed).train(student, pseudo_labelled)
     student.training = Training(encoder=encoder, method="plain", effort=None, seed=seed, settings=asdict(settings))
     student.remember(data[~is_held_out & data.labelled], by_encoder=True)

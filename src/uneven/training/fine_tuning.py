@@ -24,13 +24,17 @@ _USUAL_WINDOW, _USUAL_MOST_TOKENS = 256, 8192
 
 @dataclass(frozen=True)
 class Tuning:
-    """How to train an encoder. The items of `rehearsed` are trained on again, or they would be partly forgotten."""
+    """How to train an encoder. The items of `rehearsed` are trained on again, or they would be partly forgotten.
+
+    Epochs that are only `suggested`, by an effort, give way to the fewest steps that a new head needs.
+    """
 
     method: Method
     settings: Settings
     seed: int
     checkpoint: Checkpoint | None = None
     rehearsed: Annotations | None = None
+    suggested: bool = False
 
     def train(self, model: Model[Network], data: Annotations, *, then_encodes: int = 0) -> None:
         """Changes the model's weights. `then_encodes` is the number of items to add to the time that is announced."""
@@ -38,7 +42,8 @@ class Tuning:
         if self.rehearsed is not None:
             data = self.rehearsed.followed_by(data)
         objective = JointObjective if data.asked.parts else Objective
-        loop = Loop(objective(model, data, self.settings), self.method, self.seed, self.checkpoint)
+        has_floor = self.suggested or self.settings.epochs is None
+        loop = Loop(objective(model, data, self.settings), self.method, self.seed, self.checkpoint, has_floor=has_floor)
         to_train = loop.batches_left * self.settings.batch_size
         notices.announce_time([model.scorer], data, to_train=to_train, to_encode=then_encodes)
         loop.run()

@@ -21,7 +21,9 @@ from uneven.training.settings import Settings
 
 
 class Loop:
-    def __init__(self, objective: Objective, method: Method, seed: int, checkpoint: Checkpoint | None) -> None:
+    def __init__(
+        self, objective: Objective, method: Method, seed: int, checkpoint: Checkpoint | None, *, has_floor: bool
+    ) -> None:
         self.objective, self.seed, self.checkpoint = objective, seed, checkpoint
         self.network, self.settings = objective.network, objective.settings
         self.task = TASKS[objective.data.task]
@@ -29,7 +31,8 @@ class Loop:
         self.phases = runnable_phases(method, set(self.pools))
         is_only = len(self.phases) == 1
         self.lengths = [
-            steps_of(phase, is_only, self.pools, self.network, self.settings, self.task) for phase in self.phases
+            steps_of(phase, is_only, self.pools, self.network, self.settings, self.task, has_floor=has_floor)
+            for phase in self.phases
         ]
         self.beginning = Position(float(self.settings.label_smoothing))
         self.start = self._resumed_position() or self.beginning

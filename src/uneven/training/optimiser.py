@@ -45,7 +45,14 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, step: int, steps: int, s
 
 
 def steps_of(
-    phase: Phase, is_only: bool, pools: Mapping[Pool, Ints], network: Network, settings: Settings, task: Task
+    phase: Phase,
+    is_only: bool,
+    pools: Mapping[Pool, Ints],
+    network: Network,
+    settings: Settings,
+    task: Task,
+    *,
+    has_floor: bool,
 ) -> int:
     if not phase.is_finetuning:
         stated = settings.steps
@@ -59,7 +66,7 @@ def steps_of(
     usual_epochs = task.usual_epochs if isinstance(network.encoder, TransformerEncoder) else _SCRATCH_EPOCHS
     steps = math.ceil((settings.epochs or usual_epochs) * steps_per_epoch)
     head_has_settled = phase.is_finetuning and not is_only
-    if settings.epochs or head_has_settled:
+    if not has_floor or head_has_settled:
         return steps
     # Small data still needs some steps for a new head to settle.
     return max(steps, _FEWEST_STEPS_FOR_TAGS if isinstance(network.head, NameHead) else _FEWEST_STEPS)

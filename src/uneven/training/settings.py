@@ -47,7 +47,7 @@ class Settings:
         threshold: Predict the boxes above this share, or the tags above this share of the best one (bilstm: above it).
         checkpoint_seconds: The time between checkpoints.
         device: `auto`, `cpu`, `cuda`, `cuda:1` or `mps`.
-        precision: `auto` is bf16 where the hardware has it, and otherwise fp32.
+        precision: `auto` is bf16 where the hardware has it, and otherwise fp32. A CPU then still predicts in fp32.
 
     >>> uneven.Settings(epochs=3, learning_rate=2e-5).batch_size
     16

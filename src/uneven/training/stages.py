@@ -5,6 +5,7 @@ from dataclasses import replace
 from uneven.data import new_classes
 from uneven.data.annotations import Annotations
 from uneven.predictor.rubric import AnyModel, Rubric, models_in
+from uneven.predictor.scorer import working_for
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted, listing
 from uneven.tasks import TASKS
@@ -12,6 +13,7 @@ from uneven.training import rubric_run, run
 from uneven.training.job import Job
 
 
+@working_for("training")
 def fit(job: Job, start: AnyModel | None) -> AnyModel:
     parts = [job.data.question(question.name) for question in job.data.questions]
     if any(new_classes.is_early(part).any() for part in parts):

@@ -67,7 +67,9 @@ def _frozen_member(job: Job, recipe: Recipe) -> Member:
 
 def _fine_tuned_member(job: Job, recipe: Recipe) -> tuple[Member, Settings]:
     """Also gives the settings, in which a label smoothing that was tuned is a number."""
-    tuning = Tuning(recipe.method, recipe.settings, job.seed, _checkpoint(job, recipe))
+    tuning = Tuning(
+        recipe.method, recipe.settings, job.seed, _checkpoint(job, recipe), suggested=not job.settings.epochs
+    )
     if len(job.data.machine_answers) and not recipe.ends_with_head:
         log.warning("The machine answers go unused: they serve `auto` and `frozen`, on fixed classes or boxes.")
     training, held = _training_and_held_out(job, recipe)
