@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from uneven.api.comparing import compare as compare
     from uneven.api.evaluation import evaluate as evaluate
     from uneven.api.inspection import inspect as inspect
+    from uneven.api.monitoring import monitor as monitor
     from uneven.api.planning import plan as plan
     from uneven.api.reading import read as read
     from uneven.api.shipping import distil as distil
@@ -38,6 +39,7 @@ _HOMES = {
     "export": "api.shipping",
     "inspect": "api.inspection",
     "load": "api.classifier",
+    "monitor": "api.monitoring",
     "plan": "api.planning",
     "read": "api.reading",
     "send": "io.servers.label_studio",

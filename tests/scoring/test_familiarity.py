@@ -22,8 +22,8 @@ def unfamiliar(familiarity, texts):
 @pytest.mark.parametrize("copies", [1, 4])
 def test_other_languages_are_unfamiliar_and_few_ordinary_items_are(copies):
     own = language("abcdefghiklmnoprstu", 0)
-    familiarity, is_familiar = Familiarity.fitted(Annotations.from_votes(own(500) * copies))
-    assert 0.97 <= is_familiar.mean() < 1
+    familiarity, novelties = Familiarity.fitted(Annotations.from_votes(own(500) * copies))
+    assert 0.97 <= (novelties <= familiarity.threshold).mean() < 1
     assert unfamiliar(familiarity, own(2000)) <= 0.03
     assert unfamiliar(familiarity, language("abcdefghiklmnoprstu", 1)(200)) >= 0.95
     assert unfamiliar(familiarity, [f"{text} 我要杀了你" for text in own(50)]) == 1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from uneven.api.classifier import Classifier, any_model_from, from_model
+from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.new_classes import late_votes
@@ -18,6 +19,7 @@ from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
 from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import link_of
+from uneven.scoring.reference import Reference
 from uneven.support.console import about, log
 from uneven.support.errors import UnevenError, counted, listing
 from uneven.support.markers import ONNX_FOLDER
@@ -123,9 +125,7 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
     human = data.distributions()
     calibration = fit_calibration(logits, data, correction=correction, goal=goal)
     concentration = posterior.concentration_for(calibration.apply(logits), data)
-    output = replace(
-        original.shares, calibration=calibration, concentration=concentration, error_bound=None, familiarity=None
-    )
+    output = replace(original.shares.without_bound(), calibration=calibration, concentration=concentration)
     output = output.retuned((data, logits))
     if dropped := [name for name in original.output.machines if name not in machine_names(data)]:
         log.warning("The corrected model cannot take in the answers of %s, which these items lack.", listing(dropped))
@@ -152,16 +152,29 @@ def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) ->
     error_bound.check_enough_items(voted, max_error)
 
     # No cut or unfamiliar item is ever decided, so the bound must hold without them.
-    whole = voted[~model.are_cut(voted.to_items())]
-    familiarity, is_familiar = Familiarity.fitted(whole)
-    if is_familiar.sum() < len(voted):
-        cut, unfamiliar = len(voted) - len(whole), (~is_familiar).sum()
+    is_cut, novelties = model.are_cut(voted.to_items()), np.full(len(voted), np.nan)
+    familiarity, novelties[~is_cut] = Familiarity.fitted(voted[~is_cut])
+    is_familiar = novelties <= familiarity.threshold
+    if not is_familiar.all():
+        cut, unfamiliar = is_cut.sum(), (~is_familiar & ~is_cut).sum()
         log.warning("The bound leaves out %d cut and %d unfamiliar items, which are never decided.", cut, unfamiliar)
     # The items without votes show whether the others were drawn at random.
     unvoted = unvoted[np.random.default_rng(0).permutation(len(unvoted))[:_MOST_UNVOTED]]
     items = unvoted.to_items()
-    decidable = whole[is_familiar].followed_by(unvoted[~model.are_cut(items) & familiarity.are_familiar(items)])
+    both = voted.followed_by(unvoted[~model.are_cut(items) & familiarity.are_familiar(items)])
+    shares = model.output.probabilities(model.logits(both))
+    can_decide = np.r_[is_familiar, np.ones(len(both) - len(voted), dtype=bool)]
 
-    bound = error_bound.fit_error_bound(model.output.probabilities(model.logits(decidable)), decidable, max_error)
-    bound = replace(bound, decided_share=float(bound.decided_share * is_familiar.sum() / len(voted)))
-    return replace(model, output=replace(model.shares, error_bound=bound, familiarity=familiarity))
+    bound = error_bound.fit_error_bound(shares[can_decide], both[can_decide], max_error)
+    bound = replace(bound, decided_share=float(bound.decided_share * is_familiar.mean()))
+    output = replace(model.shares, error_bound=bound, familiarity=familiarity)
+
+    # The reference is of the same draw as the bound, with its cut and unfamiliar items too.
+    is_drawn = ~draws.chosen(voted)
+    if bound.items < (is_drawn & is_familiar).sum():  # only those with a record were trusted
+        is_drawn &= draws.marked(voted, draws.RANDOM)
+    predictions = output.with_shares(tuple(voted.ids), model.classes_for(both), shares[: len(voted)])
+    reasons = output.reasons_given(predictions.probabilities, is_familiar, is_cut)
+    predictions = replace(predictions, reason=reasons, decided=~reasons.astype(bool))
+    reference = Reference.of(voted[is_drawn], predictions[is_drawn], novelties[is_drawn])
+    return replace(model, output=replace(output, reference=reference))

@@ -11,11 +11,21 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import polars as pl
 
 from uneven.analysis import inspection
+from uneven.analysis.monitoring import results as monitoring
 from uneven.analysis.systems import results as systems
 from uneven.io import review_list, saved_readings
 from uneven.io.writers import sheets, work_list
 from uneven.planning import results as plans
-from uneven.report import box_tables, page, plan_tables, question_tables, summaries, system_tables, tables
+from uneven.report import (
+    box_tables,
+    monitor_tables,
+    page,
+    plan_tables,
+    question_tables,
+    summaries,
+    system_tables,
+    tables,
+)
 from uneven.scoring import results as scores
 from uneven.scoring.baselines import PRIOR
 from uneven.support.display import Shown, plain_fields
@@ -116,6 +126,23 @@ class SystemComparison(Reported, systems.SystemComparison):
         return _for_notebook([self.summary(), *system_tables.remarks(self)], [system_tables.system_grid(self)])
 
 
+class Monitoring(Reported, monitoring.Monitoring):
+    def summary(self) -> str:
+        return " ".join(monitor_tables.verdicts(self))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per measure."""
+        return pl.DataFrame([{"measure": name} | asdict(change) for name, change in self.changes.items()])
+
+    def write_audit(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the work list of the items that `audit` drew, as `-o` does."""
+        self._source.write(Path(path), force=force)
+
+    def _repr_html_(self) -> str:
+        sentences = [*monitor_tables.verdicts(self), *monitor_tables.remarks(self)]
+        return _for_notebook(sentences, [monitor_tables.change_grid(self)])
+
+
 class Plan(Reported, plans.Plan):
     def summary(self) -> str:
         return plan_tables.advice(self)
@@ -184,6 +211,21 @@ class ByQuestion(Reported, Generic[Result]):
     def _repr_html_(self) -> str:
         grid, remarks = question_tables.overview(self.questions)
         return _for_notebook(remarks, [grid])
+
+
+class MonitoringByQuestion(ByQuestion[Monitoring]):
+    """One audit serves all questions."""
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(each.needs_attention for each in self.questions.values())
+
+    @property
+    def audit(self) -> list[str]:
+        return next(iter(self.questions.values())).audit
+
+    def write_audit(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        next(iter(self.questions.values())).write_audit(path, force=force)
 
 
 def _for_notebook(sentences: Sequence[str], grids: Sequence[tables.Grid], cautions: Sequence[str] = ()) -> str:

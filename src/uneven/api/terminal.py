@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from uneven.api.results import ByQuestion, Evaluation, Inspection, Plan, SystemComparison
+from uneven.api.results import ByQuestion, Evaluation, Inspection, Monitoring, Plan, SystemComparison
 from uneven.report import (
     box_tables,
     machine_tables,
+    monitor_tables,
     people_tables,
     plan_tables,
     question_tables,
@@ -19,7 +20,7 @@ from uneven.support.errors import counted, listing
 
 Parts = Iterator[str | tables.Grid]
 
-_ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN = 15, 5, 5, 3
+_ANNOTATORS_SHOWN, _VOTES_SHOWN, _FILES_SHOWN, _RIVALS_SHOWN, _UNFAMILIAR_SHOWN = 15, 5, 5, 3, 5
 _SAID_ONCE = ("Next, ", "The classes count as a scale")
 _TO_COMPARE_WITH = 3  # annotators who are shown below the flagged ones
 
@@ -94,6 +95,16 @@ def of_comparison(found: SystemComparison | ByQuestion[SystemComparison]) -> Par
     yield from (system_tables.system_grid(found), system_tables.difference_grid(found, _RIVALS_SHOWN))
     if remarks := system_tables.remarks(found):
         yield from ("", *remarks)
+
+
+def of_monitoring(found: Monitoring | ByQuestion[Monitoring]) -> Parts:
+    def of_one(own: Monitoring) -> Parts:
+        yield from (*monitor_tables.verdicts(own), *monitor_tables.remarks(own))
+        yield from (monitor_tables.change_grid(own), monitor_tables.unfamiliar_grid(own, _UNFAMILIAR_SHOWN))
+
+    yield from _of_questions(found, of_one) if isinstance(found, ByQuestion) else of_one(found)
+    if advice := list(monitor_tables.advice(found.questions if isinstance(found, ByQuestion) else {"": found})):
+        yield from ("", *advice)
 
 
 def of_plan(plan: Plan) -> Parts:

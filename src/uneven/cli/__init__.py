@@ -18,6 +18,7 @@ from uneven.cli import (
     evaluate_command,
     inspect_command,
     model_commands,
+    monitor_command,
     plan_command,
     predict_command,
     send_command,
@@ -47,6 +48,7 @@ for command in (
     shipping_commands.distil,
     shipping_commands.export,
     shipping_commands.serve,
+    monitor_command.monitor,
     study_commands.reproduce,
     study_commands.download,
 ):

@@ -36,7 +36,7 @@ from uneven.tasks import TASKS
 PROBABILITY_PREFIX = "p_"
 ITEM_HASH = "item_hash"
 _MARKS = ("decided", "seen")
-_OWN_KEYS = ("label", "labels", "probabilities", *_MARKS)
+_OWN_KEYS = ("label", "labels", "probabilities", "reason", *_MARKS)
 _PROBABILITY_COLUMN = re.compile(r"[pP][_ -].")
 
 
@@ -49,18 +49,17 @@ def read_predictions(
             name: _from_chaosnli(records, f"{path}, model {quoted(name)}", data) for name, records in models.items()
         }
     table = whole_table(path, ReadOptions(encoding=encoding))
-    if own := _of_question(table, data.asked.name):
+    if own := of_question(table, data.asked.name):
         table = own
     elif among_several or (table.has("questions") and not table.has("probabilities")):
         raise UnevenError(f"{path} has no predictions for the question {quoted(data.asked.name)}. Check --question.")
     id_column = table.find("id")
     ids = tuple((cell or "").strip() for cell in table[id_column]) if id_column else _row_ids(table, data)
     _check_texts(table, ids, data)
-    marks = _marks({name: table[name].to_list() for name in _MARKS if name in table.columns})
-    return {None: replace(_from_table(table, ids, data), **marks)}
+    return {None: replace(_from_table(table, ids, data), **marks_in(table))}
 
 
-def _of_question(table: Table, name: str) -> Table | None:
+def of_question(table: Table, name: str) -> Table | None:
     """A file for several questions, as if it were for this one alone."""
     own = {column: column.removeprefix(f"{name}_") for column in table.columns if column.startswith(f"{name}_")}
     own = {column: rest for column, rest in own.items() if rest in _OWN_KEYS or _PROBABILITY_COLUMN.match(rest)}
@@ -69,7 +68,11 @@ def _of_question(table: Table, name: str) -> Table | None:
     cells = table.parsed("questions") if "questions" in table.typed else []
     if not (cells and all(isinstance(cell, dict) and name in cell for cell in cells)):
         return None
-    return table.without(*filter(table.has, _OWN_KEYS[:3])).with_records([cell[name] for cell in cells], name)[0]
+    return table.without(*filter(table.has, _OWN_KEYS[:4])).with_records([cell[name] for cell in cells], name)[0]
+
+
+def marks_in(table: Table) -> dict[str, Any]:
+    return _marks({name: table[name].to_list() for name in _MARKS if name in table.columns})
 
 
 def _marks(columns: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
@@ -79,12 +82,16 @@ def _marks(columns: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
 
 
 def _from_table(table: Table, ids: tuple[str, ...], data: Annotations) -> Predictions:
-    rows = _probability_maps(table)
     if data.has_boxes:
-        return _box_shares(ids, rows, table)
+        return _box_shares(ids, _probability_maps(table), table)
     if TASKS[data.task].takes_sets and (sets_column := table.find("labels")):
         label_sets = table.mapped(sets_column, lambda cell: [class_name(label) for label in as_list(cell)])
-        return _label_sets(ids, rows, label_sets)
+        return _label_sets(ids, _probability_maps(table), label_sets)
+    return distributions_in(table, ids)
+
+
+def distributions_in(table: Table, ids: tuple[str, ...]) -> Predictions:
+    rows = _probability_maps(table)
     classes = list(dict.fromkeys(name for row in rows for name in row))
     places = [table.place(position) for position in range(len(table))]
     probabilities = _checked(np.array([[row.get(name, 0.0) for name in classes] for row in rows]), places)

@@ -25,6 +25,7 @@ from uneven.scoring.combination import Combination, with_answers
 from uneven.scoring.error_bound import ErrorBound
 from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import LINKS, LinkName
+from uneven.scoring.reference import Reference
 from uneven.support.console import log
 from uneven.support.errors import counted
 
@@ -49,6 +50,7 @@ class Output(ABC):
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
     familiarity: Familiarity | None = None
+    reference: Reference | None = None
     across: AcrossQuestions | None = None
 
     @property
@@ -90,6 +92,7 @@ class Shares(Output):
         effects: How single annotators and their groups depart from the crowd.
         error_bound: Which of the crowd's predictions count as decided.
         familiarity: Which items are like those that the bound was set on.
+        reference: What the model made of those items, to compare its traffic with.
         across: What the machines' answers to the other questions add.
     """
 
@@ -100,6 +103,7 @@ class Shares(Output):
     effects: AnnotatorEffects | None = None
     error_bound: ErrorBound | None = None
     familiarity: Familiarity | None = None
+    reference: Reference | None = None
     across: AcrossQuestions | None = None
 
     @classmethod
@@ -122,13 +126,19 @@ class Shares(Output):
         ids = tuple(str(number + 1) for number in range(len(items)))
         return self.with_shares(ids, classes, self.probabilities(logits))
 
+    def without_bound(self) -> Self:
+        return replace(self, error_bound=None, familiarity=None, reference=None)
+
     def reasons_against(self, shares: Floats, items: Sequence[Item], is_cut: Bools) -> NDArray[np.object_]:
         """Why each item is not decided, or None. A bound that was stored without its familiarity decides nothing."""
-        assert self.error_bound, "only a bound decides"
         is_familiar = np.zeros(len(items), dtype=bool)
         if self.familiarity:
             is_familiar[~is_cut] = self.familiarity.are_familiar(list(compress(items, ~is_cut)))
-        reasons = np.full(len(items), None)
+        return self.reasons_given(shares, is_familiar, is_cut)
+
+    def reasons_given(self, shares: Floats, is_familiar: Bools, is_cut: Bools) -> NDArray[np.object_]:
+        assert self.error_bound, "only a bound decides"
+        reasons = np.full(len(shares), None)
         reasons[~self.error_bound.decides(shares)] = "unsure"
         reasons[~is_familiar] = "unfamiliar"
         reasons[is_cut] = "cut"

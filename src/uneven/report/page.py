@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from uneven.analysis.inspection import Inspection
+from uneven.analysis.monitoring.results import Monitoring
 from uneven.analysis.systems.results import SystemComparison
 from uneven.data.annotations import Annotations
 from uneven.planning.results import Plan
@@ -17,6 +18,7 @@ from uneven.report import (
     box_tables,
     item_rows,
     machine_tables,
+    monitor_tables,
     people_tables,
     plan_tables,
     question_tables,
@@ -31,6 +33,8 @@ from uneven.support.errors import UnevenError
 from uneven.support.outputs import check_output, new_output
 from uneven.tasks import TASKS
 
+Result = Inspection | Evaluation | SystemComparison | Monitoring | Plan
+
 _KIND = "a report"
 _MOST_ROWS, _MOST_DOUBTFUL = 500, 50
 
@@ -41,14 +45,7 @@ def check_target(path: Path, *, force: bool) -> None:
     check_output(path, _KIND, force=force)
 
 
-def write(
-    result: Inspection | Evaluation | SystemComparison | Plan,
-    source: Any,
-    sources: Sequence[str],
-    path: Path,
-    *,
-    force: bool,
-) -> None:
+def write(result: Result, source: Any, sources: Sequence[str], path: Path, *, force: bool) -> None:
     """`source` is what the result was worked out from, and `sources` names the files."""
     template, values = _contents(result, source)
     _write(template, values | {"layout": "base.html"}, sources, path, force=force)
@@ -61,12 +58,13 @@ def write_questions(parts: Mapping[str, tuple[Any, Any]], sources: Sequence[str]
     sections = [
         rendered(template, **own, layout="part.html", question=name) for name, (template, own) in contents.items()
     ]
-    summary = [*remarks, "With --question, the report of one question also lists its items."]
+    has_items = any(own["listing"] for _, own in contents.values())
+    summary = remarks + ["With --question, the report of one question also lists its items."] * has_items
     values = {"cautions": (), "summary": summary, "overview": overview, "parts": sections, "listing": None}
     _write("questions.html", values, sources, path, force=force)
 
 
-def _contents(result: Inspection | Evaluation | SystemComparison | Plan, source: Any) -> tuple[str, dict[str, Any]]:
+def _contents(result: Result, source: Any) -> tuple[str, dict[str, Any]]:
     from uneven.report import pictures, plots
 
     if isinstance(result, Inspection):
@@ -75,6 +73,8 @@ def _contents(result: Inspection | Evaluation | SystemComparison | Plan, source:
         template, values = "evaluation.html", _of_evaluation(result, source)
     elif isinstance(result, SystemComparison):
         template, values = "comparison.html", _of_comparison(result)
+    elif isinstance(result, Monitoring):
+        template, values = "monitoring.html", _of_monitoring(result)
     else:
         template, values = "plan.html", _of_plan(result)
     drawn = {name: plots.as_data_url(draw) for name, draw in pictures.drawings(result, source).items()}
@@ -151,6 +151,20 @@ def _of_comparison(found: SystemComparison) -> dict[str, Any]:
         "summary": [system_tables.verdict(found), *system_tables.remarks(found)],
         "systems": system_tables.system_grid(found),
         "differences": system_tables.difference_grid(found, _MOST_ROWS),
+        "listing": None,
+    }
+
+
+def _of_monitoring(found: Monitoring) -> dict[str, Any]:
+    return {
+        "cautions": (),
+        "summary": [
+            *monitor_tables.verdicts(found),
+            *monitor_tables.remarks(found),
+            *monitor_tables.advice({"": found}),
+        ],
+        "changes": monitor_tables.change_grid(found),
+        "unfamiliar": monitor_tables.unfamiliar_grid(found, _MOST_ROWS),
         "listing": None,
     }
 

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from uneven.analysis.inspection import Inspection
+from uneven.analysis.monitoring.results import Monitoring
 from uneven.analysis.systems.results import SystemComparison
 from uneven.data.annotations import Annotations
 from uneven.planning.results import Plan
@@ -21,7 +22,7 @@ from uneven.tasks import TASKS
 Drawings = dict[str, Callable[[Axes], None]]
 
 
-def drawings(result: Inspection | Evaluation | SystemComparison | Plan, source: Any) -> Drawings:
+def drawings(result: Inspection | Evaluation | SystemComparison | Monitoring | Plan, source: Any) -> Drawings:
     if isinstance(result, Inspection):
         return _of_inspection(result, source)
     if isinstance(result, Evaluation):
@@ -31,7 +32,7 @@ def drawings(result: Inspection | Evaluation | SystemComparison | Plan, source: 
             "scores": partial(plots.draw_systems, systems=result.systems, measure=system_tables.measure(result)),
             "ranks": partial(plots.draw_ranks, systems=result.systems),
         }
-    if not (result.now and result.budget):
+    if isinstance(result, Monitoring) or not (result.now and result.budget):
         return {}
     return {"budget": partial(plots.draw_plan, plan=result, score=SCORE_NAMES[result.score_name])}
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from uneven.analysis.inspection import Inspection
+from uneven.analysis.monitoring.results import Monitoring
 from uneven.analysis.systems.results import SystemComparison
+from uneven.report import monitor_tables
 from uneven.report.tables import SCORE_NAMES, Grid, figure
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.results import FEWEST_FOR_A_VERDICT, Evaluation
@@ -19,6 +21,8 @@ def overview(results: Mapping[str, Any]) -> tuple[Grid, list[str]]:
     first = next(iter(results.values()))
     if isinstance(first, Inspection):
         return _of_inspections(results)
+    if isinstance(first, Monitoring):
+        return monitor_tables.question_grid(results), []
     return _of_evaluations(results) if isinstance(first, Evaluation) else _of_comparisons(results)
 
 

@@ -33,7 +33,9 @@ def cautions_for(
             f"{FEWEST_FOR_A_VERDICT}. The scores and their intervals cannot be trusted."
         )
     if chosen := int(draws.chosen(data).sum()):
-        found.append(f"`plan` chose {chosen:,} of these items, so the scores are not those of typical items.")
+        found.append(
+            f"`plan` or an audit chose {chosen:,} of these items, so the scores are not those of typical items."
+        )
     for name, predictions in models.items():
         if (seen := evaluation.results[name].seen) and not evaluation.seen_left_out:
             found.append(

@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.types import Bools, Item
+from uneven.data.types import Bools, Floats, Item
 
 _FEWEST_TEXTS = 3  # that have a feature, for it to be known
 _ORDINARY_SHARE, _RISK = 0.025, 0.05  # more than that share of ordinary items is unfamiliar, with at most that risk
@@ -52,8 +52,8 @@ class Familiarity:
     longest: int
 
     @classmethod
-    def fitted(cls, data: Annotations) -> tuple[Self, Bools]:
-        """Also says which of these items are familiar, each judged without its own texts and its group's."""
+    def fitted(cls, data: Annotations) -> tuple[Self, Floats]:
+        """Also gives the novelty of these items, each judged without its own texts and its group's."""
         from scipy.stats import binom
 
         items = data.to_items()
@@ -72,10 +72,13 @@ class Familiarity:
         threshold = float(highest_first[max(0, int(allowed))])
         known = [feature for feature, count in counts.items() if count >= _FEWEST_TEXTS]
         longest = int(_TIMES_AS_LONG * np.quantile(lengths, _LONG_QUANTILE))
-        fitted = cls(tuple(sorted(filter(str.isupper, known))), _packed(known), threshold, longest)
-        return fitted, (novelties <= threshold) & (lengths <= longest)
+        novelties[lengths > longest] = np.inf
+        return cls(tuple(sorted(filter(str.isupper, known))), _packed(known), threshold, longest), novelties
 
     def are_familiar(self, items: Sequence[Item]) -> Bools:
+        return self.novelties(items) <= self.threshold
+
+    def novelties(self, items: Sequence[Item]) -> Floats:
         bits = self._bits
 
         def is_known(feature: str) -> bool:
@@ -83,12 +86,12 @@ class Familiarity:
                 return feature in self.scripts
             return bool(bits[zlib.crc32(feature.encode()) % len(bits)])
 
-        def is_familiar(item: Item) -> bool:
+        def novelty_of(item: Item) -> float:
             if _length(item) > self.longest:
-                return False
-            return _novelty(list(map(_features, _plain_texts(item))), is_known) <= self.threshold
+                return np.inf
+            return _novelty(list(map(_features, _plain_texts(item))), is_known)
 
-        return np.array(list(map(is_familiar, items)), dtype=bool)
+        return np.array(list(map(novelty_of, items)), dtype=float)
 
     @cached_property
     def _bits(self) -> bytes:

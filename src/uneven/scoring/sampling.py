@@ -27,9 +27,12 @@ def random_sample(
         columns = pl.DataFrame(traits, nan_to_null=True)
         traits = columns.select(pl.all() - pl.all().mean().over(pl.Series(strata))).to_numpy()
     sample = candidates & ~draws.chosen(data)
-    if not any(_differs(trait, sample, clusters, tests=traits.shape[1]) for trait in traits.T):
-        return sample
-    return sample & draws.marked(data, draws.RANDOM)
+    return sample & draws.marked(data, draws.RANDOM) if stands_out(sample, traits, clusters) else sample
+
+
+def stands_out(sample: Bools, traits: Floats, clusters: Ints) -> bool:
+    """Whether these items plainly differ from the others in any trait."""
+    return any(_differs(trait, sample, clusters, tests=traits.shape[1]) for trait in traits.T)
 
 
 def _differs(trait: Floats, sample: Bools, clusters: Ints, *, tests: int) -> bool:

@@ -141,8 +141,7 @@ def _finished(trained: Model[Any], teacher: Model[Any], data: Annotations, is_he
     calibration = fit_calibration(_TEMPERATURE * student.logits(held), taught)
     calibration = replace(calibration, temperature=calibration.temperature / _TEMPERATURE)
     # Annotator effects and the boxes' thresholds apply to probabilities, so only they carry over.
-    dropped: dict[str, Any] = {"combinations": (), "across": None, "error_bound": None, "familiarity": None}
-    student.output = replace(output, calibration=calibration, **dropped)
+    student.output = replace(output.without_bound(), calibration=calibration, combinations=(), across=None)
     if output.error_bound:
         log.warning("The error bound does not hold for another model. Set it again with uneven calibrate --max-error.")
     if output.machines:

@@ -1,0 +1,1 @@
+"""A model after its launch: has the traffic changed, and does the error bound still hold?"""
