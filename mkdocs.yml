@@ -42,6 +42,7 @@ nav:
       - annotators.md
       - planning.md
       - shipping.md
+      - monitoring.md
       - scaling.md
   - Reference:
       - reference.md

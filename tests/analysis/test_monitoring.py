@@ -59,12 +59,11 @@ def traffic(write):
     return write("traffic.txt", "\n".join(texts_of(500, 2)))
 
 
-def fill_in(path, wrong_every=10**9, votes=5):
+def fill_in(path, model, wrong_every=10**9):
     frame = pl.read_csv(path)
-    labels = [
-        label_of(text) if (at + 1) % wrong_every else OTHER[label_of(text)] for at, text in enumerate(frame["text"])
-    ]
-    frame.with_columns(votes=pl.Series([";".join([label] * votes) for label in labels])).write_csv(path)
+    labels = model.predict(frame["text"].to_list())
+    labels = [label if (at + 1) % wrong_every else OTHER[label] for at, label in enumerate(labels)]
+    frame.with_columns(votes=pl.Series([";".join([label] * 5) for label in labels])).write_csv(path)
 
 
 def test_ordinary_traffic_has_the_figures_of_its_predictions(cli, model, folder, traffic):
@@ -132,11 +131,11 @@ def test_an_audit_says_whether_the_bound_holds(cli, model, folder, traffic, tmp_
     cli("monitor", folder, traffic, "--audit", 200, "-o", audit := tmp_path / "audit.csv")
     assert model.predictions(uneven.read(audit)).decided.tolist() == [True] * 200
     assert cli("monitor", folder, audit, "--json").json["unanswered"] == 200
-    fill_in(audit, wrong_every)
+    fill_in(audit, model, wrong_every)
     for files, drifted in (([audit], None), ([traffic, audit], False)):
         found = json.loads(cli("monitor", folder, *files, "--json", code=3 * (holds is False)).out)
         assert (found["bound_holds"], found["drifted"], found["voted_items"]) == (holds, drifted, 200)
-        assert found["decided_error"] == pytest.approx(200 // wrong_every / 200, abs=0.011)
+        assert found["decided_error"] == pytest.approx(200 // wrong_every / 200)
     assert found["items"] == 500
     assert ("uneven calibrate" in cli("monitor", folder, audit, code=3 * (holds is False)).out) == (holds is False)
 
@@ -144,7 +143,7 @@ def test_an_audit_says_whether_the_bound_holds(cli, model, folder, traffic, tmp_
 def test_an_audit_speaks_only_for_its_own_bound(unbounded, model, traffic, tmp_path):
     first = uneven.monitor(model, traffic, audit=200)
     first.write_audit(audit := tmp_path / "audit.csv")
-    fill_in(audit)
+    fill_in(audit, model)
     assert not set(first.audit) & set(uneven.monitor(model, traffic, audit, audit=100).audit)
     found = uneven.monitor(uneven.calibrate(unbounded, voted(texts_of(600, 1)), max_error=0.2), audit)
     assert (found.bound_holds, found.decided_error, found.not_random) == (None, None, 200)
@@ -154,9 +153,9 @@ def test_an_audit_speaks_only_for_its_own_bound(unbounded, model, traffic, tmp_p
 
 def test_votes_that_were_not_drawn_at_random_give_no_verdict(model, traffic, write):
     texts = texts_of(300, 3)
-    found = uneven.monitor(model, traffic, voted(texts))
+    found = uneven.monitor(model, traffic, Annotations.from_votes(texts, model.predict(texts)))
     assert (found.bound_holds, found.assumes_random) == (True, True)
-    assert uneven.monitor(model, traffic, voted(texts_of(300, 3, good=1))).bound_holds is None
+    assert uneven.monitor(model, traffic, voted(texts_of(300, 3, good=1))).decided_error is None
     rows = [f"{at},{text},for a first vote,1,{label_of(text)}" for at, text in enumerate(texts)]
     found = uneven.monitor(model, write("todo.csv", "\n".join(["id,text,picked,votes_wanted,votes", *rows])))
     assert (found.bound_holds, found.decided_error, found.drifted) == (None, None, None)

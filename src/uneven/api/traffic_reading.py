@@ -103,7 +103,7 @@ class Inputs:
     def _read(self, sources: list[Any]) -> Annotations:
         options = self._options
         if isinstance(self._model, Rubric) and not (options.question or options.guideline or options.reading):
-            options = replace(options, question=tuple(self._questions))
+            options = replace(options, question=tuple(each.name for each in self._watched))
         is_alone = not (self._texts or self._records) and options is self._options
         data = read_with(sources, options, checks_columns=is_alone, trained_on=self._trained_on)
         if data.is_blank and self._texts:  # the votes name their items by id

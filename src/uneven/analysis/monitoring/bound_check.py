@@ -41,22 +41,20 @@ def checked_bound(
         why = "no vote is on a decided item that the model has not seen" if data.labelled.any() else None
         return replace(check, bound_withheld=why)
 
-    has_record = is_audited | draws.listed(data, draws.RANDOM)
-    if (is_voted & has_record).any():
-        # Only the items that people skipped can still bias these.
-        sample, others = is_voted & has_record, is_decided & has_record & ~data.labelled
-        traffic = ()
-    else:
-        sample, others = is_voted & ~draws.chosen(data), is_decided & ~data.labelled
+    # An audit is not diluted with other votes, which may be older. Items that people skipped can still bias it.
+    has_record = is_audited if (is_voted & is_audited).any() else draws.listed(data, draws.RANDOM)
+    is_assumed = not (is_voted & has_record).any()
+    drawn = is_decided & (~draws.picked(data) if is_assumed else has_record)
+    sample, others = drawn & data.labelled, drawn & ~data.labelled
     if sample.any() and _stand_out(model.name, data, predictions, sample, others, traffic):
         sample = np.zeros(len(data), dtype=bool)
     check = replace(check, voted_items=int(sample.sum()), not_random=int((is_voted & ~sample).sum()))
     if not sample.any():
-        return replace(check, bound_withheld="the voted items are no random draw of those that this model decides")
+        return replace(check, bound_withheld="the voted items are no random draw of what this model decides in this traffic")
 
     error = float(errors_of(predictions.best[sample], data[sample]).mean())
     low, high = _interval(error, independent_items(clusters_of(data[sample].items)))
-    dissent, is_assumed = reference.dissent_with(data.votes_per_item[sample]), not has_record[sample].all()
+    dissent = reference.dissent_with(data.votes_per_item[sample])
     check = replace(check, decided_error=error, error_interval=(low, high), dissent=dissent, assumes_random=is_assumed)
     if low > bound.max_error + dissent:
         return replace(check, bound_holds=False)

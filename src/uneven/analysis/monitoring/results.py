@@ -22,7 +22,7 @@ class BoundCheck:
         decided_error, error_interval: The share of those that is wrong, and its 90% interval.
         dissent: How much of that error comes of having fewer votes on an item than the bound was set with.
         bound_holds: None if that cannot be told. `bound_withheld` says why, unless the interval does.
-        assumes_random: Whether some of the voted items have no record of being drawn at random.
+        assumes_random: Whether the voted items have no record of being drawn at random.
         not_random: The decided items whose votes are left out, because they were not drawn at random.
         unanswered: The items of an audit that have no vote yet.
     """
