@@ -140,6 +140,23 @@ def test_an_audit_says_whether_the_bound_holds(cli, model, folder, traffic, tmp_
     assert ("uneven calibrate" in cli("monitor", folder, audit, code=3 * (holds is False)).out) == (holds is False)
 
 
+def test_an_audit_for_a_team_and_for_label_studio(cli, model, folder, write, tmp_path):
+    log = write("log.jsonl", [{"id": at % 3, "text": text} for at, text in enumerate(texts_of(300, 2))])
+    cli("monitor", folder, log, "--audit", 90, "--people", "ann,bob,cy", "-o", sheets := tmp_path / "sheets")
+    for name in ("ann", "bob", "cy"):
+        frame = pl.read_csv(sheets / f"{name}.csv", infer_schema=False)
+        frame.with_columns(votes=model.predict(frame["text"].to_list())).write_csv(sheets / f"{name}.csv")
+    found = cli("monitor", folder, sheets, "--json").json
+    assert (found["voted_items"], found["bound_holds"], found["assumes_random"]) == (90, True, False)
+
+    cli("monitor", folder, log, "--audit", 90, "--people", "ann,bob", "-o", tasks := tmp_path / "audit.json")
+    vote = {"from_name": "label", "to_name": "text", "type": "choices", "value": {"choices": ["pos"]}}
+    done = [task | {"annotations": [{"result": [vote]}]} for task in json.loads(tasks.read_text())]
+    assert {task["data"]["votes_wanted"] for task in done} == {2}
+    found = uneven.monitor(model, write("export.json", done))
+    assert (found.voted_items, found.bound_holds, found.assumes_random) == (90, False, False)
+
+
 def test_an_audit_speaks_only_for_its_own_bound(unbounded, model, traffic, tmp_path):
     first = uneven.monitor(model, traffic, audit=200)
     first.write_audit(audit := tmp_path / "audit.csv")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from uneven.api.reading import read_with
+from uneven.data.team import ANYONE
 from uneven.io import review_list, saved_readings
 from uneven.io.tools.sheets import is_folder_of_sheets
 from uneven.io.writers import predictions, sheets, splits, work_list
@@ -11,7 +12,7 @@ from uneven.io.writers.splits import write_split
 from uneven.report import page
 from uneven.support.errors import UnevenError
 
-__all__ = ["check_outputs", "read_with", "split_paths", "write_split"]
+__all__ = ["check_outputs", "read_with", "split_paths", "work_output", "write_split"]
 
 _CHECKS = {
     "reading": saved_readings.check_target,
@@ -29,6 +30,14 @@ def check_outputs(inputs: Sequence[Path], *, force: bool, **outputs: Path | None
         if output is not None:
             check_not_an_input(output, inputs)
             _CHECKS[kind](output, force=force)
+
+
+def work_output(path: Path | None, people: str | Sequence[str] | None, *, xlsx: bool) -> str:
+    """Its kind. Label Studio hands out the items itself, so there the people only limit the votes."""
+    wants_sheets = people and people != ANYONE and path and path.suffix.lower() != ".json"
+    if xlsx and not wants_sheets:
+        raise UnevenError("--xlsx is for a folder of sheets. Add --people A,B,C and -o FOLDER.")
+    return "sheets" if wants_sheets else "work_list"
 
 
 def split_paths(folder: Path, inputs: Sequence[Path], *, force: bool) -> dict[str, Path]:

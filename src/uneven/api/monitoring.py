@@ -2,36 +2,35 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
-
-import numpy as np
-import polars as pl
 
 from uneven.analysis.monitoring.bound_check import audit_mark, checked_bound
 from uneven.analysis.monitoring.findings import findings
 from uneven.analysis.monitoring.results import BoundCheck
-from uneven.analysis.monitoring.traffic import DecidedSample, Drawn, Traffic, as_data
+from uneven.analysis.monitoring.traffic import DecidedSample, Traffic
+from uneven.api.audits import Audit
 from uneven.api.classifier import Classifier, any_model_from
 from uneven.api.results import Monitoring, MonitoringByQuestion
 from uneven.api.traffic_reading import Inputs
 from uneven.data import draws
-from uneven.data.annotations import Annotations
 from uneven.data.hashes import item_hashes
+from uneven.data.team import ANYONE, checked_names
 from uneven.io.options import ReadOptions
-from uneven.io.writers import work_list
 from uneven.predictor.model import Model
 from uneven.predictor.rubric import AnyModel, models_in
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, counted, listing, require_whole
+from uneven.support.errors import UnevenError, listing, require_whole
 
 _FOR_COMPARISON = 3000  # decided items of the traffic, which show whether the voted ones are like them
-_MOST_AUDIT_VOTES = 5
 
 
 def monitor(
-    model: Classifier | str | os.PathLike[str], *sources: Any, audit: int = 0, seed: int = 0, device: str = "auto"
+    model: Classifier | str | os.PathLike[str],
+    *sources: Any,
+    audit: int = 0,
+    people: str | Sequence[str] | None = None,
+    seed: int = 0,
+    device: str = "auto",
 ) -> Monitoring | MonitoringByQuestion:
     """Compare traffic with the items that the model's error bound was set on, and check the bound on any votes.
 
@@ -39,6 +38,7 @@ def monitor(
         sources: Paths, data frames, `Annotations`, lists of texts, or predictions and the server's records, which are
             not predicted again. Those without votes are the traffic. If all have votes, they are the traffic too.
         audit: Draw so many decided items at random, for people to vote on. The result's `write_audit` writes them.
+        people: Who will vote on those. `write_audit` then writes a folder with a sheet for each.
         seed: For that draw.
 
     >>> texts = [f"{word} day {number}" for number in range(130) for word in ("great", "awful")]
@@ -48,7 +48,7 @@ def monitor(
     >>> found.drifted, found.unfamiliar_share
     (True, 1.0)
     """
-    return monitor_with(model, sources, ReadOptions(), audit=audit, seed=seed, device=device)
+    return monitor_with(model, sources, ReadOptions(), audit=audit, people=people, seed=seed, device=device)
 
 
 def monitor_with(
@@ -57,11 +57,13 @@ def monitor_with(
     options: ReadOptions,
     *,
     audit: int,
+    people: str | Sequence[str] | None,
     seed: int,
     device: str,
 ) -> Monitoring | MonitoringByQuestion:
     require_whole("seed", seed)
     require_whole("audit", audit)
+    team = () if people in (None, ANYONE) else checked_names(people)
     whole = any_model_from(model, device)
     watched = _watched(whole)
     inputs, mark = Inputs(whole, watched, sources, options), audit_mark(watched)
@@ -80,7 +82,7 @@ def monitor_with(
         for tally in traffic.values():
             tally.add(chunk)
 
-    drawn = Audit.of(sample.rows, int(audit), watched, mark)
+    drawn = Audit.of(sample.rows, int(audit), watched, mark, team)
     results = {}
     for each in watched:
         check = BoundCheck()
@@ -108,35 +110,3 @@ def _watched(whole: AnyModel) -> list[Model[Any]]:
     if left := [each.name for each in models if not each.output.reference]:
         log.warning("Leaving out %s, for which no error bound is set.", listing(left))
     return watched
-
-
-@dataclass(frozen=True)
-class Audit:
-    """The drawn items with the model's questions, and how many votes each is to get."""
-
-    data: Annotations
-    votes: int
-    mark: str
-
-    @classmethod
-    def of(cls, rows: Sequence[Drawn], size: int, watched: Sequence[Model[Any]], mark: str) -> "Audit":
-        if len(rows) < size:
-            log.warning("The traffic has only %s to audit.", counted(len(rows), "decided item"))
-        data = as_data(rows[:size])
-        if data.most_options or (data.items["text"] == "").any():
-            raise UnevenError(
-                "An audit lists texts for people to read, and these items have none, or have options. "
-                "Keep each text beside its record, or name its column with --text."
-            )
-        # As many as the bound was set with, since chance dissent among fewer counts as error.
-        votes = max(own.votes_per_item or _MOST_AUDIT_VOTES for each in watched if (own := each.output.reference))
-        parts = [replace(data, questions=(each.question,)) for each in watched]
-        return cls(Annotations.of_questions(parts), min(votes, _MOST_AUDIT_VOTES), mark)
-
-    def write(self, path: Path, *, force: bool) -> None:
-        if not len(self.data):
-            raise UnevenError("No item was drawn for an audit. Give audit=N, and traffic that has decided items.")
-        work = pl.DataFrame({"position": np.arange(len(self.data))})
-        work = work.with_columns(votes=pl.lit(self.votes), drawn=pl.lit(self.mark))
-        work_list.check_target(path, force=force)
-        work_list.write(self.data, work, path, force=force)

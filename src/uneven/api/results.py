@@ -134,9 +134,9 @@ class Monitoring(Reported, monitoring.Monitoring):
         """A row per measure."""
         return pl.DataFrame([{"measure": name} | asdict(change) for name, change in self.changes.items()])
 
-    def write_audit(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the work list of the items that `audit` drew, as `-o` does."""
-        self._source.write(Path(path), force=force)
+    def write_audit(self, path: str | os.PathLike[str], *, xlsx: bool = False, force: bool = False) -> None:
+        """Write the items that `audit` drew: a work list, or with `people` a folder of sheets."""
+        self._source.write(Path(path), xlsx=xlsx, force=force)
 
     def _repr_html_(self) -> str:
         sentences = [*monitor_tables.verdicts(self), *monitor_tables.remarks(self)]
@@ -224,8 +224,8 @@ class MonitoringByQuestion(ByQuestion[Monitoring]):
     def audit(self) -> list[str]:
         return next(iter(self.questions.values())).audit
 
-    def write_audit(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        next(iter(self.questions.values())).write_audit(path, force=force)
+    def write_audit(self, path: str | os.PathLike[str], *, xlsx: bool = False, force: bool = False) -> None:
+        next(iter(self.questions.values())).write_audit(path, xlsx=xlsx, force=force)
 
 
 def _for_notebook(sentences: Sequence[str], grids: Sequence[tables.Grid], cautions: Sequence[str] = ()) -> str:

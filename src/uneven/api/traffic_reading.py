@@ -19,7 +19,7 @@ from uneven.data.types import Item
 from uneven.io import decision_records, names
 from uneven.io.apply import apply_by_row
 from uneven.io.doubts import Doubt
-from uneven.io.formats.sources import chunks_of, is_path
+from uneven.io.formats.sources import chunks_of
 from uneven.io.formats.table import Table, header_key
 from uneven.io.guessing.guess import guess
 from uneven.io.options import NONE, ReadOptions
@@ -77,8 +77,6 @@ class Inputs:
 
     def _kind_of(self, source: Any, with_votes: list[Any]) -> list[Any]:
         options = self._options
-        if is_path(source) and Path(source).is_dir():
-            return with_votes
         try:
             with errors_only():
                 table = decision_records.with_row_per_record(next(chunks_of(source, options)))

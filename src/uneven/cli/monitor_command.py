@@ -22,8 +22,14 @@ def monitor(
     audit: Annotated[int, typer.Option(min=0, metavar="N", help="Draw so many decided items for people to check.")] = 0,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="The audit's work list: .csv, or .json for Label Studio."),
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="The work list: .csv, .json for Label Studio, or a folder."
+        ),
     ] = None,
+    people: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="Who will vote. Each gets a sheet in the folder -o.")
+    ] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the sheets as workbooks with drop-down lists.")] = False,
     report: Report = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -33,15 +39,15 @@ def monitor(
 ) -> None:
     """Say if the traffic has drifted, or the error bound is broken. Either exits with 3."""
     from uneven.api import terminal
-    from uneven.api.files import check_outputs
+    from uneven.api.files import check_outputs, work_output
     from uneven.api.monitoring import monitor_with
 
-    if bool(audit) != bool(output):
-        raise UnevenError("--audit N draws the items, and -o names their work list. Give both or neither.")
-    check_outputs(files, force=force, report=report, work_list=output)
-    found = monitor_with(model, files, reading, audit=audit, seed=seed, device=device)
+    if bool(audit) != bool(output) or (people and not audit):
+        raise UnevenError("--audit N draws the items, and -o names their work list. Give both.")
+    check_outputs(files, force=force, report=report, **{work_output(output, people, xlsx=xlsx): output})
+    found = monitor_with(model, files, reading, audit=audit, people=people, seed=seed, device=device)
     if output and found.audit:
-        found.write_audit(output, force=force)
+        found.write_audit(output, xlsx=xlsx, force=force)
         log.info("Wrote %s to %s. Give that back here with its votes.", counted(len(found.audit), "item"), output)
     elif output:
         log.warning("No item is decided, so %s was not written.", output)

@@ -10,7 +10,7 @@ from uneven.api.options import ReadOptions
 from uneven.cli.options import AsJson, Device, Files, Force, Report, Seed, with_reading
 from uneven.cli.printing import print_json, show
 from uneven.support.console import log
-from uneven.support.errors import UnevenError, counted
+from uneven.support.errors import counted
 
 
 @with_reading
@@ -51,14 +51,10 @@ def plan(
 ) -> None:
     """Say how to spend the next votes, and on which items."""
     from uneven.api import terminal
-    from uneven.api.files import check_outputs, read_with
-    from uneven.data.team import ANYONE
+    from uneven.api.files import check_outputs, read_with, work_output
 
-    # Label Studio hands out the items itself, so there the people only limit the votes.
-    wants_sheets = people not in (None, ANYONE) and output and output.suffix.lower() != ".json"
-    if xlsx and not wants_sheets:
-        raise UnevenError("--xlsx is for a folder of sheets. Add --people A,B,C and -o FOLDER.")
-    check_outputs(files, force=force, report=report, **{"sheets" if wants_sheets else "work_list": output})
+    kind = work_output(output, people, xlsx=xlsx)
+    check_outputs(files, force=force, report=report, **{kind: output})
     data = read_with(files, reading)
     log.info("%s.", data.summary())
     found = uneven.plan(
@@ -74,7 +70,7 @@ def plan(
         seed=seed,
         device=device,
     )
-    if output and found.work and wants_sheets:
+    if output and found.work and kind == "sheets":
         loads = found.write_sheets(output, xlsx=xlsx, force=force)
         each = ", ".join(f"{counted(load, 'item')} for {name}" for name, load in loads.items())
         log.info("Wrote the guideline and the sheets to %s: %s.", output, each)

@@ -50,7 +50,9 @@ def checked_bound(
         sample = np.zeros(len(data), dtype=bool)
     check = replace(check, voted_items=int(sample.sum()), not_random=int((is_voted & ~sample).sum()))
     if not sample.any():
-        return replace(check, bound_withheld="the voted items are no random draw of what this model decides in this traffic")
+        return replace(
+            check, bound_withheld="the voted items are no random draw of what this model decides in this traffic"
+        )
 
     error = float(errors_of(predictions.best[sample], data[sample]).mean())
     low, high = _interval(error, independent_items(clusters_of(data[sample].items)))

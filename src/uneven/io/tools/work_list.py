@@ -34,7 +34,8 @@ def answer_columns(questions: Sequence[Question]) -> list[str]:
 
 def mark_columns(marks: pl.Series) -> list[pl.Series]:
     """The columns that say how these items were drawn."""
-    column_of = marks.cast(pl.String).replace_strict(draws.COLUMNS, default=None, return_dtype=pl.String)
+    columns = {mark: draws.column_of(mark) for mark in marks.drop_nulls().unique()}
+    column_of = marks.cast(pl.String).replace_strict(columns, default=None, return_dtype=pl.String)
     names = column_of.drop_nulls().unique().sort()
     return [pl.select(pl.when(column_of == name).then(marks).alias(name)).to_series() for name in names]
 
