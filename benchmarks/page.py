@@ -15,11 +15,13 @@ def publish(table, rows, *, keys=1, only_print=False):
     if only_print:
         return
     page = PAGE.read_text(encoding="utf-8")
-    found = re.search(rf"<!-- table: {re.escape(table)} -->\n\n((?:\|.*\n)*)", page)
+    if (marker := f"<!-- table: {table} -->") not in page:
+        page += f"\n{marker}\n\n"
+    found = re.search(rf"{re.escape(marker)}\n\n((?:\|.*\n)*)", page)
     old = [[cell.strip() for cell in line[1:-1].split("|")] for line in found[1].splitlines()]
     kept = old[2:] if old[:1] == [header] else []
     merged = {tuple(cells[:keys]): cells for cells in kept + new}
-    text = _markdown(header, merged.values()) + ("" if old else "\n")
+    text = _markdown(header, merged.values())
     PAGE.write_text(page[: found.start(1)] + text + page[found.end(1) :], encoding="utf-8")
 
 
