@@ -7,9 +7,11 @@ import time
 import httpx
 import pydantic
 import pytest
+import uvicorn
 from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
+from prometheus_client.parser import text_string_to_metric_families
 
 import uneven
 from uneven.api.classifier import fitted_model
@@ -17,6 +19,8 @@ from uneven.api.fingerprints import with_fingerprint
 from uneven.serving import app as routes
 from uneven.serving import limits
 from uneven.serving.app import Asking, app_for
+from uneven.serving.connections import WithDeadlines
+from uneven.support.console import errors_only
 
 CONFIG = """<View><Text name="body" value="$review"/><Choices name="other" toName="body"><Choice value="x"/></Choices>
 <Choices name="tone" toName="body"><Choice value="Neg"/><Choice value="Pos"/></Choices></View>"""
@@ -201,6 +205,68 @@ def test_on_sigterm_it_finishes_what_it_has_accepted(start, saved):
         assert process.exitcode == 0
     finally:
         process.kill()
+
+
+def test_metrics_count_requests_and_items_and_hold_no_text(trained, monkeypatch, caplog):
+    answers = [{"label": "pos", "decided": True}, {"label": "pos", "reason": "unsure"}, {"label": "a secret option"}]
+    monkeypatch.setattr(routes, "records_by_request", lambda model, requests: [answers])
+    with TestClient(app_for(fitted_model(trained), "name", "key"), headers={"Authorization": "Bearer key"}) as client:
+        with errors_only():
+            client.post("/predict", json={"items": ["secret"] * 3})
+            client.post("/predict", json={"items": [["secret", "pair"]]})
+            client.get("/secret")
+            assert client.get("/metrics", headers={"Authorization": "secret"}).status_code == 401
+        page = client.get("/metrics").text
+    samples = (sample for family in text_string_to_metric_families(page) for sample in family.samples)
+    found = {
+        (sample.name, *(value for key, value in sample.labels.items() if key != "question")): sample.value
+        for sample in samples
+    }
+    assert (
+        found.items()
+        >= {
+            ("uneven_requests_total", "/predict", "200"): 1,
+            ("uneven_requests_total", "/predict", "422"): 1,
+            ("uneven_requests_total", "other", "404"): 1,
+            ("uneven_request_seconds_count", "/predict"): 2,
+            ("uneven_items_waiting",): 0,
+            ("uneven_items_total",): 3,
+            ("uneven_labels_total", "pos"): 2,
+            ("uneven_undecided_total", "unsure"): 1,
+        }.items()
+    )
+    refusals = [record.args[:2] for record in caplog.records if record.name == "uneven.refusals"]
+    assert refusals == [("/predict", 422), ("other", 404), ("/metrics", 401)]
+    assert "secret" not in page + "".join(each.message for each in caplog.records if each.name.startswith("uneven"))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"GET /health HTTP/1.1\r\nHost: x\r\n\r\nGET /hea", b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n" * 1500],
+    ids=["nothing", "half a second request", "requests whose answers it does not read"],
+)
+def test_a_silent_client_loses_its_connection(trained, monkeypatch, sent):
+    monkeypatch.setattr(limits, "SECONDS_TO_WAIT", 0.3)
+    app = app_for(fitted_model(trained), "name", None)
+    server = uvicorn.Server(uvicorn.Config(app, http=WithDeadlines, log_config=None, timeout_keep_alive=600))
+
+    def comes_to(connections):
+        for _ in range(2000):
+            if len(server.server_state.connections) == connections:
+                return True
+            time.sleep(0.01)
+        return False
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()) as silent:
+        silent.sendall(sent)
+        running = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        running.start()
+        try:
+            assert comes_to(1)
+            assert comes_to(0)
+        finally:
+            server.should_exit = True
+            running.join(10)
 
 
 def is_up(client):

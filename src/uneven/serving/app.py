@@ -9,7 +9,8 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from uneven.api.requests import Served, card_of, checked, models_in, records_by_request
@@ -17,6 +18,7 @@ from uneven.serving import limits
 from uneven.serving.batcher import Batcher, QueueFullError, Record
 from uneven.serving.guards import Guards
 from uneven.serving.label_studio import Question, suggestion_for
+from uneven.serving.metrics import Counting, Metrics
 from uneven.support.console import log
 from uneven.support.errors import UnevenError
 
@@ -95,15 +97,19 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
         default_response_class=_AsciiResponse,
         telemetry=_NO_TELEMETRY,
     )
+    batcher = Batcher(partial(_without_texts_in_errors, model))
+    metrics = Metrics({each.name: each.classes for each in models_in(model)}, lambda: batcher.items_waiting)
     app.add_middleware(Guards, token=token)
+    app.add_middleware(Counting, metrics=metrics)
     app.add_exception_handler(UnevenError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
     app.add_exception_handler(QueueFullError, _busy)
     app.add_exception_handler(_ModelError, _failed)
-    batcher = Batcher(partial(_without_texts_in_errors, model))
 
     async def records_for(values: Sequence[Any]) -> list[Record]:
-        return await batcher.records_for(checked(values, model)) if values else []
+        records = await batcher.records_for(checked(values, model)) if values else []
+        metrics.count_items(records)
+        return records
 
     def questions_in(config: str) -> dict[str, Question]:
         """By the name that the model has for each."""
@@ -152,6 +158,11 @@ def app_for(model: Served, name: str, token: str | None) -> FastAPI:
     async def card() -> dict[str, Any]:
         """What the model takes and gives, and how it was made. `text` is its README."""
         return card_of(model)
+
+    @app.get("/metrics", response_class=Response)
+    async def counts() -> Response:
+        """For Prometheus: requests, latency, the queue, and items by class and by why they were not decided."""
+        return Response(metrics.page(), media_type=CONTENT_TYPE_LATEST)
 
     @app.post("/setup", tags=["Label Studio"])
     async def setup(project: Setup) -> dict[str, str]:

@@ -27,15 +27,15 @@ class Batcher:
     def __init__(self, predict: Predict) -> None:
         self._predict = predict
         self._waiting: deque[_Waiting] = deque()
-        self._items_waiting = 0
+        self.items_waiting = 0
         self._worker: asyncio.Task[None] | None = None
 
     async def records_for(self, items: Any) -> list[Record]:
-        if self._items_waiting + len(items) > limits.ITEMS_WAITING:
+        if self.items_waiting + len(items) > limits.ITEMS_WAITING:
             raise QueueFullError
         request = _Waiting(items, asyncio.get_running_loop().create_future())
         self._waiting.append(request)
-        self._items_waiting += len(items)
+        self.items_waiting += len(items)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await request.answer
@@ -58,5 +58,5 @@ class Batcher:
         while self._waiting and size < limits.ITEMS_PER_REQUEST:
             batch.append(self._waiting.popleft())
             size += len(batch[-1].items)
-        self._items_waiting -= size
+        self.items_waiting -= size
         return batch

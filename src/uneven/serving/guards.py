@@ -84,7 +84,7 @@ async def _read_beyond(limit: int, body: bytearray, receive: Receive) -> bool:
     """Add to the body until it ends or is over the limit. Says whether there is more."""
     has_more = True
     try:
-        async with asyncio.timeout(limits.SECONDS_FOR_BODY):
+        async with asyncio.timeout(limits.SECONDS_TO_WAIT):
             while has_more and len(body) <= limit:
                 message = await receive()
                 if message["type"] != "http.request":
@@ -92,5 +92,5 @@ async def _read_beyond(limit: int, body: bytearray, receive: Receive) -> bool:
                 body += message.get("body", b"")
                 has_more = message.get("more_body", False)
     except TimeoutError as error:
-        raise _RefusedError(408, f"The body did not arrive within {limits.SECONDS_FOR_BODY} seconds.") from error
+        raise _RefusedError(408, f"The body did not arrive within {limits.SECONDS_TO_WAIT} seconds.") from error
     return has_more

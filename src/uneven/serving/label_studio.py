@@ -54,7 +54,7 @@ class Question:
         )
 
     def items_of(self, tasks: Sequence[dict[str, Any]]) -> dict[int, list[str]]:
-        """By position. A task without a text is passed over, since a refusal would cost all others their suggestions."""
+        """By position. A task without a text is passed over, since a refusal would cost the others theirs too."""
         found = {
             position: [str(data[field]) for field in self.fields]
             for position, data in enumerate(tasks)

@@ -16,6 +16,7 @@ from uneven.api.classifier import Classifier
 from uneven.api.fingerprints import with_fingerprint
 from uneven.serving import limits
 from uneven.serving.app import app_for
+from uneven.serving.connections import WithDeadlines
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, system_refusal
 
@@ -50,6 +51,8 @@ def serve(
             app,
             log_level="warning",
             access_log=False,
+            http=WithDeadlines,
+            timeout_graceful_shutdown=limits.SECONDS_TO_WAIT,
             workers=1,  # whatever WEB_CONCURRENCY says
             limit_concurrency=limits.CONNECTIONS + 1,  # it counts the new connection too
         )
