@@ -7,7 +7,6 @@ run, and `--update` puts the real output into the `console` ones. Commands run i
 """
 
 import contextlib
-import csv
 import io
 import json
 import os
@@ -24,11 +23,10 @@ from pathlib import Path
 import polars as pl
 
 from uneven.cli import main
-from uneven.studies.demo_data import read_lexicon
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"```(sh|console|python)\n(.*?)```", re.DOTALL)
-VOTES = read_lexicon()
+DRIFT = 3  # the exit status of `monitor`
 
 
 def write_examples(folder):
@@ -38,7 +36,7 @@ def write_examples(folder):
     def lines(name, rows):
         (folder / name).write_text("".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows))
 
-    pl.DataFrame({"text": list(VOTES)[:100]}).write_parquet(folder / "texts.parquet")
+    pl.read_csv(folder / "texts.csv").head(100).write_parquet(folder / "texts.parquet")
     types = {"singer": "person", "judge": "person", "city": "place", "beach": "place"}
     lines("types.txt", [*types, "person", "place"])
     sentences = list(product(types, ("We saw the {}.", "Nobody liked the {}.", "The {} was famous.")))
@@ -48,37 +46,19 @@ def write_examples(folder):
     lines("nli.jsonl", [dict(zip(("premise", "hypothesis", "votes"), pair, strict=True)) for pair in pairs])
 
 
-def fill_in_lists():
-    """Stands for the crowd and the reviewer."""
-    for path in Path().glob("*.csv"):
-        header, *rows = csv.reader(path.read_text(encoding="utf-8-sig").splitlines())
-        if header[-2:] == ["votes_wanted", "votes"] and not any(row[-1] for row in rows):
-            rows = [[*row[:-1], ";".join(VOTES.get(row[1], [])[: int(row[-2])])] for row in rows]
-        elif header[0] == "drop":
-            rows = [["x" if number < 10 else "", *row[1:]] for number, row in enumerate(rows)]
-        else:
-            continue
-        with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows([header, *rows])
-
-
 def output_of(command, servers):
-    plain, _, shown = command.partition(" | ")
     if command.endswith(" &"):
         servers.append(subprocess.Popen(shlex.split(command)[:-1]))
         return ""
-    if not plain.startswith("uneven "):
+    if not command.startswith("uneven "):
         return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, encoding="utf-8-sig").stdout
-    fill_in_lists()
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         try:
-            main(shlex.split(plain, comments=True)[1:])
+            main(shlex.split(command, comments=True)[1:])
         except SystemExit as stop:
-            if stop.code:
+            if stop.code not in (None, 0, DRIFT):
                 sys.exit(f"This example failed: {command}")
-    return subprocess.run(
-        shown or "cat", shell=True, check=True, input=printed.getvalue(), capture_output=True, text=True
-    ).stdout
+    return printed.getvalue()
 
 
 def run_block(language, code, servers):

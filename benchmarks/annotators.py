@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 import protocol
 from sklearn.metrics import average_precision_score
@@ -78,7 +79,8 @@ def flags(folder):
                     people[person.name.partition("#")[0]] += 1
                     called_random[person.name.partition("#")[0]] += person.flag == "random"
         rates = {kind: called_random[kind] / people[kind] for kind in sorted(people)}
-        print(f"{name}, called random: " + "; ".join(f"{kind} {rate:.1%}" for kind, rate in rates.items()), flush=True)
+        shown = {kind: f"{rates[kind]:.1%}" if kind in rates else None for kind in ("random", "minority", "shifted")}
+        page.publish("flags", [{"crowd": name} | {f"{kind} person": rate for kind, rate in shown.items()}])
         met &= all(rate >= 0.9 if kind.startswith("random") else rate <= 0.02 for kind, rate in rates.items())
     return met
 

@@ -20,6 +20,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 
 import uneven
@@ -64,19 +65,20 @@ def made_up(folder, items):
     return path
 
 
+def report(check, result):
+    page.publish("asking", [{"check": check, "result": result}])
+
+
 def rate(options, folder):
     """A whole call, from reading the file to writing the answers. Imports are done beforehand."""
     texts, asking = made_up(folder, 3200), {"llm": "mock", "classes": POLITENESS, "concurrency": CONCURRENCY}
     with mock(SECONDS_PER_REPLY) as url:
         uneven.ask(["first"], endpoint=url, output=folder / "first.jsonl", **asking)
-        start, processor = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         requests = uneven.ask(texts, endpoint=url, output=folder / "answers.jsonl", **asking).requests
-        seconds, processor = time.perf_counter() - start, time.process_time() - processor
+        seconds = time.perf_counter() - start
     share = requests / seconds / (CONCURRENCY / SECONDS_PER_REPLY)
-    print(
-        f"rate: {requests / seconds:.0f} requests a second, {share:.0%} of the ideal; "
-        f"{1000 * processor / requests:.1f} ms of processor time each; load {os.getloadavg()[0]:.1f}"
-    )
+    report("replies of 200 ms, 32 at a time", f"{requests / seconds:.0f} a second, {share:.0%} of the ideal")
     return share >= 0.85
 
 
@@ -89,13 +91,13 @@ def memory(options, folder):
             _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
             assert status == 0
             peaks.append(usage.ru_maxrss / 1024)
-            print(f"memory: {peaks[-1]:.0f} MB at its peak for {items:,} items", flush=True)
+    report("peak memory for 10,000 and 100,000 items", f"{peaks[0]:.0f} MB and {peaks[1]:.0f} MB")
     return peaks[1] <= 1.25 * peaks[0]
 
 
 def kl_after_training(test, *sources, **reading):
     model = uneven.Classifier(method="frozen").fit(uneven.read(*sources, **reading))
-    return -model.score(test), model.card_.get("machines")
+    return -model.score(test)
 
 
 def replay(options, folder):
@@ -109,11 +111,11 @@ def replay(options, folder):
     }
     with mock(splits=splits) as url:
         texts, output = uneven.read(pool.select("id", "text")), folder / "answers.jsonl"
-        asked = uneven.ask(texts, classes=POLITENESS, llm="replay", endpoint=url, output=output)
+        uneven.ask(texts, classes=POLITENESS, llm="replay", endpoint=url, output=output)
     has_votes = pl.Series(np.random.default_rng(0).permutation(len(pool)) < 150)
-    original, _ = kl_after_training(test, pool.with_columns(pl.when(has_votes).then("votes")), machine="gpt4o")
-    replayed, _ = kl_after_training(test, pool.filter(has_votes).select("id", "text", "votes"), output, machine="llm")
-    print(f"replay: {asked.answered_items:,} items, gaps {asked.gaps}; KL {replayed:.4f} against {original:.4f}")
+    original = kl_after_training(test, pool.with_columns(pl.when(has_votes).then("votes")), machine="gpt4o")
+    replayed = kl_after_training(test, pool.filter(has_votes).select("id", "text", "votes"), output, machine="llm")
+    report("KL from replayed answers, and from the original file", f"{replayed:.3f} and {original:.3f}")
     return replayed <= original + 0.01
 
 
@@ -128,15 +130,15 @@ def tweets(options, folder):
     both = uneven.read(rows, output, machine="llm")
     answers, commonest = answers_of(both, "llm"), both.distributions().argmax(axis=1)
     scored = answers.given & both.labelled
-    print(
-        f"tweets: {asked.requests} requests, gaps {asked.gaps}; on {scored.sum()} voted items its likeliest class is "
-        f"the most voted {np.mean(answers.labels[scored] == commonest[scored]):.0%} of the time, and a constant answer "
-        f"{np.bincount(commonest[scored]).max() / scored.sum():.0%}",
-        flush=True,
-    )
+    matches = np.mean(answers.labels[scored] == commonest[scored])
+    constant = np.bincount(commonest[scored]).max() / scored.sum()
     test = uneven.read(options.data / "vader/tweets-3class-test.csv")
-    (alone, _), (helped, machines) = kl_after_training(test, rows), kl_after_training(test, rows, output, machine="llm")
-    print(f"tweets: KL {helped:.4f} with its answers and {alone:.4f} without; {machines}")
+    alone, helped = kl_after_training(test, rows), kl_after_training(test, rows, output, machine="llm")
+    report(
+        f"{options.llm} on 300 tweets, `{options.answers}`",
+        f"{sum(asked.gaps.values())} gaps; matches the majority {matches:.0%} of the time, and a constant answer "
+        f"{constant:.0%}; KL {helped:.3f} with its answers and {alone:.3f} without",
+    )
     return helped <= alone + 0.01
 
 

@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import page
 import polars as pl
 
 SECONDS, GIGABYTES, GROWTH = 10, 1.0, 12
@@ -47,7 +48,8 @@ def measure(name, *command):
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
     seconds, peak = time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    print(f"{name}: {seconds:.1f} s, {peak:.2f} GB, alpha {json.loads(output)['krippendorff_alpha']:.4f}", flush=True)
+    row = {"run": name, "seconds": f"{seconds:.1f}", "GB": f"{peak:.2f}"}
+    page.publish("large files", [row | {"alpha": f"{json.loads(output)['krippendorff_alpha']:.4f}"}])
     return seconds, peak
 
 

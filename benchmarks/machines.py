@@ -1,13 +1,11 @@
 """What machines' answers add to people's votes, against the targets.
 
-    python benchmarks/machines.py DATA [politeness] [shares] [chaosnli] [curve] [--seeds 3] [--dev] [--plot FILE.png]
+    python benchmarks/machines.py DATA [politeness] [shares] [chaosnli] [--seeds 3] [--dev]
 
 `shares` needs ppi-python, as a peer.
-`curve` needs vaderSentiment, whose lexicon is its machine. It has one seed, and keeps each result in `-o`.
 """
 
 import argparse
-import json
 import logging
 import sys
 from collections import defaultdict
@@ -17,7 +15,6 @@ import numpy as np
 import page
 import polars as pl
 import protocol
-from matplotlib.figure import Figure
 from scipy import stats
 
 import uneven
@@ -26,8 +23,6 @@ NLI_CHECKPOINT = "cross-encoder/nli-deberta-v3-xsmall"
 NLI_TARGETS = {"snli": (0.152, 0.122, 0.81), "mnli": (0.145, 0.102, 0.74)}
 ACCURACY_NOISE = 0.02
 SHARE_DRAWS = 500
-CURVE_VOTES = (0, 20, 50, 150, 500, 1000)
-CURVE_UNVOTED = 1000  # enough for `auto` to fine-tune on the machine's answers
 
 
 def politeness_rows(folder):
@@ -113,52 +108,14 @@ def chaosnli(options):
     return met
 
 
-def curve_point(votes, with_machine, options):
-    """`auto` at the effort `quick`, on tweets with one vote each, beside further tweets that have none."""
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
-    pool, dev, test = protocol.parts("tweets", options.data)
-    pool, lexicon = pool[: votes + CURVE_UNVOTED], SentimentIntensityAnalyzer()
-    rng, rows = np.random.default_rng(0), []
-    for position, (text, shares) in enumerate(zip(pool.texts, pool.distributions(), strict=True)):
-        rows.append({"text": text, "label": rng.choice(pool.classes, p=shares).item() if position < votes else None})
-        if with_machine:
-            score = lexicon.polarity_scores(text)["compound"]
-            rows[-1]["lexicon"] = "neutral" if abs(score) < 0.05 else "positive" if score > 0 else "negative"
-    data = uneven.read(rows, label="label", classes=pool.classes, machine="lexicon" if with_machine else ())
-    return -uneven.Classifier(effort="quick").fit(data).score(dev if options.dev else test)
-
-
-def curve(options):
-    path = options.output / f"curve-{'dev' if options.dev else 'test'}.json"
-    kls = json.loads(path.read_text()) if path.exists() else {"votes alone": [], "with a lexicon's answers": []}
-    for with_machine, (name, line) in enumerate(kls.items()):
-        for votes in CURVE_VOTES[len(line) :]:
-            line.append(curve_point(votes, with_machine, options))
-            path.write_text(json.dumps(kls))
-        print(f"tweets, {name}, at {CURVE_VOTES} votes: KL {np.round(line, 3)}", flush=True)
-    if options.plot:
-        figure = Figure((6, 3.4), layout="constrained")
-        axes = figure.subplots()
-        for name, line in kls.items():
-            axes.plot([f"{votes:,}" for votes in CURVE_VOTES], line, "o-", label=name)
-        axes.set(xlabel="votes, each on another tweet", ylabel="KL, lower is better", ylim=0)
-        axes.legend()
-        figure.savefig(options.plot, dpi=110)
-    return kls["votes alone"][0] <= 0.40
-
-
 if __name__ == "__main__":
-    checks = {"politeness": politeness, "shares": shares, "chaosnli": chaosnli, "curve": curve}
+    checks = {"politeness": politeness, "shares": shares, "chaosnli": chaosnli}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(checks))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--dev", action="store_true", help="score on dev items, for making choices")
-    parser.add_argument("--plot", type=Path, help="draw the curve")
-    parser.add_argument("-o", "--output", type=Path, default=Path("studies/machines"))
     options = parser.parse_args()
-    options.output.mkdir(parents=True, exist_ok=True)
     logging.getLogger("uneven").setLevel(logging.ERROR)
     met = [checks[name](options) for name in options.names]
     sys.exit(not all(met))

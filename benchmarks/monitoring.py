@@ -21,6 +21,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import page
 import protocol
 
 import uneven
@@ -127,8 +128,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in MAX_ERROR:
             for case, by_method in alarms_for(name, options, options.keep or Path(scratch)).items():
-                rates = (f"{method} {np.mean(raised):.1%} of {len(raised)}" for method, raised in by_method.items())
-                print(f"{name}, {case}: {'; '.join(rates)}", flush=True)
+                rates = {method: f"{np.mean(raised):.0%} of {len(raised)}" for method, raised in by_method.items()}
+                page.publish("drift", [{"model of": name, "traffic": case} | rates], keys=2)
                 rate = np.mean(by_method["uneven"])
                 met &= rate <= MOST_FALSE_ALARMS if case == ORDINARY else rate >= LEAST_CAUGHT
     sys.exit(not met)

@@ -22,7 +22,7 @@ import numpy as np
 import page
 import polars as pl
 import protocol
-from matplotlib.figure import Figure
+from scipy.special import softmax
 
 import uneven
 
@@ -62,17 +62,23 @@ def drawn(data, items, seed):
 
 def measured(folder, name, items, seed, way):
     train, scored = drawn(pool(name, folder), items, seed)
+
+    def kl_of(probabilities):
+        return uneven.evaluate(uneven.Predictions(scored.ids, train.classes, probabilities), scored).results["model"].kl
+
+    if way not in WAYS:
+        from rivals import RIVALS
+
+        return {"kl": kl_of(softmax(RIVALS[way](train)(scored.texts), axis=1))}
     with tempfile.TemporaryDirectory() as empty:
         os.environ["UNEVEN_CACHE"] = empty
         start = time.process_time()
         model = uneven.Classifier(seed=seed, **WAYS[way]).fit(train)
         fitted = time.process_time()
         kl = uneven.evaluate(model, scored).results["model"].kl
-    shares = train.distributions().mean(axis=0)
-    prior = uneven.Predictions(scored.ids, train.classes, np.tile(shares, (len(scored), 1)))
     return {
         "kl": kl,
-        "prior's kl": uneven.evaluate(prior, scored).results["model"].kl,
+        "prior's kl": kl_of(np.tile(train.distributions().mean(axis=0), (len(scored), 1))),
         "CPU seconds": fitted - start,
         "CPU seconds to score": time.process_time() - fitted,
         "GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
@@ -86,35 +92,27 @@ def results_in(path):
     return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def main(options):
+def result_of(options, name, items, seed, way):
+    run = {"set": name, "items": items, "seed": seed, "way": way}
+    for result in results_in(options.output):
+        if run.items() <= result.items():
+            return result
+    with multiprocessing.get_context("spawn").Pool(1) as process:  # its own, so that the peak memory is this run's
+        result = run | process.apply(measured, (options.data, name, items, seed, way))
     options.output.parent.mkdir(parents=True, exist_ok=True)
+    with options.output.open("a") as file:
+        print(json.dumps(result), file=file)
+    return result
+
+
+def main(options):
     for seed, name, items, way in itertools.product(options.seeds, options.names, options.items, options.ways):
-        run = {"set": name, "items": items, "seed": seed, "way": way}
-        if any(run.items() <= result.items() for result in results_in(options.output)):
-            continue
-        with multiprocessing.get_context("spawn").Pool(1) as process:  # its own, so that the peak memory is this run's
-            result = run | process.apply(measured, (options.data, name, items, seed, way))
-        with options.output.open("a") as file:
-            print(json.dumps(result), file=file)
+        result_of(options, name, items, seed, way)
 
     results = [result for result in results_in(options.output) if result["seed"] in REPORTED_SEEDS]
     cells = dict.fromkeys((name, items) for name in SETS for items in options.items)
     rows = [row_of([each for each in results if (each["set"], each["items"]) == cell]) for cell in cells]
-    page.publish("small sets", rows := list(filter(None, rows)), keys=2)
-    if options.plot:
-        plot([row for row in rows if row["frozen"] is not None], options.plot)
-
-
-def plot(rows, path):
-    figure = Figure((7.5, 3.6), layout="constrained")
-    axes, places = figure.subplots(), np.arange(len(rows))
-    for shift, way, label in ((-0.2, "frozen", "--method frozen"), (0.2, "default", "no options")):
-        axes.bar(places + shift, [100 * (1 - row[way] / row["prior"]) for row in rows], 0.4, label=label)
-    axes.set_xticks(places, [f"{row['set']}\n{row['items']} items" for row in rows], fontsize=7)
-    axes.set(ylabel="% closer to people's votes\nthan ignoring the text")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
+    page.publish("small sets", list(filter(None, rows)), keys=2)
 
 
 def row_of(results):
@@ -123,7 +121,7 @@ def row_of(results):
         return None
     seeds, row = {each["seed"] for each in default}, {"set": default[0]["set"], "items": default[0]["trained on"]}
     row |= {"seeds": len(seeds), "prior": np.mean([each["prior's kl"] for each in default])}
-    for way in ("frozen", "quick", "default"):
+    for way in ("frozen", "default"):
         own = [each["kl"] for each in results if each["way"] == way and each["seed"] in seeds]
         row[way] = np.mean(own) if len(own) == len(seeds) else None
     seconds, gigabytes = np.mean([each["CPU seconds"] for each in default]), max(each["GB"] for each in default)
@@ -141,6 +139,5 @@ if __name__ == "__main__":
     parser.add_argument("--items", type=int, nargs="+", default=[150, 600])
     parser.add_argument("--seeds", type=int, nargs="+", default=REPORTED_SEEDS)
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=["default", "frozen"])
-    parser.add_argument("--plot", type=Path, help="draw the table")
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/small-sets.jsonl"))
     main(parser.parse_args())

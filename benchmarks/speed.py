@@ -17,6 +17,8 @@ import time
 from itertools import islice
 from pathlib import Path
 
+import page
+
 BATCH = 32
 CLASSES = ["entailment", "neutral", "contradiction"]
 PEERS = {"train": "trainer", "predict": "pipeline"}
@@ -140,7 +142,8 @@ def main():
     for name, peer in PEERS.items():
         speed, peer_speed = (max(result["items_per_second"] for result in rounds[key]) for key in (name, peer))
         peak = max(result["peak_gb"] for result in rounds[name])
-        print(f"{name}: {speed / peer_speed:.2f} times the {peer}, peak memory {peak} GB")
+        row = {"job": name, "items a second": f"{speed:.1f}", "peer": f"{peer}, {peer_speed:.1f}"}
+        page.publish("speed", [row | {"ratio": f"{speed / peer_speed:.2f}", "our peak GB": f"{peak:.1f}"}])
         missed |= peak > MEMORY_LIMIT_GB
         if name == "predict":
             missed |= speed / peer_speed < (PREDICTION_TARGET_WITH_BF16 if has_bf16() else 1)

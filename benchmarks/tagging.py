@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import page
 
 import uneven
 
@@ -48,11 +49,8 @@ def meets_targets(labels, options):
     runs = np.array([run(labels, seed, options) for seed in range(options.seeds if labels == "500" else 1)])
     f1, precision, recall, mrr, _ = runs.mean(axis=0)
     target, seconds = LEAST_F1.get((options.effort, options.threshold, labels), 0), runs[:, -1].max()
-    print(
-        f"{labels} labels: F1 {f1:.3f} (target {target}; by seed {runs[:, 0].round(3)}), "
-        f"P {precision:.3f}, R {recall:.3f}, MRR {mrr:.3f}, trained in at most {seconds:.0f} s",
-        flush=True,
-    )
+    row = {"labels": labels, "effort": options.effort, "threshold": options.threshold, "seeds": len(runs)}
+    page.publish("tags", [row | {"F1": f1, "precision": precision, "recall": recall, "MRR": mrr}], keys=3)
     return f1 >= target and seconds <= MOST_SECONDS
 
 

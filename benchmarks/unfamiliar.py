@@ -14,6 +14,7 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+import page
 import protocol
 
 import uneven
@@ -67,10 +68,10 @@ if __name__ == "__main__":
         model = uneven.Classifier(method="frozen").fit(pool[:TRAINING_ITEMS])
         model = uneven.calibrate(model, pool[TRAINING_ITEMS:][: options.calibration_items], max_error=0.45)
         ordinary = unfamiliar_share(model, test)
-        figures, met = [f"ordinary {ordinary:.1%}"], met and ordinary <= MOST_ORDINARY
+        row, met = {"calibrated on": name, "ordinary": f"{ordinary:.1%}"}, met and ordinary <= MOST_ORDINARY
         for kind, part, texts in foreign_texts(options.data):
             share = unfamiliar_share(model, texts)
-            figures.append(f"{kind}, {part} {share:.1%}")
+            row[f"{kind}, {part}"] = f"{share:.1%}"
             met &= share >= LEAST[kind]
-        print(f"{name}: {'; '.join(figures)}", flush=True)
+        page.publish("unfamiliar", [row])
     sys.exit(not met)

@@ -1,16 +1,14 @@
 """A stand-in for an LLM's endpoint, so that the how-to runs without one. It is no LLM, and reads no prompt.
 
-It looks each word up in the made-up column `llm` of `with-llm.csv`, and says that 80 of 100 people would agree.
+It looks up each sentence's made-up answer in `stand-ins.json`, and says that 80 of 100 people would agree.
 """
 
-import csv
 import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 CLASSES = ("negative", "neutral", "positive")
-ROWS = csv.DictReader(Path("with-llm.csv").read_text(encoding="utf-8").splitlines())
-LABELS = {row["text"]: row["llm"] for row in ROWS}
+LABELS = {text: answers["llm"] for text, answers in json.loads(Path("stand-ins.json").read_text()).items()}
 
 
 class StandIn(BaseHTTPRequestHandler):
@@ -19,8 +17,8 @@ class StandIn(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        word = request["messages"][-1]["content"].splitlines()[1]
-        split = {name: 80 if name == LABELS.get(word) else 10 for name in CLASSES}
+        text = request["messages"][-1]["content"].splitlines()[1]
+        split = {name: 80 if name == LABELS.get(text) else 10 for name in CLASSES}
         self.reply(json.dumps({"model": "stand-in", "choices": [{"message": {"content": json.dumps(split)}}]}))
 
     def reply(self, text):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from uneven.api.results import ByQuestion, Evaluation, Inspection, Monitoring, Plan, SystemComparison
+from uneven.data.reading import Account
 from uneven.report import (
     box_tables,
     machine_tables,
@@ -62,11 +63,16 @@ def of_inspection(found: Inspection | ByQuestion[Inspection], *, details: bool) 
 
 def _of_readings(found: Inspection) -> Parts:
     files = found.reading if isinstance(found.reading, list) else [found.reading] if found.reading else []
-    for file in files[:_FILES_SHOWN]:
-        left_out = "; ".join(f"{count:,} {reason}" for reason, count in file.left_out.items())
-        yield f"{file.file}: {counted(file.rows, 'row')}." + (f" Left out: {left_out}." if left_out else "")
-        for role in dict.fromkeys(file.columns.values()):
-            yield f"  {role:<10} {listing((name for name, own in file.columns.items() if own == role), most=8)}"
+    by_columns: dict[frozenset[tuple[str, str]], list[Account]] = {}
+    for file in files:
+        by_columns.setdefault(frozenset(file.columns.items()), []).append(file)
+    for alike in list(by_columns.values())[:_FILES_SHOWN]:
+        for file in alike[:_FILES_SHOWN]:
+            left_out = "; ".join(f"{count:,} {reason}" for reason, count in file.left_out.items())
+            yield f"{file.file}: {counted(file.rows, 'row')}." + (f" Left out: {left_out}." if left_out else "")
+        columns = alike[0].columns
+        for role in dict.fromkeys(columns.values()):
+            yield f"  {role:<10} {listing((name for name, own in columns.items() if own == role), most=8)}"
         yield ""
 
 

@@ -1,0 +1,141 @@
+"""What users would pick instead of `uneven`. Each takes labelled texts, and returns a function from texts to logits.
+
+They need `pip install setfit accelerate`.
+"""
+
+import copy
+import math
+import tempfile
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+from speed import has_bf16
+
+import uneven
+
+BATCH = 16
+TRAINER_ENCODER, FROZEN_ENCODER, SETFIT_ENCODER = (
+    "FacebookAI/roberta-base",
+    "intfloat/e5-base-v2",
+    "intfloat/e5-small-v2",
+)
+E5_PREFIX = "query: "
+LOOSENESS = np.geomspace(0.1, 10_000, 11)
+QUIET = {"save_strategy": "no", "report_to": "none"}
+
+
+def trainer(data):
+    """On soft labels, for two epochs or 120 steps. Held-out items choose the epoch and a temperature."""
+    import transformers
+    from torch.nn.functional import cross_entropy
+
+    train, held_out = _with_held_out(data)
+    transformers.set_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(TRAINER_ENCODER)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        TRAINER_ENCODER, num_labels=len(data.classes)
+    )
+    model.get_input_embeddings().requires_grad_(False)
+    best = {"loss": np.inf}
+
+    def logits_of(texts):
+        batches = (
+            tokenizer(texts[at : at + BATCH], padding=True, return_tensors="pt") for at in range(0, len(texts), BATCH)
+        )
+        return np.vstack([model.eval()(**batch).logits.detach().double().numpy() for batch in batches])
+
+    class KeepBest(transformers.TrainerCallback):
+        def on_epoch_end(self, *arguments, **others):
+            logits = logits_of(held_out.texts)
+            found = minimize_scalar(lambda temperature: _loss(logits / temperature, held_out), bounds=(0.5, 10))
+            if found.fun < best["loss"]:
+                best.update(loss=found.fun, temperature=found.x, weights=copy.deepcopy(model.state_dict()))
+
+    arguments = transformers.TrainingArguments(
+        tempfile.gettempdir(),
+        num_train_epochs=int(np.clip(math.ceil(120 * BATCH / len(train)), 2, 30)),
+        per_device_train_batch_size=BATCH,
+        train_sampling_strategy="group_by_length",
+        learning_rate=3e-5,
+        warmup_steps=0.1,
+        weight_decay=0.01,
+        bf16=has_bf16(),
+        use_cpu=True,
+        optim="adamw_torch_fused",
+        disable_tqdm=True,
+        **QUIET,
+    )
+    shares = train.distributions().tolist()
+    transformers.Trainer(
+        model,
+        arguments,
+        train_dataset=[{**tokenizer(text), "label": own} for text, own in zip(train.texts, shares, strict=True)],
+        processing_class=tokenizer,
+        compute_loss_func=lambda outputs, labels, **_: cross_entropy(outputs.logits, labels),
+        callbacks=[KeepBest()],
+    ).train()
+    model.load_state_dict(best["weights"])
+    return lambda texts: logits_of(texts) / best["temperature"]
+
+
+def embeddings(data):
+    """A logistic regression on all votes, whose penalty is chosen by cross-validation."""
+    from sentence_transformers import SentenceTransformer
+
+    encoder = SentenceTransformer(FROZEN_ENCODER)
+    vectors = encoder.encode(data.texts, prompt=E5_PREFIX)
+
+    def held_out_loss(looseness):
+        folds = KFold(5, shuffle=True, random_state=0).split(vectors)
+        return sum(_loss(_head(vectors[fit], data[fit], looseness)(vectors[own]), data[own]) for fit, own in folds)
+
+    head = _head(vectors, data, min(LOOSENESS, key=held_out_loss))
+    return lambda texts: head(encoder.encode(texts, prompt=E5_PREFIX))
+
+
+def setfit(data):
+    """Twenty pairs for each item, up to 200 steps. Held-out items choose its head's penalty."""
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
+    train, held_out = _with_held_out(data)
+    model = SetFitModel.from_pretrained(SETFIT_ENCODER)
+    arguments = TrainingArguments(
+        tempfile.gettempdir(),
+        batch_size=BATCH,
+        max_steps=min(200, 20 * len(train) // BATCH),
+        body_learning_rate=5e-5,
+        show_progress_bar=False,
+        **QUIET,
+    )
+    majorities = train.distributions().argmax(axis=1).tolist()
+    Trainer(model, arguments).train_embeddings([E5_PREFIX + text for text in train.texts], majorities)
+
+    def encode(texts):
+        return model.encode([E5_PREFIX + text for text in texts])
+
+    vectors, held_vectors = encode(train.texts), encode(held_out.texts)
+    heads = [_head(vectors, train, looseness) for looseness in LOOSENESS]
+    best = min(heads, key=lambda head: _loss(head(held_vectors), held_out))
+    return lambda texts: best(encode(texts))
+
+
+RIVALS = {"Trainer": trainer, "SetFit": setfit, "embeddings": embeddings}
+
+
+def _with_held_out(data):
+    parts = uneven.split(data, test=min(100, len(data) // 5))
+    return parts.train, parts.test
+
+
+def _head(vectors, data, looseness):
+    """A class without votes gets a trace of one, so that the head has all classes."""
+    weights = data.counts.toarray() / np.sqrt(data.votes_per_item)[:, None] + 1e-3
+    item, label = np.indices(weights.shape).reshape(2, -1)
+    return LogisticRegression(C=looseness, max_iter=1000).fit(vectors[item], label, weights.ravel()).decision_function
+
+
+def _loss(logits, data):
+    return -(data.distributions() * log_softmax(logits, axis=1)).sum()
