@@ -155,3 +155,13 @@ def test_label_studio_with_several_questions_and_an_imported_column_named_like_o
         {SOUP: {"food": 2, "price": 1}, WAITER: {"noise": 1, "price": 1}, "Fine bread": {}},
         tone,
     ]
+
+
+def test_doccanos_label_is_the_annotators_and_not_an_imported_one(write):
+    data = uneven.read(write("a.csv", "id,text,label,label,Comments\n1,good,neg,pos,\n2,bad,pos,neg,\n"))
+    assert (data.classes, data.counts.toarray().tolist()) == (("neg", "pos"), [[0, 1], [1, 0]])
+
+
+def test_labels_in_fasttexts_format_are_not_taken_for_text(write):
+    with pytest.raises(UnevenError, match="fastText"):
+        uneven.read(write("a.txt", " unseen \n__label__pos good food \n"))

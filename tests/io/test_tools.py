@@ -113,6 +113,11 @@ EXPORTS = {
         "nice\tpos\ta1\tw1\tAPPROVED\nnice\tneg\ta2\tw2\tSUBMITTED\nnice\tneg\ta3\tw3\tREJECTED\nnice\t\ta4\tw4\tEXPIRED\n",
         ["1 rejected", "1 expired"],
     ),
+    "Toloka, under review": (
+        "e.tsv",
+        "INPUT:text\tOUTPUT:tone\tASSIGNMENT:worker_id\tACCEPT:verdict\nnice\tpos\tw1\t+\nnice\tneg\tw2\t\nnice\tneg\tw3\t-\n",
+        ["1 rejected"],
+    ),
     "Appen": (
         "e.csv",
         "_unit_id,_id,_tainted,_worker_id,tone,text\n1,1,false,a,pos,nice\n1,2,false,b,neg,nice\n1,3,true,c,neg,nice\n",

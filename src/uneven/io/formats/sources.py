@@ -1,6 +1,7 @@
 """From a path or a data frame to tables, a chunk at a time."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from uneven.io.options import ReadOptions
 from uneven.support.errors import UnevenError
 
 _SAMPLE_CHARACTERS = 100_000
+_FASTTEXT_LINE = re.compile(r'^"?__label__\S', re.MULTILINE)
 _JSON_STARTS = ('{"', '[{"', "[\n", "{\n")
 
 
@@ -66,6 +68,10 @@ def _file_chunks(path: Path, options: ReadOptions) -> Iterator[Table]:
             sample = text.read(_SAMPLE_CHARACTERS).lstrip()
         if sample.startswith(_JSON_STARTS):
             return json_files.read_chunks(file, options.records)
+        if ending == ".txt" and _FASTTEXT_LINE.search(sample):
+            raise UnevenError(
+                f"{path} has labels in fastText's format, inside its texts. Export it as JSON Lines or CSV."
+            )
         whole_lines = sample.split("\n")
         if len(sample) > _SAMPLE_CHARACTERS / 2 and len(whole_lines) > 1:
             whole_lines.pop()

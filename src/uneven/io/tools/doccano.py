@@ -19,6 +19,8 @@ def flatten(table: Table, options: ReadOptions) -> Source | None:
     column = table.find("cats") or table.find("label") or table.find("entities")
     if not (table.has("id") and text and column):
         return None
+    if table.has(f"{column} 2", "Comments"):  # the first of that name was imported with the texts
+        column = f"{column} 2"
     if not (table.has("Comments") or (options.vote_separator is None and _has_joined_labels(table, column))):
         return None
 
