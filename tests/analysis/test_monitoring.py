@@ -9,7 +9,7 @@ import pytest
 import uneven
 from uneven import Annotations, UnevenError
 from uneven.api.classifier import from_model
-from uneven.io.formats import json_files
+from uneven.io.formats import text_files
 from uneven.scoring import drift
 
 GOOD, BAD, FILLER = ["good", "great", "fine"], ["bad", "awful", "poor"], ["the", "film", "was", "a", "day", "is"]
@@ -109,7 +109,7 @@ def test_records_are_not_predicted_again(cli, folder, traffic, tmp_path, monkeyp
     expected = cli("monitor", folder, traffic, "--json", "--audit", 20, "-o", tmp_path / "a.csv").json
     cli("predict", folder, traffic, "-o", records := tmp_path / f"records.{ending}")
     monkeypatch.setattr("uneven.predictor.model.Model.predict", None)
-    monkeypatch.setattr(json_files, "ROWS_PER_CHUNK", 70)
+    monkeypatch.setattr(text_files, "ROWS_PER_CHUNK", 70)
     found = cli("monitor", folder, records, "--json", "--audit", 20, "-o", tmp_path / "b.csv").json
     assert (found["audit"], found["decided_error"]) == (expected["audit"], None)
     for name, change in expected["changes"].items():

@@ -70,9 +70,8 @@ def test_predictions_for_a_row_per_vote_can_be_scored(cli, saved, write, tmp_pat
 
 def test_the_terminal_gets_text_and_never_codes(cli, write):
     hostile = "[bold]x[/] \x1b[2J"
-    result = cli(
-        "inspect", write("v.jsonl", [{"text": hostile, "votes": [hostile, "y"], "annotators": [hostile, "b"]}])
-    )
+    path = write("v.jsonl", [{"text": hostile, "votes": [hostile, "y"], "annotators": [hostile, "b"]}])
+    result = cli("inspect", path, "--details")
     assert "\x1b" not in result.out + result.err
     assert result.out.count("[bold]x[/] \\x1b[2J") == 4
 

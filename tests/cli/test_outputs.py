@@ -145,7 +145,7 @@ def test_a_full_standard_output_takes_one_line(votes):
 
 
 def test_a_pipe_gets_utf8_whatever_the_code_page(write):
-    command = [sys.executable, "-m", "uneven", "inspect", write("v.csv", "text,votes\n東京 😀,a;b\n")]
+    command = [sys.executable, "-m", "uneven", "inspect", "--details", write("v.csv", "text,votes\n東京 😀,a;b\n")]
     run = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True)
     assert "東京 😀" in run.stdout.decode()
 

@@ -26,10 +26,10 @@ def as_csv(rows):
 
 
 def suggestions(cli, *arguments):
-    """The figures from each set of options that the error offers for one question. Only the first may read several."""
+    """The figures from each set of options that the error offers for one question."""
     offered = re.findall(r"^  (--.*?)  ", cli("inspect", *arguments, code=2).err, re.MULTILINE)
     found = [cli("inspect", *arguments, *shlex.split(options), "--json").json for options in offered]
-    return found[1:] if "questions" in found[0] else found
+    return [each for each in found if "questions" not in each]
 
 
 def studio_row(text, person, **answers):

@@ -22,6 +22,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 import uneven
 from uneven.analysis import annotators, boxes, class_shares, doubtful_votes, groups, inspection, stand_in
+from uneven.analysis.monitoring import results as monitoring
 from uneven.analysis.systems import results as systems
 from uneven.api import shipping
 from uneven.asking import answers, job
@@ -46,6 +47,7 @@ MEMBERS = {
 }
 RESULTS = (annotators, inspection, splits, plans, scores, outcomes, label_studio)
 RESULTS += (systems, boxes, class_shares, doubtful_votes, groups, stand_in, shipping, error_bound, answers, job)
+RESULTS += (monitoring,)
 
 WORDS = ["good", "bad", "fine", "poor", "the", "film", "day", "was", "singer", "city", "person", "place", "."]
 TEXTS = [f"the {thing} was {word}" for thing in ("film", "day", "city") for word in WORDS[:4]]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -84,8 +85,9 @@ def test_the_commands(cli, saved, reviews, votes, write, tmp_path):
     )._model.output.error_bound.items in range(70, 76)
 
 
-def test_the_bound_is_set_without_the_items_that_it_will_never_decide(trained, reviews):
+def test_the_bound_is_set_without_the_items_that_it_will_never_decide(encoder, quick, reviews):
     """The cut ones are sure and right, and would hide that one in four of the others is wrong."""
+    trained = uneven.Classifier(encoder=encoder, settings=replace(quick, max_length=64)).fit(reviews)
     labels = [["neg", "pos"][(at + (at % 8 < 2)) % 2] for at in range(100)]
     cut = [f"{'good ' * 70}{text}" for text in reviews.texts * 4]
     cut = [f"{text} {at}" for at, text in enumerate(cut)]

@@ -89,9 +89,10 @@ def test_onnxruntime_and_tokenizers_give_the_models_answers(fitted, name, tmp_pa
     # Other software reads only the first window of a long text.
     assert with_onnxruntime_alone(tmp_path / "onnx", items[1:5]) == pytest.approx(expected[1:5], abs=2e-5)
     assert uneven.load(tmp_path / "onnx").predict_proba(items) == pytest.approx(expected, abs=2e-5)
+    has_one_window = name.startswith("another")  # a checkpoint that is only calibrated reads as it always did
     rising = [(f"{'day ' * size}bad", "good") if items is PAIRS else f"{'day ' * size}bad" for size in (40, 70, 9000)]
     for each in (model, uneven.load(tmp_path / "onnx")):
-        assert each._model.are_cut(Annotations.from_votes(rising).to_items()).tolist() == [False, False, True]
+        assert each._model.are_cut(Annotations.from_votes(rising).to_items()).tolist() == [False, has_one_window, True]
     assert str(Path(uneven.__file__).parent).encode() not in (tmp_path / "onnx/model.onnx").read_bytes()
 
 

@@ -23,7 +23,7 @@ def choices(model):
 
 
 def test_an_effort_fills_in_only_what_is_left_open(large, reviews):
-    model = Classifier(effort="best", settings=Settings(steps=1, learning_rate=0.5)).fit(reviews)
+    model = Classifier(effort="best", method="plain", settings=Settings(steps=1, learning_rate=0.5)).fit(reviews)
     assert choices(model) == ("best", large, 3, 0.5)
     layers = model._model.scorer.encoder.layers
     assert [next(layer.parameters()).requires_grad for layer in layers] == [False, False, False, True]

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import log_loss
 
 import uneven
 from uneven import Annotations, Classifier, UnevenError
@@ -44,7 +45,10 @@ def test_beside_texts_it_is_one_more_member(encoder):
     labels = np.where(VECTORS[:, 0] + np.sign(VECTORS[:, 1]) > 0, "pos", "neg")
     model = Classifier(encoder=encoder).fit(items[:200], labels[:200])
     assert [member["encoder"] for member in model.card_["members"] if member["weight"]] == [encoder, "embedding"]
-    assert (model.predict(items[200:]) == labels[200:]).mean() > 0.9
+    alone = Classifier().fit(VECTORS[:200, :1], labels[:200]).predict_proba(VECTORS[200:, :1])
+    by_text = np.where(VECTORS[200:, 1:2] > 0, [0.16, 0.84], [0.84, 0.16])  # the best that the text allows
+    losses = [log_loss(labels[200:], each) for each in (model.predict_proba(items[200:]), alone, by_text)]
+    assert losses[0] < 0.8 * min(losses[1:])
     with pytest.raises(UnevenError, match="texts with embeddings of 1 numbers"):
         model.predict(texts)
 

@@ -41,9 +41,10 @@ def monitor(
         people: Who will vote on those. `write_audit` then writes a folder with a sheet for each.
         seed: For that draw.
 
-    >>> texts = [f"{word} day {number}" for number in range(130) for word in ("great", "awful")]
-    >>> votes = uneven.Annotations.from_votes(texts, ["pos", "neg"] * 130)
-    >>> model = uneven.calibrate(uneven.Classifier(method="frozen").fit(votes[:60]), votes[60:], max_error=0.7)
+    >>> things = [f"{thing} {number}" for number in range(30) for thing in ("day", "film", "meal", "book")]
+    >>> texts = [f"{word} {thing}" for thing in things for word in ("great", "awful")]
+    >>> votes = uneven.Annotations.from_votes(texts, ["pos", "neg"] * 120)
+    >>> model = uneven.calibrate(uneven.Classifier(encoder="characters").fit(votes[:60]), votes[60:], max_error=0.1)
     >>> found = uneven.monitor(model, [f"ужасный день {number}" for number in range(50)])
     >>> found.drifted, found.unfamiliar_share
     (True, 1.0)

@@ -87,8 +87,10 @@ def of_evaluation(evaluation: Evaluation | ByQuestion[Evaluation], *, details: b
         yield f"The votes' entropy is {evaluation.human_entropy:.4f} nats. Lower JSD and KL are better."
     if evaluation.changed_majorities is not None:
         yield tables.changed_majorities(evaluation.changed_majorities)
-    yield tables.vote_grid(evaluation)
-    yield tables.difference_grid(evaluation)
+    if details:
+        yield tables.vote_grid(evaluation)
+    if details or len(evaluation.models) > 1:  # for one model, the verdict says it
+        yield tables.difference_grid(evaluation)
     yield from tables.breakdown_grids(evaluation, details=details)
     yield from tables.column_grids(evaluation)
 

@@ -168,6 +168,6 @@ def _answers_among(columns: dict[Column, str], draft: Draft) -> tuple[list[Colum
     look_like_boxes = len(box_columns(found)) == len(found)
     if look_like_boxes and not (reading.task or reading.annotator):
         doubt = f"{listing(names_of(found), most=4)} could be boxes to tick, or raters."
-        raise draft.doubt(doubt, [{"task": "tick"}, {"task": "classify"}])
+        raise draft.doubt(doubt, [{"task": "classify"}, {"task": "tick"}])
     are_classes = rests <= {*names.COMMON_CLASSES, *map(class_key, reading.classes)}
     return found, not look_like_boxes and all(each.is_numeric for each in found) and (are_classes or adds_up(found))
