@@ -1,6 +1,6 @@
 """Several questions in one model, and a class that is added later.
 
-    python benchmarks/rubric.py DATA [summeval llm-rubric cebab new-class] [--dev]
+    python benchmarks/rubric.py DATA [summeval llm-rubric cebab aspects new-class] [--dev]
 
 `--dev` scores on training items that are left out, for choosing a design. Times are of the CPU.
 """
@@ -9,7 +9,6 @@ import argparse
 import logging
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -113,9 +112,8 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def cebab(folder, dev):
-    """A shuffle gives 300 test reviews. Most reviews have votes on one aspect only."""
-    os.environ["UNEVEN_CACHE_MB"] = "0"
+def cebab_reviews(folder):
+    """Shuffled, and the first 300 are for testing. Most reviews have votes on one aspect only."""
     items = pl.read_csv(folder / "alttest/cebab_aspects_items.csv.gz")
     votes = pl.read_csv(folder / "alttest/cebab_aspects_human.csv.gz").join(items, on="id")
     texts = np.random.default_rng(0).permutation(items["text"].unique().sort().to_list()).tolist()
@@ -124,7 +122,12 @@ def cebab(folder, dev):
         by_text = dict(votes.filter(text_b=name).group_by("text").agg("label").rows())
         labels = [by_text.get(text) for text in texts]
         parts[name] = uneven.Annotations.from_votes(texts, labels, classes=["Negative", "unknown", "Positive"])
-    data = of_questions(parts)
+    return of_questions(parts)
+
+
+def cebab(folder, dev):
+    os.environ["UNEVEN_CACHE_MB"] = "0"
+    data = cebab_reviews(folder)
     train, test = (data[450:], data[300:450]) if dev else (data[300:], data[:300])
 
     def fit(data):
@@ -142,12 +145,12 @@ def cebab(folder, dev):
         row = {"prior": kl(own, prior), "alone": kl(own, shares), "together": kl(own, found[name])}
         page.publish("questions", [{"benchmark": f"CEBaB, {name}: KL"} | row], only_print=dev)
         print(f"Alone: {seconds:.1f} s to train on {voted.labelled.sum()} items, {to_predict:.2f} s to predict")
-    for way, model in (
-        ("the votes", together),
-        ("no votes", uneven.Classifier().fit(replace(train, votes=train.votes[:0]))),
-    ):
-        shares = model.predict_proba([MIXED])
-        print(f"  From {way}, {MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
+
+
+def aspects(folder, dev):
+    """Whether a review that praises one aspect and blames another gets opposite answers."""
+    shares = uneven.Classifier().fit(cebab_reviews(folder)[300:]).predict_proba([MIXED])
+    print(f"{MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
 
 
 def new_class(folder, dev):
@@ -169,7 +172,7 @@ def new_class(folder, dev):
         page.publish("new class", [row], only_print=dev)
 
 
-RUNS = {"summeval": summeval, "llm-rubric": llm_rubric, "cebab": cebab, "new-class": new_class}
+RUNS = {"summeval": summeval, "llm-rubric": llm_rubric, "cebab": cebab, "aspects": aspects, "new-class": new_class}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

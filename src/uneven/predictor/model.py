@@ -107,20 +107,21 @@ class Model(Generic[S]):
         """Of the answers that the items come with, only those of `machines` are used."""
         whole, data = with_only(data, machines), self.own_question(data)
         answered = with_only(self.as_own_task(data), machines)
-        crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
-        crowd = self.with_other_questions(crowd, whole)
+        if self.output.across and len(whole.machine_answers):
+            crowd = self._with_all_questions(self.logits(data), answered, whole)
+        else:
+            crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
         if effect is not None:
             shares = with_effects(crowd.probabilities, effect, LINKS[self.output.link])
             crowd = self.shares.with_shares(crowd.ids, crowd.classes, shares)
         # An error bound holds only for the crowd, predicted from the text.
         return self.marked(crowd, data.to_items(), decides=not machines and effect is None)
 
-    def with_other_questions(self, crowd: Predictions, data: Annotations) -> Predictions:
-        """Takes in the machines' answers to all of the data's questions, if the model has learned to."""
-        if not (self.output.across and len(data.machine_answers)):
-            return crowd
-        shares = self.output.across.apply(crowd.probabilities, data, LINKS[self.output.link])
-        return self.shares.with_shares(crowd.ids, crowd.classes, shares)
+    def _with_all_questions(self, logits: Floats, own: Annotations, whole: Annotations) -> Predictions:
+        """An item that lacks one of the machines' answers is predicted from those to its own question."""
+        from_own = self.output.predictions([(np.arange(len(own)), logits)], own, self.classes).probabilities
+        from_all, has_all = self.output.across.apply(self.output.probabilities(logits), whole, LINKS[self.output.link])
+        return self.shares.with_shares(tuple(own.ids), self.classes, np.where(has_all[:, None], from_all, from_own))
 
     def own_question(self, data: Annotations) -> Annotations:
         """Data with one question may call it anything."""

@@ -1,4 +1,4 @@
-"""What machines' answers to all the questions say about one: a linear correction of its logits."""
+"""What machines' answers to all the questions say about one: a linear correction of the logits from the text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,11 +57,10 @@ class AcrossQuestions:
     def machines(self) -> list[str]:
         return list(dict.fromkeys(source.machine for source in self.sources))
 
-    def apply(self, shares: Floats, data: Annotations, link: Link) -> Floats:
-        """An item that lacks one of the answers keeps its shares."""
+    def apply(self, shares: Floats, data: Annotations, link: Link) -> tuple[Floats, Bools]:
+        """Also gives the items that have all the answers. For the others, the shares mean nothing."""
         features, has_all = features_of(self.sources, data)
-        corrected = link.shares(self.scale * link.logits(shares) + features @ self.weight.T + self.bias)
-        return np.where(has_all[:, None], corrected, shares)
+        return link.shares(self.scale * link.logits(shares) + features @ self.weight.T + self.bias), has_all
 
     def fits(self, classes: int) -> bool:
         return self.weight.shape == (classes, sum(each.width for each in self.sources)) and len(self.bias) == classes

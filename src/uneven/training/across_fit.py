@@ -12,6 +12,7 @@ from uneven.data.new_classes import late_votes
 from uneven.predictor.head import Head
 from uneven.predictor.model import Model
 from uneven.scoring.across import AcrossQuestions, Source, features_of
+from uneven.scoring.combination import answered_by_all, cross_validated_losses
 from uneven.scoring.intervals import standard_error
 from uneven.scoring.links import link_of
 from uneven.support.console import log
@@ -37,18 +38,22 @@ def with_other_questions(model: Model[Any], data: Annotations, seed: int) -> Mod
     if has_all.sum() < _FEWEST_ITEMS or not head_fit.can_cross_validate(own := own[has_all]):
         return model
 
-    link, human = link_of(own), own.distributions()
-    chunks = [(np.arange(len(own)), logits[has_all])]
-    before = link.logits(model.output.predictions(chunks, own, model.classes).probabilities)
-    vectors = features[has_all].astype(np.float32)
-    pca = ridge.Pca.of(vectors)
-    inputs = ridge.Features(pca.project(vectors), before)
-    fit = ridge.cross_validated(inputs, human, head_fit.folds_for(own, seed), ridge.Classes.of(own))
-    gains = link.loss_of_logits(human, before) - link.loss_of_logits(human, fit.logits)
-    if gains.mean() <= standard_error(gains, clusters_of(own.items)):
+    link, human, folds = link_of(own), own.distributions(), head_fit.folds_for(own, seed)
+    logits, vectors = logits[has_all], features[has_all].astype(np.float32)
+    from_text, pca = link.logits(model.output.probabilities(logits)), ridge.Pca.of(vectors)
+    fit = ridge.cross_validated(ridge.Features(pca.project(vectors), from_text), human, folds, ridge.Classes.of(own))
+    losses, clusters = link.loss_of_logits(human, fit.logits), clusters_of(own.items)
+    gains = link.loss_of_logits(human, from_text) - losses
+    if gains.mean() <= standard_error(gains, clusters):
         return model
+    # This question's machines were chosen on these very items, which flatters them, so they must be clearly ahead.
+    for combination in model.shares.combinations[:1]:
+        if answered_by_all(combination.machines, own).all():
+            leads = losses - cross_validated_losses(combination.machines, logits, own, folds)
+            if leads.mean() > standard_error(leads, clusters):
+                return model
     items = counted(len(own), "held-out item")
-    log.info("On %s, the machines' answers to all questions lower KL by a further %.3f.", items, gains.mean())
+    log.info("On %s, the machines' answers to all questions lower KL by %.3f.", items, gains.mean())
     head = head_fit.corrected(Head.zeros(features.shape[1], len(model.classes)), pca, fit.correction)
     across = AcrossQuestions(sources, float(fit.correction.scale), *head)
     machines = {
