@@ -50,9 +50,9 @@ def trainer(data):
     class KeepBest(transformers.TrainerCallback):
         def on_epoch_end(self, *arguments, **others):
             logits = logits_of(held_out.texts)
-            found = minimize_scalar(lambda temperature: _loss(logits / temperature, held_out), bounds=(0.5, 10))
-            if found.fun < best["loss"]:
-                best.update(loss=found.fun, temperature=found.x, weights=copy.deepcopy(model.state_dict()))
+            temperature = temperature_for(logits, held_out)
+            if (loss := _loss(logits / temperature, held_out)) < best["loss"]:
+                best.update(loss=loss, temperature=temperature, weights=copy.deepcopy(model.state_dict()))
 
     arguments = transformers.TrainingArguments(
         tempfile.gettempdir(),
@@ -123,6 +123,10 @@ def setfit(data):
 
 
 RIVALS = {"Trainer": trainer, "SetFit": setfit, "embeddings": embeddings}
+
+
+def temperature_for(logits, held_out):
+    return minimize_scalar(lambda temperature: _loss(logits / temperature, held_out), bounds=(0.3, 10)).x
 
 
 def _with_held_out(data):

@@ -17,7 +17,7 @@ import numpy as np
 import page
 import protocol
 from matplotlib.figure import Figure
-from peers import temperature_for
+from rivals import temperature_for
 from scipy.special import softmax
 
 import uneven
