@@ -8,11 +8,13 @@ import math
 import tempfile
 
 import numpy as np
+import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from speed import has_bf16
+from torch.nn.functional import cross_entropy
 
 import uneven
 
@@ -30,7 +32,6 @@ QUIET = {"save_strategy": "no", "report_to": "none"}
 def trainer(data):
     """On soft labels, for two epochs or 120 steps. Held-out items choose the epoch and a temperature."""
     import transformers
-    from torch.nn.functional import cross_entropy
 
     train, held_out = _with_held_out(data)
     transformers.set_seed(0)
@@ -45,7 +46,8 @@ def trainer(data):
         batches = (
             tokenizer(texts[at : at + BATCH], padding=True, return_tensors="pt") for at in range(0, len(texts), BATCH)
         )
-        return np.vstack([model.eval()(**batch).logits.detach().double().numpy() for batch in batches])
+        with torch.no_grad(), torch.autocast("cpu", enabled=has_bf16()):
+            return np.vstack([model.eval()(**batch).logits.double().numpy() for batch in batches])
 
     class KeepBest(transformers.TrainerCallback):
         def on_epoch_end(self, *arguments, **others):
@@ -111,7 +113,8 @@ def setfit(data):
         **QUIET,
     )
     majorities = train.distributions().argmax(axis=1).tolist()
-    Trainer(model, arguments).train_embeddings([E5_PREFIX + text for text in train.texts], majorities)
+    with torch.autocast("cpu", enabled=has_bf16(), cache_enabled=False):
+        Trainer(model, arguments).train_embeddings([E5_PREFIX + text for text in train.texts], majorities)
 
     def encode(texts):
         return model.encode([E5_PREFIX + text for text in texts])

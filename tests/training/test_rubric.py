@@ -232,6 +232,8 @@ def test_a_question_uses_the_answers_to_another_without_any_text(tmp_path):
     found = model.predictions(test, machine="llm")["overall"]
     assert (found.probabilities * test.question("overall").distributions()).sum(axis=1).min() > 0.8
     assert found.seen is None
+    with_votes = model.predictions(test, machine="llm", with_votes=True)["overall"]
+    assert (with_votes.probabilities * test.question("overall").distributions()).sum(axis=1).min() > 0.8
     lacking = model.predictions(test.question("overall"), machine="llm")["overall"]
     assert np.abs(lacking.probabilities - 0.5).max() < 0.25
     with pytest.raises(UnevenError, match="reads no texts"):

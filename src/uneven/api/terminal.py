@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from uneven.api.results import ByQuestion, Evaluation, Inspection, Monitoring, Plan, SystemComparison
-from uneven.data.reading import Account
 from uneven.report import (
     box_tables,
     machine_tables,
@@ -63,7 +62,7 @@ def of_inspection(found: Inspection | ByQuestion[Inspection], *, details: bool) 
 
 def _of_readings(found: Inspection) -> Parts:
     files = found.reading if isinstance(found.reading, list) else [found.reading] if found.reading else []
-    by_columns: dict[frozenset[tuple[str, str]], list[Account]] = {}
+    by_columns: dict[frozenset[tuple[str, str]], list[FileReading]] = {}
     for file in files:
         by_columns.setdefault(frozenset(file.columns.items()), []).append(file)
     for alike in list(by_columns.values())[:_FILES_SHOWN]:

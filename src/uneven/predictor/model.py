@@ -108,7 +108,7 @@ class Model(Generic[S]):
         whole, data = with_only(data, machines), self.own_question(data)
         answered = with_only(self.as_own_task(data), machines)
         if self.output.across and len(whole.machine_answers):
-            crowd = self._with_all_questions(self.logits(data), answered, whole)
+            crowd = self.from_logits(self.logits(data), answered, whole)
         else:
             crowd = self.output.predictions(self._logit_chunks(data), answered, self.classes_for(data))
         if effect is not None:
@@ -117,11 +117,14 @@ class Model(Generic[S]):
         # An error bound holds only for the crowd, predicted from the text.
         return self.marked(crowd, data.to_items(), decides=not machines and effect is None)
 
-    def _with_all_questions(self, logits: Floats, own: Annotations, whole: Annotations) -> Predictions:
-        """An item that lacks one of the machines' answers is predicted from those to its own question."""
-        from_own = self.output.predictions([(np.arange(len(own)), logits)], own, self.classes).probabilities
+    def from_logits(self, logits: Floats, own: Annotations, whole: Annotations) -> Predictions:
+        """`own` has the machines' answers to this question, and `whole` those to all. Those serve if an item has all."""
+        from_own: Predictions = self.output.predictions([(np.arange(len(own)), logits)], own, self.classes_for(own))
+        if not (self.output.across and len(whole.machine_answers)):
+            return from_own
         from_all, has_all = self.output.across.apply(self.output.probabilities(logits), whole, LINKS[self.output.link])
-        return self.shares.with_shares(tuple(own.ids), self.classes, np.where(has_all[:, None], from_all, from_own))
+        shares = np.where(has_all[:, None], from_all, from_own.probabilities)
+        return self.shares.with_shares(from_own.ids, from_own.classes, shares)
 
     def own_question(self, data: Annotations) -> Annotations:
         """Data with one question may call it anything."""

@@ -32,8 +32,7 @@ def with_own_votes(model: Model[Any], data: Annotations, machines: Sequence[str]
     model.check_task(data)
     data = model.in_own_classes(model.as_own_task(data))
     logits, alone = model.unseen_logits(data)
-    predictions = model.output.predictions([(np.arange(len(data)), logits)], with_only(data, machines), data.classes)
-    predictions = model.with_other_questions(predictions, whole)
+    predictions = model.from_logits(logits, with_only(data, machines), whole)
 
     shares = predictions.probabilities
     weights = np.full(len(data), _weight_of_model(model.shares, shares[~alone], data[~alone]))

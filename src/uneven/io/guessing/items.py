@@ -111,8 +111,8 @@ def _texts(draft: Draft, other_texts: Sequence[str]) -> tuple[str, ...]:
     if may_do_without and (draft.options.text or not found):
         return ()
     longest_first = sorted(found, key=lambda column: -sum(map(len, column.cells)) / len(column.cells))
-    series = [] if draft.reading.format.no_header else numbered_families(free)  # there, all names are numbered
-    in_series = [each for own in series if set(own.values()) & set(found) for each in own.values()]
+    numbered = [] if draft.reading.format.no_header else numbered_families(free)  # there, all names are numbered
+    in_series = [each for own in numbered if set(own.values()) & set(found) for each in own.values()]
     together = [each for each in (*free, *draft.nested) if each in found or each in in_series]
     proposals: list[Proposal] = [{"text": names_of(together)}] if 1 < len(together) < 6 else []
     proposals += [*({"text": [each.name]} for each in longest_first[:3]), *records_proposals(draft)]
