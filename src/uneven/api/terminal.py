@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from uneven.analysis.inspection import FileReading
 from uneven.api.results import ByQuestion, Evaluation, Inspection, Monitoring, Plan, SystemComparison
 from uneven.report import (
     box_tables,

@@ -118,7 +118,7 @@ class Model(Generic[S]):
         return self.marked(crowd, data.to_items(), decides=not machines and effect is None)
 
     def from_logits(self, logits: Floats, own: Annotations, whole: Annotations) -> Predictions:
-        """`own` has the machines' answers to this question, and `whole` those to all. Those serve if an item has all."""
+        """`own` has the machines' answers to this question, and `whole` those to all, which come first."""
         from_own: Predictions = self.output.predictions([(np.arange(len(own)), logits)], own, self.classes_for(own))
         if not (self.output.across and len(whole.machine_answers)):
             return from_own

@@ -41,9 +41,14 @@ def with_other_questions(model: Model[Any], data: Annotations, seed: int) -> Mod
     link, human, folds = link_of(own), own.distributions(), head_fit.folds_for(own, seed)
     logits, vectors = logits[has_all], features[has_all].astype(np.float32)
     from_text, pca = link.logits(model.output.probabilities(logits)), ridge.Pca.of(vectors)
-    fit = ridge.cross_validated(ridge.Features(pca.project(vectors), from_text), human, folds, ridge.Classes.of(own))
+    components = pca.project(vectors)
+    # The calibration has seen these items, so the fit without the answers must refit it in each fold too.
+    fit, without = (
+        ridge.cross_validated(ridge.Features(each, from_text), human, folds, ridge.Classes.of(own))
+        for each in (components, components[:, :0])
+    )
     losses, clusters = link.loss_of_logits(human, fit.logits), clusters_of(own.items)
-    gains = link.loss_of_logits(human, from_text) - losses
+    gains = link.loss_of_logits(human, without.logits) - losses
     if gains.mean() <= standard_error(gains, clusters):
         return model
     # This question's machines were chosen on these very items, which flatters them, so they must be clearly ahead.
