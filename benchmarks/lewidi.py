@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import page
 import polars as pl
 
 import uneven
@@ -85,9 +84,12 @@ def meets_targets(name, options):
     ours, habitual = results["model"], most_frequent_error(train, test)
     gain = 1 - ours.vote_log_loss / ours.cross_entropy
     soft, of_prior = soft_score(name, ours), soft_score(name, results["prior"])
-    row = {"set": name, "the crowd's score": f"{SETS[name].soft_measure} {soft:.3f}", "prior's": of_prior}
-    row |= {"gain as each person": f"{gain:.1%}", "error per annotator": ours.vote_error, "usual label's": habitual}
-    page.publish("lewidi", [row], only_print=options.dev or options.method != "frozen" or bool(options.encoder))
+    print(
+        f"{name}: {SETS[name].soft_measure} {soft:.3f} (prior {of_prior:.3f}); "
+        f"log loss {ours.cross_entropy:.3f} as the crowd, {ours.vote_log_loss:.3f} as each person ({gain:.1%}); "
+        f"error per annotator {ours.vote_error:.3f} (most frequent label {habitual:.3f})",
+        flush=True,
+    )
     return gain >= SETS[name].gain and ours.vote_error < habitual and soft <= SETS[name].distance
 
 

@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import page
 import protocol
 from lookup import write_lookup
 
@@ -130,9 +129,7 @@ def split(options):
             for way, kl in means.items():
                 excess[way].append(kl / means[best] - 1)
     means = {way: np.mean(values) for way, values in excess.items()}
-    named = {way: f"the plan, with `{way}`" if isinstance(way, str) else f"{way} on each new item" for way in means}
-    rows = [{"votes go by": named[way], "KL above the best fixed split": f"{means[way]:.1%}"} for way in means if way]
-    page.publish("planning", rows, only_print=options.dev)
+    print("KL above the best fixed split:", {way: f"{value:.1%}" for way, value in means.items()})
     print(f"The interval held in {sum(intervals_held)} of {len(intervals_held)} runs.")
     return means["gain"] <= 0.03 and means["gain"] < means[3] and np.mean(intervals_held) >= 0.8
 
