@@ -47,6 +47,19 @@ def test_with_votes_on_all_items_the_estimate_is_their_mean():
         compared(rows, score={"good": 1})
 
 
+def test_with_votes_on_all_items_a_judge_changes_no_estimate():
+    found = compared(ratings([4, 3.5], items=40), machine="llm").systems.values()
+    assert [each.estimate for each in found] == pytest.approx([each.from_votes for each in found])
+
+
+def test_a_row_for_each_output_and_question_needs_no_id(cli, tmp_path):
+    rows = ratings([5, 3], items=40).select("system", "label", text=pl.format("{} {}", "system", "story"))
+    rows = rows.join(pl.DataFrame({"aspect": ["style", "facts"]}), how="cross")
+    rows.write_csv(path := tmp_path / "ratings.csv")
+    found = cli("compare", path, "--system", "system", "--question-column", "aspect", "--json").json["questions"]
+    assert [(each["best"], each["items"]) for each in found.values()] == [("A", 80)] * 2
+
+
 def test_a_judge_that_flatters_the_worse_system_is_named_and_corrected():
     found = compared(ratings([4, 3.4, 3.4, 3.4], bias=(0, 2, 0, 0)), machine="llm", group="story")
     flattered = found.systems["B"]

@@ -159,6 +159,33 @@ def test_a_label_that_is_no_class_names_its_sheet_and_row(texts, round1, typed):
     assert len(uneven.read(texts, round1, classes=["neg", "pos", typed]).classes) == 3
 
 
+def test_all_sheets_bad_labels_are_listed_at_once(round1):
+    fill(round1)
+    for name in ("ann", "cy"):
+        sheet = sheets_in(round1)[name]
+        sheet[2, "votes"] = f"{name}s typo"
+        sheet.write_csv(round1 / f"{name}.csv")
+    with pytest.raises(uneven.UnevenError, match=r"(?s)ann\.csv, line 4.*'cys typo', at .*cy\.csv, line 4"):
+        uneven.read(round1)
+
+
+def test_a_sheet_with_one_column_sorted_is_refused(round1):
+    fill(round1)
+    sheet = sheets_in(round1)["bob"].with_columns(pl.col("text").sort())
+    sheet.write_csv(round1 / "bob.csv")
+    with pytest.raises(uneven.UnevenError, match=r"bob\.csv, line \d+: the id .* another item's text"):
+        uneven.read(round1)
+    sheet.with_columns(id=None).write_csv(round1 / "bob.csv")
+    assert uneven.read(round1).sizes()["votes"] == 90
+
+
+def test_a_sheet_without_answers_is_named(round1, caplog):
+    fill(round1)
+    sheets_in(round1)["bob"].with_columns(notes="votes", votes=None).write_csv(round1 / "bob.csv")
+    assert uneven.read(round1).sizes()["votes"] == 60
+    assert "bob.csv has no answer" in caplog.text
+
+
 def test_two_copies_of_a_sheet_count_once_and_must_agree(round1):
     fill(round1)
     shutil.copy(round1 / "ann.csv", round1 / "ann 2.csv")

@@ -108,3 +108,30 @@ def test_votes_on_a_slanted_part_of_the_file_set_no_bound(trained, reviews):
 def test_a_correction_is_not_fitted_to_what_the_encoder_learned(trained, reviews):
     with pytest.raises(UnevenError, match="trained on all of these items"):
         uneven.calibrate(trained, reviews[trained._model.seen_by_encoder.has(reviews)])
+
+
+POSTS = [
+    f"the {thing} was {word} on day {day}"
+    for day in range(25)
+    for thing in ("film", "city")
+    for word in ("good", "bad")
+]
+REPOSTS = ("RT @bob: {}", "{} https://t.co/a1x", "@ann @cy {} #fb #tbt")
+
+
+def test_reposts_stay_on_one_side_of_a_split_and_count_as_seen():
+    texts = [form.format(post) for form in ("{}", *REPOSTS) for post in POSTS]
+    parts = uneven.split(Annotations.from_votes(texts, ["pos", "neg"] * 200), test=100)
+    train, test = ({texts.index(text) % 100 for text in part.texts} for part in (parts.train, parts.test))
+    assert (len(train), len(test)) == (75, 25)
+
+    model = uneven.Classifier(encoder="characters").fit([*texts[100:200], "@bob thanks"], ["pos", "neg"] * 50 + ["pos"])
+    assert model.predictions(texts).seen.all()
+    assert not model.predictions(["@ann thanks", "RT @bob: the film was #good on day 1"]).seen.any()
+
+
+def test_a_class_that_the_bound_never_decides_is_named(caplog):
+    labels = ["rare" if at % 25 == 0 else "usual" for at in range(100)]
+    model = uneven.Classifier(encoder="characters").fit(POSTS, labels)
+    uneven.calibrate(model, Annotations.from_votes([f"{post} too" for post in POSTS], labels[::-1]), max_error=0.2)
+    assert "never decides 'rare'" in caplog.text

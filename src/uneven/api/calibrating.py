@@ -12,16 +12,18 @@ from uneven.data.annotations import Annotations
 from uneven.data.machines import machine_names
 from uneven.data.new_classes import late_votes
 from uneven.data.splits import folds_of
+from uneven.data.types import Floats
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.provenance import Card
 from uneven.predictor.rubric import Rubric
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
+from uneven.scoring.cautions import FEWEST_TO_MISS
 from uneven.scoring.familiarity import Familiarity
 from uneven.scoring.links import link_of
 from uneven.scoring.reference import Reference
 from uneven.support.console import about, log
-from uneven.support.errors import UnevenError, counted, listing
+from uneven.support.errors import UnevenError, counted, listing, quoted
 from uneven.support.markers import ONNX_FOLDER
 from uneven.tasks import TASKS
 from uneven.training import machine_choice
@@ -166,6 +168,7 @@ def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) ->
     can_decide = np.r_[is_familiar, np.ones(len(both) - len(voted), dtype=bool)]
 
     bound = error_bound.fit_error_bound(shares[can_decide], both[can_decide], max_error)
+    _point_out_undecided_classes(bound, shares[: len(voted)][is_familiar], voted[is_familiar])
     bound = replace(bound, decided_share=float(bound.decided_share * is_familiar.mean()))
     output = replace(model.shares, error_bound=bound, familiarity=familiarity)
 
@@ -178,3 +181,17 @@ def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) ->
     predictions = replace(predictions, reason=reasons, decided=~reasons.astype(bool))
     reference = Reference.of(voted[is_drawn], predictions[is_drawn], novelties[is_drawn])
     return replace(model, output=replace(output, reference=reference))
+
+
+def _point_out_undecided_classes(bound: error_bound.ErrorBound, shares: Floats, data: Annotations) -> None:
+    """The bound is on all classes together, so a rare one can be wrong every time."""
+    is_decided = bound.decides(shares)
+    given = np.bincount(shares[is_decided].argmax(axis=1), minlength=len(data.classes))
+    majorities = link_of(data).majorities(data[is_decided]).sum(axis=0)
+    for at in np.flatnonzero((given == 0) & (majorities >= FEWEST_TO_MISS)):
+        log.warning(
+            "The model never decides %s, though the majority chose that on %.0f of the decided items. "
+            "The bound is on all classes together, and promises nothing for this one.",
+            quoted(data.classes[at]),
+            majorities[at],
+        )

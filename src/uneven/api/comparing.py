@@ -6,7 +6,8 @@ from typing import Any
 from uneven.analysis.systems.comparison import comparison_of
 from uneven.api.results import ByQuestion, SystemComparison
 from uneven.data.annotations import Annotations
-from uneven.support.errors import UnevenError, require_whole
+from uneven.data.reading import CARRIED
+from uneven.support.errors import UnevenError, listing, require_whole
 from uneven.tasks import TASKS
 
 
@@ -51,9 +52,12 @@ def _check_outputs_are_apart(data: Annotations) -> None:
 def _compared(data: Annotations, columns: Sequence[str], scores: Mapping[str, float], seed: int) -> SystemComparison:
     TASKS[data.task].require("comparing")
     if not data.labelled.any():
+        roles = {name: role for account in data.accounts for name, role in account.columns.items()}
+        unread = [name for name, role in roles.items() if role == CARRIED and name not in columns]
+        others = f", perhaps among {listing(unread)}" if unread else ""
         raise UnevenError(
             "Comparing systems takes some votes by people, or a judge's bias would pass for a result. Name their "
-            "column with --label, or get some: `uneven plan --strategy random` draws items."
+            f"column with --label{others}, or get some: `uneven plan --strategy random` draws items."
         )
     _check_outputs_are_apart(data)
     return SystemComparison.of(comparison_of(data, columns, scores, seed), None)

@@ -1,8 +1,9 @@
-"""Items that are not independent of one another: duplicates, and those in one group."""
+"""Items that are not independent of one another: duplicates, reposts, and those in one group."""
 
 import numpy as np
 import polars as pl
 
+from uneven.data.hashes import as_first_posted
 from uneven.data.items import duplicate_key
 from uneven.data.types import Ints
 
@@ -14,7 +15,7 @@ def clusters_of(items: pl.DataFrame) -> Ints:
         by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),
         by_text=pl.when(pl.col("text") == "", pl.col("embedding").is_null())
         .then(row)
-        .otherwise(row.first().over(duplicate_key())),
+        .otherwise(row.first().over(as_first_posted(duplicate_key()))),
     )
     if not items["group"].count():
         return renumbered(links["by_text"].to_numpy())

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from uneven.data.types import Item
@@ -13,11 +14,25 @@ from uneven.data.types import Item
 Hashes = NDArray[np.uint64]
 
 _SPACES, _BETWEEN_PARTS = re.compile(r"[^\S\x1c-\x1f]+"), re.compile(" ?\x1f ?")
+_TRIMMINGS = r"^(rt )?(@\w+:? )+|( (https?://[^ \x1f]+|[#@]\w+))+$"
+_SHORTEST_POST = 20  # characters; anyone may write the same few words
 
 
 def item_hashes(items: Iterable[Item]) -> Hashes:
     """The same for duplicates. They are stored, so this must never change."""
     return _hashes(map(_plain_form, items))
+
+
+def post_hashes(items: Iterable[Item]) -> Hashes:
+    """The same for a post and its reposts. For any other item, it is the item's own hash."""
+    forms = pl.DataFrame({"form": list(map(_plain_form, items))}, {"form": pl.String})
+    return _hashes(forms.select(as_first_posted(pl.col("form"))).to_series())
+
+
+def as_first_posted(plain: pl.Expr) -> pl.Expr:
+    """Without what a repost adds: `RT` and names in front, and links, names and hashtags at the end."""
+    post = plain.str.replace_all(_TRIMMINGS, "")
+    return pl.when(post.str.len_chars() >= _SHORTEST_POST).then(post).otherwise(plain)
 
 
 def exact_hashes(items: Iterable[Item]) -> Hashes:

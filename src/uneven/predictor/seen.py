@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.hashes import Hashes, exact_hashes, item_hashes
+from uneven.data.hashes import Hashes, exact_hashes, item_hashes, post_hashes
 from uneven.data.types import Bools, Floats, Item, Vectors
 
 
@@ -20,6 +20,7 @@ def _no_hashes() -> Hashes:
 @dataclass(frozen=True, eq=False)
 class SeenItems:
     """An item counts as seen if a duplicate was: one that differs only in letter case, spacing or Unicode form.
+    So does a repost.
 
     Attributes:
         verbatim: Hashes of items just as they were written. Only a migration gives a model any.
@@ -39,7 +40,7 @@ class SeenItems:
         return self.has_items(items, item_hashes(items))
 
     def has_items(self, items: Sequence[Item], hashes: Hashes) -> Bools:
-        is_seen = _are_among(hashes, self.hashes)
+        is_seen = _are_among(hashes, self.hashes) | _are_among(post_hashes(items), self.hashes)
         return is_seen | _are_among(exact_hashes(items), self.verbatim) if len(self.verbatim) else is_seen
 
     def count(self, data: Annotations) -> int:
@@ -48,7 +49,8 @@ class SeenItems:
     def with_added(self, data: Annotations) -> SeenItems:
         if data.is_blank:  # all such items would pass for duplicates
             return self
-        return replace(self, hashes=np.union1d(self.hashes, item_hashes(data.to_items())))
+        items = data.to_items()
+        return replace(self, hashes=np.union1d(self.hashes, np.r_[item_hashes(items), post_hashes(items)]))
 
     def digest(self) -> str:
         """Of all the items together, so it says nothing about any one."""

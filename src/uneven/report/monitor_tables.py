@@ -24,9 +24,9 @@ def verdicts(found: Monitoring) -> list[str]:
 def _of_drift(found: Monitoring) -> str:
     if found.drifted is None:
         return f"Drift cannot be told: {found.drift_withheld}."
-    items, before = counted(found.items, "item"), f"the {found.calibration_items:,} that the bound was set on"
+    items, before = counted(found.items, "item"), f"the {found.calibration_items:,} calibration items"
     if found.drifted:
-        return f"Drift: these {items} differ from {before}, so its promise does not cover them."
+        return f"Drift: these {items} differ from {before}, so the bound does not cover them."
     return f"No drift: these {items} show no clear and large change from {before}."
 
 

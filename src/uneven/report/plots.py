@@ -94,7 +94,7 @@ def draw_error_by_share_decided(
     axes.set(xlabel="items decided by the model (%)", ylabel="wrong among those (%)", xlim=(0, 102))
     axes.set_ylim(bottom=0)
     axes.grid(alpha=0.25)
-    axes.legend(lines, list(map(_short, curves)), loc="upper left")
+    axes.legend(lines, list(map(_short, curves)))
 
 
 def draw_reliability(axes: Axes, human: Floats, models: Mapping[str, Floats]) -> None:

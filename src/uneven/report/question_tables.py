@@ -55,7 +55,7 @@ def _of_inspections(results: Mapping[str, Inspection]) -> tuple[Grid, list[str]]
     machines = list(dict.fromkeys(name for found in results.values() for name in found.machines))
     rows = []
     for name, found in results.items():
-        verdicts = (_VERDICTS[found.machines[each].can_stand_in] if each in found.machines else "" for each in machines)
+        verdicts = (_verdict_on(each, found) for each in machines)
         counts = (f"{count:,}" for count in (len(found.classes), found.items - found.unlabelled, found.votes))
         rows.append([name, "scale" if found.ordinal else found.task, *counts, figure(_alpha(found), 2), *verdicts])
     header = ["question", "kind", "classes", "voted items", "votes", "alpha", *machines]
@@ -63,12 +63,19 @@ def _of_inspections(results: Mapping[str, Inspection]) -> tuple[Grid, list[str]]
     return Grid("", header, rows, text_columns=2), [f"People agree least on {quoted(least)}."] if least else []
 
 
+def _verdict_on(machine: str, found: Inspection) -> str:
+    if not (record := found.machines.get(machine)):
+        return ""
+    misses = f", but misses {listing(record.missed_classes, most=4)}" * bool(record.missed_classes)
+    return _VERDICTS[record.can_stand_in] + misses * bool(record.can_stand_in)
+
+
 def _of_evaluations(results: Mapping[str, Evaluation]) -> tuple[Grid, list[str]]:
     models, rows = next(iter(results.values())).models, []
     for name, found in results.items():
         score = TASKS[found.task].main_score
         scores = (figure(getattr(found.results[each], score)) for each in (*models, PRIOR))
-        gains = ("" if (gain := _gain(found, each)) is None else f"{gain:.0%}" for each in models[:1])
+        gains = ("" if (gain := _gain(found, each)) is None else f"{gain:z.0%}" for each in models[:1])
         rows.append([name, SCORE_NAMES[score], f"{found.items:,}", *scores, *gains])
     header = ["question", "score", "items", *models, PRIOR, *["closer than the prior"] * bool(models)]
     least = weakest(results)
@@ -77,5 +84,7 @@ def _of_evaluations(results: Mapping[str, Evaluation]) -> tuple[Grid, list[str]]
 
 
 def _of_comparisons(results: Mapping[str, SystemComparison]) -> tuple[Grid, list[str]]:
-    rows = [[name, found.best or "", listing(found.contenders, most=4)] for name, found in results.items()]
-    return Grid("", ["question", "best", "or one of"], rows, text_columns=3), []
+    rows = [
+        [name, listing([found.best] if found.best else found.contenders, most=6)] for name, found in results.items()
+    ]
+    return Grid("", ["question", "the best, or those that may be"], rows, text_columns=2), []

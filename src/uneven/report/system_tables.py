@@ -52,12 +52,12 @@ def system_grid(found: SystemComparison) -> Grid:
 
 
 def difference_grid(found: SystemComparison, most: int) -> Grid:
-    """The leader against the next best."""
+    """The leader against the `most` next best, and against any other that may be as good."""
     digits = 3 if found.form == "battles" else 2
     rows = [
         [f"{gap.first} minus {gap.second}", with_interval(gap.estimate, (gap.low, gap.high), digits)]
-        for gap in found.differences[:most]
-        if gap.first == found.differences[0].first
+        for place, gap in enumerate(found.differences)
+        if gap.first == found.differences[0].first and (place < most or gap.second in found.contenders)
     ]
     return Grid("The leader's lead, with 95% intervals", ["", "difference"], rows)
 

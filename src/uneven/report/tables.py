@@ -110,7 +110,7 @@ def breakdown_grids(evaluation: Evaluation, *, details: bool = True) -> Iterator
     if not details:
         return
     yield _slice_grid("By agreement, most agreed first", evaluation, lambda scores: scores.by_agreement)
-    yield _slice_grid("By majority class", evaluation, lambda scores: scores.by_class)
+    yield _slice_grid("By majority class (ties under each)", evaluation, lambda scores: scores.by_class)
     for name in evaluation.models:
         scores = evaluation.results[name]
         if len(scores.confusion) <= _MOST_CLASSES:

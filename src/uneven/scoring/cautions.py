@@ -15,7 +15,7 @@ from uneven.support.errors import counted, listing, quoted
 
 Check = Callable[[str, Predictions, Annotations, Evaluation], Iterable[str]]
 
-_FEWEST_TO_MISS = 3  # items of a class, for it to matter that the class is never predicted
+FEWEST_TO_MISS = 3  # items of a class, for it to matter that the class is never predicted
 _NEARLY_ALL = 0.9
 
 
@@ -54,7 +54,7 @@ def about_labels(name: str, predictions: Predictions, data: Annotations, evaluat
             f"{name} gives {predicted[top]:,} of {counted(len(data), 'item')} the same class, "
             f"{quoted(data.classes[top])}, which is the majority's on {majorities[top]:,.0f}."
         )
-    if len(missed := np.flatnonzero((predicted == 0) & (majorities >= _FEWEST_TO_MISS))):
+    if len(missed := np.flatnonzero((predicted == 0) & (majorities >= FEWEST_TO_MISS))):
         yield (
             f"{name} never predicts {listing((data.classes[at] for at in missed), most=5)}, "
             f"which the majority chose {majorities[missed].sum():,.0f} times."

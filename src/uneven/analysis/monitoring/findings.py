@@ -20,6 +20,8 @@ def findings(
         withheld = "these items were picked for an audit or by a plan. Give the traffic too, as a file of its own"
     elif now.independent_items < drift.FEWEST_ITEMS:
         withheld = f"that takes {drift.FEWEST_ITEMS} independent items that the model has not seen"
+        if now.items >= drift.FEWEST_ITEMS:
+            withheld += f", but these {now.items:,} repeat so much that they count as {now.independent_items:.0f}"
     changes = {} if withheld else dict(drift.changes(reference.profile, now))
 
     def mean(measure: str) -> float | None:

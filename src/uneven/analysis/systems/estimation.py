@@ -29,6 +29,7 @@ def calibrated(design: Design, judges: Floats, voted: Ints, votes: Floats, seed:
         rows = np.r_[within[folds != fold], np.sqrt(_RIDGE) * np.eye(judges.shape[1], table.shape[1])]
         weights[fold] = optimize.nnls(rows[:, :-1], rows[:, -1])[0]
     of_all, of_voted = judges @ weights[folds].mean(axis=0), (judges[voted] * weights[folds]).sum(axis=1)
+    of_all[voted] = of_voted  # so that with votes on all items, the judges cancel out
     return (votes.mean() + of_all).clip(*design.limits), (votes.mean() + of_voted).clip(*design.limits)
 
 

@@ -68,7 +68,8 @@ def with_systems_apart(draft: Draft, *, is_alone: bool) -> Draft:
     reading, systems = draft.reading, draft.table.found(*draft.options.system)
     if draft.source.stored or not (systems and reading.item_key):
         return draft
-    if is_alone and not (reading.id or reading.annotator) and draft.groups(*reading.item_key) < len(draft.table):
+    rows_need_joining = reading.id or reading.annotator or reading.question_column
+    if is_alone and not rows_need_joining and draft.groups(*reading.item_key) < len(draft.table):
         # Rows with one text may be one output's votes, or several outputs. A group of rows is right for both.
         return draft.but(texts=(), group=reading.group or reading.texts[0])
     apart = [name for name in (*systems, reading.group) if name and draft.varies_within(name, *reading.item_key)]

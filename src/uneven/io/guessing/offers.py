@@ -27,6 +27,7 @@ def with_offers(doubt: Doubt, options: ReadOptions, trial: Trial, columns: Seque
     """A proposal that meets another doubt is tried again with each of that one's. `columns` are those of each file."""
     order, waiting = count(), list[tuple[int, int, list[Proposal]]]()
     offers, lossy, errors = dict[str, str](), dict[str, str](), list[str]()
+    tried = set[frozenset[str]]()
 
     def queue(doubt: Doubt, rank: int, steps: list[Proposal]) -> None:
         for position, step in enumerate(doubt.proposals if len(steps) < _MOST_STEPS else ()):
@@ -38,8 +39,9 @@ def with_offers(doubt: Doubt, options: ReadOptions, trial: Trial, columns: Seque
     while waiting and len(offers) < _MOST_OFFERS and len(offers) + len(errors) < _MOST_TRIALS:
         rank, _, steps = heapq.heappop(waiting)
         flags = " ".join(_flags(step, columns) for step in steps)
-        if flags in offers or len(flags) > _LONGEST_OFFER:
+        if (in_any_order := frozenset(f" {flags}".split(" --"))) in tried or len(flags) > _LONGEST_OFFER:
             continue
+        tried.add(in_any_order)
         try:
             with errors_only():
                 data, rows = trial(reduce(ReadOptions.plus, steps, options))

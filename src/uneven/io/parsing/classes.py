@@ -25,6 +25,8 @@ _GAPS = {"NA", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!
 
 Cleaner = Callable[[pl.Series], pl.Series]
 
+_MOST_PLACES = 10
+
 
 def is_gap(label: str, missing: Collection[str] = ()) -> bool:
     return label.strip() in _GAPS or class_key(label) in map(class_key, missing)
@@ -71,21 +73,31 @@ def found_classes(uses: Mapping[str, int]) -> tuple[str, ...]:
 def with_class_numbers(labels: pl.DataFrame, classes: Sequence[str], files: Files) -> pl.DataFrame:
     names = labels["label"].drop_nulls().unique(maintain_order=True).to_list()
     positions = dict(zip(names, positions_in(classes, names), strict=True))
-    for name in (name for name in names if positions[name] is None):
-        place = files.place(labels.filter(label=name)["row"][0])
-        raise UnevenError(
-            f"{place}: the label {quoted(name)} is not among the classes {listing(classes)}."
-            f"{did_you_mean(name, classes)} Add it, map it with --rename OLD=NEW, or drop it with --missing."
-        )
+    if unknown := [name for name in names if positions[name] is None]:
+        raise _not_classes(labels.filter(pl.col("label").is_in(unknown)), classes, files)
     return labels.with_columns(pl.col("label").replace_strict(positions, default=None, return_dtype=pl.UInt32))
+
+
+def _not_classes(labels: pl.DataFrame, classes: Sequence[str], files: Files) -> UnevenError:
+    (row, name), *others = labels.select("row", "label").head(_MOST_PLACES).rows()
+    lines = [
+        f"{files.place(row)}: the label {quoted(name)} is not among the classes {listing(classes)}."
+        f"{did_you_mean(name, classes)} Add it, map it with --rename OLD=NEW, or drop it with --missing.",
+        *(f"Nor is {quoted(name)}, at {files.place(row)}." for row, name in others),
+    ]
+    more = len(labels) - _MOST_PLACES
+    return UnevenError("\n".join(lines + [f"There are {more:,} more."] * (more > 0)))
 
 
 def check_were_offered(labels: pl.DataFrame, clean: Cleaner, files: Files) -> None:
     """What someone typed on a sheet does not become a new class, unless the user lists it."""
+    by_classes = defaultdict(list)
     for position, source in enumerate(files.sources):
         if source.offered:
             offered = source.reading.classes or clean(pl.Series(source.offered)).drop_nulls().unique().sort().to_list()
-            with_class_numbers(labels.filter(files.file_of(labels["row"]) == position), offered, files)
+            by_classes[tuple(offered)].append(position)
+    for classes, positions in by_classes.items():
+        with_class_numbers(labels.filter(files.file_of(labels["row"]).is_in(positions)), classes, files)
 
 
 def with_option_numbers(labels: pl.DataFrame, options_of_row: Sequence[list[str] | None], files: Files) -> pl.DataFrame:

@@ -91,6 +91,8 @@ def flatten(table: Table, options: ReadOptions) -> Source | None:
         reading = Reading().but(**roles)
         return Source(table, reading, questions=(), from_work_list=True, knows_question=True, lacks_question=True)
     asked = questions[own]
+    if not table[own].count():
+        log.warning("The sheet %s has no answer in its column %s.", table.name, quoted(own))
     answers = {cell: _answer(cell, asked) for cell in table[own].drop_nulls().unique()}
     return Source(
         table.with_values({own: [answers.get(cell) for cell in table[own]]}),
@@ -185,6 +187,11 @@ def _with_items_restored(table: Table, key: Key) -> Table:
             found = [each for each in found if each[0] == item_id] or [
                 each for each in found if each in by_id[_as_saved(item_id)]
             ]
+        if len(found) == 1 and by_id.get(_as_saved(item_id)) and found[0] not in by_id[_as_saved(item_id)]:
+            raise UnevenError(
+                f"{table.place(position)}: the id {quoted(item_id)} stands beside another item's text, as when only "
+                "some columns were sorted. Undo that, or if the answers go with the texts, empty the column id."
+            )
         restored.append(found[0] if len(found) == 1 else (item_id, None, texts))
         unknown += [position] * (len(found) != 1)
     if unknown:
