@@ -19,11 +19,13 @@ from scipy.special import softmax
 import uneven
 
 EFFORTS = ("quick", "normal", "best")
+HELD_OUT = 50
 
 
 def measure(tool, train, scored):
+    parts = uneven.split(train, test=HELD_OUT)
     start = time.process_time()
-    fitted = RIVALS[tool](train) if tool in RIVALS else uneven.Classifier(effort=tool).fit(train)
+    fitted = RIVALS[tool](parts.train, parts.test) if tool in RIVALS else uneven.Classifier(effort=tool).fit(train)
     seconds = time.process_time() - start
     if tool in RIVALS:
         fitted = uneven.Predictions(scored.ids, train.classes, softmax(fitted(scored.texts), axis=1))

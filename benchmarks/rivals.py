@@ -1,5 +1,6 @@
-"""What users would pick instead of `uneven`. Each takes labelled texts, and returns a function from texts to logits.
+"""What users would pick instead of `uneven`.
 
+Each takes items to train on and others to tune on, and returns a function from texts to logits.
 They need `pip install setfit accelerate`.
 """
 
@@ -12,13 +13,10 @@ import torch
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold
 from speed import has_bf16
 from torch.nn.functional import cross_entropy
 
-import uneven
-
-BATCH = 16
+BATCH, TUNING_ITEMS = 16, 100
 TRAINER_ENCODER, FROZEN_ENCODER, SETFIT_ENCODER = (
     "FacebookAI/roberta-base",
     "intfloat/e5-base-v2",
@@ -29,15 +27,14 @@ LOOSENESS = np.geomspace(0.1, 10_000, 11)
 QUIET = {"save_strategy": "no", "report_to": "none"}
 
 
-def trainer(data):
+def trainer(train, held_out):
     """On soft labels, for two epochs or 120 steps. Held-out items choose the epoch and a temperature."""
     import transformers
 
-    train, held_out = _with_held_out(data)
     transformers.set_seed(0)
     tokenizer = transformers.AutoTokenizer.from_pretrained(TRAINER_ENCODER)
     model = transformers.AutoModelForSequenceClassification.from_pretrained(
-        TRAINER_ENCODER, num_labels=len(data.classes)
+        TRAINER_ENCODER, num_labels=len(train.classes)
     )
     model.get_input_embeddings().requires_grad_(False)
     best = {"loss": np.inf}
@@ -58,7 +55,7 @@ def trainer(data):
 
     arguments = transformers.TrainingArguments(
         tempfile.gettempdir(),
-        num_train_epochs=int(np.clip(math.ceil(120 * BATCH / len(train)), 2, 30)),
+        num_train_epochs=int(np.clip(math.ceil(120 * BATCH / len(train)), 2, 15)),
         per_device_train_batch_size=BATCH,
         train_sampling_strategy="group_by_length",
         learning_rate=3e-5,
@@ -83,26 +80,18 @@ def trainer(data):
     return lambda texts: logits_of(texts) / best["temperature"]
 
 
-def embeddings(data):
-    """A logistic regression on all votes, whose penalty is chosen by cross-validation."""
+def embeddings(train, held_out):
+    """A logistic regression on all votes."""
     from sentence_transformers import SentenceTransformer
 
     encoder = SentenceTransformer(FROZEN_ENCODER)
-    vectors = encoder.encode(data.texts, prompt=E5_PREFIX)
-
-    def held_out_loss(looseness):
-        folds = KFold(5, shuffle=True, random_state=0).split(vectors)
-        return sum(_loss(_head(vectors[fit], data[fit], looseness)(vectors[own]), data[own]) for fit, own in folds)
-
-    head = _head(vectors, data, min(LOOSENESS, key=held_out_loss))
-    return lambda texts: head(encoder.encode(texts, prompt=E5_PREFIX))
+    return _tuned_head(lambda texts: encoder.encode(texts, prompt=E5_PREFIX), train, held_out)
 
 
-def setfit(data):
-    """Twenty pairs for each item, up to 200 steps. Held-out items choose its head's penalty."""
+def setfit(train, held_out):
+    """Twenty pairs for each item, up to 200 steps. Its head is that of `embeddings`."""
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    train, held_out = _with_held_out(data)
     model = SetFitModel.from_pretrained(SETFIT_ENCODER)
     arguments = TrainingArguments(
         tempfile.gettempdir(),
@@ -115,14 +104,7 @@ def setfit(data):
     majorities = train.distributions().argmax(axis=1).tolist()
     with torch.autocast("cpu", enabled=has_bf16(), cache_enabled=False):
         Trainer(model, arguments).train_embeddings([E5_PREFIX + text for text in train.texts], majorities)
-
-    def encode(texts):
-        return model.encode([E5_PREFIX + text for text in texts])
-
-    vectors, held_vectors = encode(train.texts), encode(held_out.texts)
-    heads = [_head(vectors, train, looseness) for looseness in LOOSENESS]
-    best = min(heads, key=lambda head: _loss(head(held_vectors), held_out))
-    return lambda texts: best(encode(texts))
+    return _tuned_head(lambda texts: model.encode([E5_PREFIX + text for text in texts]), train, held_out)
 
 
 RIVALS = {"Trainer": trainer, "SetFit": setfit, "embeddings": embeddings}
@@ -132,9 +114,11 @@ def temperature_for(logits, held_out):
     return minimize_scalar(lambda temperature: _loss(logits / temperature, held_out), bounds=(0.3, 10)).x
 
 
-def _with_held_out(data):
-    parts = uneven.split(data, test=min(100, len(data) // 5))
-    return parts.train, parts.test
+def _tuned_head(encode, train, held_out):
+    vectors, held_vectors = encode(train.texts), encode(held_out.texts)
+    heads = [_head(vectors, train, looseness) for looseness in LOOSENESS]
+    best = min(heads, key=lambda head: _loss(head(held_vectors), held_out))
+    return lambda texts: best(encode(texts))
 
 
 def _head(vectors, data, looseness):

@@ -67,9 +67,10 @@ def measured(folder, name, items, seed, way):
         return uneven.evaluate(uneven.Predictions(scored.ids, train.classes, probabilities), scored).results["model"].kl
 
     if way not in WAYS:
-        from rivals import RIVALS
+        from rivals import RIVALS, TUNING_ITEMS
 
-        return {"kl": kl_of(softmax(RIVALS[way](train)(scored.texts), axis=1))}
+        to_tune_on = drawn(pool(name, folder), items + TUNING_ITEMS, seed)[0][items:]  # which uneven does not get
+        return {"kl": kl_of(softmax(RIVALS[way](train, to_tune_on)(scored.texts), axis=1))}
     with tempfile.TemporaryDirectory() as empty:
         os.environ["UNEVEN_CACHE"] = empty
         start = time.process_time()
