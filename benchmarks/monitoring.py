@@ -1,6 +1,6 @@
 """How often `monitor` raises an alarm: on a model's own kind of text, and on three kinds of changed traffic.
 
-    python benchmarks/monitoring.py DATA [--seeds 0 1 2] [--keep FOLDER] [--evidently PYTHON]
+    python benchmarks/monitoring.py DATA [tweets] [dynasent] [--seeds 0 1 2] [--keep FOLDER] [--evidently PYTHON]
 
 For each set and seed a frozen model is trained, given a bound, and predicts each pool of texts once. Each draw is then
 500 of those records, without replacement. A class is doubled by people's majority, not by the model's label, and only
@@ -118,6 +118,7 @@ def alarms_for(name, options, folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", default=list(MAX_ERROR))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--draws", type=int, default=DRAWS, help="over all seeds")
     parser.add_argument("--keep", type=Path, help="a folder for the models and their records")
@@ -126,10 +127,14 @@ if __name__ == "__main__":
     logging.getLogger("uneven").setLevel(logging.ERROR)
     met = True
     with tempfile.TemporaryDirectory() as scratch:
-        for name in MAX_ERROR:
+        for name in options.names:
             for case, by_method in alarms_for(name, options, options.keep or Path(scratch)).items():
                 rates = {method: f"{np.mean(raised):.0%} of {len(raised)}" for method, raised in by_method.items()}
-                page.publish("drift", [{"model of": name, "traffic": case} | rates], keys=2)
+                page.publish(
+                    "drift, with a peer" if options.evidently else "drift",
+                    [{"model of": name, "traffic": case} | rates],
+                    keys=2,
+                )
                 rate = np.mean(by_method["uneven"])
                 met &= rate <= MOST_FALSE_ALARMS if case == ORDINARY else rate >= LEAST_CAUGHT
     sys.exit(not met)
