@@ -152,7 +152,7 @@ if __name__ == "__main__":
     parser.add_argument("--answers", default="stated")
     parser.add_argument("-o", "--output", type=Path, help="a folder that keeps the real LLM's answers")
     options, missed = parser.parse_args(), []
-    for name in options.parts:
+    for name in sorted(options.parts, key=list(parts).index):  # a child's peak memory starts at this process's
         with tempfile.TemporaryDirectory() as scratch:
             missed += [] if parts[name](options, Path(scratch)) else [name]
     sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)
