@@ -138,7 +138,7 @@ def test_two_rounds_lose_no_vote_and_count_none_twice(server, cli, write, review
 
     for name, planning in [
         ("first", ["--budget", 113]),
-        ("second", ["--budget", 31, "--goal", "items", "--max-votes", 8]),
+        ("second", ["--budget", 31, "--goal", "items", "--max-votes", 8, "--people", "any"]),
     ]:
         todo = tmp_path / f"{name}.json"
         plan = cli("plan", *files, *options, *planning, "-o", todo, "--json").json
