@@ -91,6 +91,7 @@ def _check_has_no_votes(draft: Draft, drafts: Sequence[Draft]) -> None:
         is_alike = any(each.may_be_peoples and (each.labels <= labels or each.key in labels) for each in free)
         is_settled = voted and (reading.has_machine_columns or draft.options.label or draft.options.counts)
         if is_settled or not (is_alike or proposals):
+            free = [each for each in free if not names.REMARK.fullmatch(each.key)]
             if free and voted:
                 log.warning(
                     "%s: not reading %s. Name any votes with --label.", draft.table.name, listing(names_of(free))
