@@ -206,7 +206,11 @@ def systems(study, count):
     truth = study.truth()
     ranks = {name: 1 + sum(other > score for other in truth.values()) for name, score in truth.items()}
     for seed in range(count):
-        found = uneven.compare(study.draw(np.random.default_rng(seed)), system=study.system)
+        try:
+            found = uneven.compare(study.draw(np.random.default_rng(seed)), system=study.system)
+        except uneven.UnevenError:  # one random draw in a thousand looks like none
+            yield from ((promise, None, np.nan) for promise in ("system", "gap", "ranks", "best"))
+            continue
         for name, each in found.systems.items():
             yield "system", not each.low <= truth[name] <= each.high, each.high - each.low
         for gap in found.differences:
