@@ -113,22 +113,29 @@ def timed(function, *arguments):
 
 
 def cebab_reviews(folder):
-    """Shuffled, and the first 300 are for testing. Most reviews have votes on one aspect only."""
+    """Items to train on, to make choices on and to test on. The edits of a review are all in one part.
+
+    Most texts have votes on one aspect only.
+    """
     items = pl.read_csv(folder / "alttest/cebab_aspects_items.csv.gz")
     votes = pl.read_csv(folder / "alttest/cebab_aspects_human.csv.gz").join(items, on="id")
-    texts = np.random.default_rng(0).permutation(items["text"].unique().sort().to_list()).tolist()
+    reviews = items.unique("text", keep="first", maintain_order=True)
+    texts = reviews["text"].to_list()
+    review_of_text = reviews["id"].str.replace(r"\d{6}__.*", "").rank("dense").to_numpy()
+    lots = np.random.default_rng(0).random(review_of_text.max() + 1)[review_of_text]
     parts = {}
     for name in ASPECTS:
         by_text = dict(votes.filter(text_b=name).group_by("text").agg("label").rows())
         labels = [by_text.get(text) for text in texts]
         parts[name] = uneven.Annotations.from_votes(texts, labels, classes=["Negative", "unknown", "Positive"])
-    return of_questions(parts)
+    data = of_questions(parts)
+    return protocol.Parts(data[lots >= 0.45], data[(lots >= 0.3) & (lots < 0.45)], data[lots < 0.3])
 
 
 def cebab(folder, dev):
     os.environ["UNEVEN_CACHE_MB"] = "0"
-    data = cebab_reviews(folder)
-    train, test = (data[450:], data[300:450]) if dev else (data[300:], data[:300])
+    pool, dev_items, test = cebab_reviews(folder)
+    train, test = (pool, dev_items) if dev else (pool.followed_by(dev_items), test)
 
     def fit(data):
         return uneven.Classifier(method="frozen").fit(data)
@@ -149,7 +156,8 @@ def cebab(folder, dev):
 
 def aspects(folder, dev):
     """Whether a review that praises one aspect and blames another gets opposite answers."""
-    shares = uneven.Classifier().fit(cebab_reviews(folder)[300:]).predict_proba([MIXED])
+    pool, dev_items, _ = cebab_reviews(folder)
+    shares = uneven.Classifier().fit(pool.followed_by(dev_items)).predict_proba([MIXED])
     print(f"{MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from uneven.data import draws
 from uneven.data.annotations import Annotations
 from uneven.data.clusters import clusters_of
+from uneven.data.near_copies import families_of
 from uneven.data.types import Bools, Floats, Ints
 from uneven.support.console import log
 from uneven.support.display import Shown
@@ -78,11 +79,11 @@ def split(
 def hold_out(
     data: Annotations, size: int, rng: np.random.Generator, *, multi_first: bool = True, spared: Bools | None = None
 ) -> Bools:
-    """Choose whole groups with about `size` labelled items between them.
+    """Choose whole groups with about `size` labelled items between them. Near copies count as a group.
 
     Some labelled item always stays behind, and so do the `spared` items unless there are no others.
     """
-    groups = clusters_of(data.items)
+    groups = families_of(data.items) if size else clusters_of(data.items)
     labelled = np.bincount(groups, data.labelled)
     order = rng.permutation(np.flatnonzero(labelled))
     if spared is not None and not (is_spared := np.isin(order, groups[spared])).all():
@@ -103,8 +104,8 @@ def hold_out(
 
 
 def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
-    """A fold for each item, with groups kept whole and multi items spread evenly."""
-    groups = clusters_of(data.items)
+    """A fold for each item, with groups and near copies kept together, and multi items spread evenly."""
+    groups = families_of(data.items)
     order = _multi_first(rng.permutation(groups.max() + 1), groups, data)
     rank_of_group = order.argsort()
     folds: Ints = rank_of_group[groups] % count
