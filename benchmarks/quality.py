@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 import page
 import protocol
+from speed import mark_of_precision
 
 import uneven
 
@@ -120,7 +121,7 @@ def meets_targets(name, options):
     print(name, options.train, {key: f"{mean:.4f} (range {spreads[key]:.3f})" for key, mean in means.items()})
     row = {"name": f"`{name}`", "seeds": len(runs), "JSD": means["jsd"], "KL": means["kl"]}
     row |= {"accuracy": means["accuracy"], "prior's KL": means["prior's kl"]}
-    row |= {"cost": f"{means['CPU seconds'] / 60:.1f} min, {means['GB']:.1f} GB"}
+    row |= {"cost": f"{means['CPU seconds'] / 60:.1f} min, {means['GB']:.1f} GB{mark_of_precision()}"}
     page.publish("quality", [row], only_print=options.dev or bool(options.train))
     jsd, kl, accuracy = setting.target
     is_good = means["jsd"] <= jsd and means["kl"] <= kl and means["accuracy"] >= accuracy - ACCURACY_NOISE

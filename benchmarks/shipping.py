@@ -91,11 +91,11 @@ def plot(kls, speeds, path):
     axes = figure.subplots()
     for name, kl in kls.items():
         axes.plot(speeds[name], kl, "o", color="C1" if name == "model2vec" else "C0")
-        axes.annotate(name, (speeds[name], kl), xytext=(5, 4), textcoords="offset points")
+        axes.annotate(name, (speeds[name], kl), xytext=(0, 6), ha="center", textcoords="offset points")
     axes.axvline(speeds[PIPELINE], color="grey", linestyle=":", label=PIPELINE)
     axes.set(xscale="log", xlabel="items a second", ylabel="KL, lower is better")
     axes.margins(0.25)
-    axes.legend(frameon=False, loc="upper left")
+    axes.legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=110)
 
 

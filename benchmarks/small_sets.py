@@ -23,6 +23,7 @@ import page
 import polars as pl
 import protocol
 from scipy.special import softmax
+from speed import mark_of_precision
 
 import uneven
 
@@ -83,6 +84,7 @@ def measured(folder, name, items, seed, way):
         "CPU seconds": fitted - start,
         "CPU seconds to score": time.process_time() - fitted,
         "GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6),
+        "precision": mark_of_precision(),
         "trained on": len(train),
         "held out": model.card_["held_out"],
         "members": model.card_.get("members"),
@@ -117,7 +119,7 @@ def main(options):
 
 
 def row_of(results):
-    """Each figure is the mean over the seeds on which the default was run."""
+    """Each KL is the mean over the seeds on which the default was run. The cost is the first one's."""
     if not (default := [each for each in results if each["way"] == "default"]):
         return None
     seeds, row = {each["seed"] for each in default}, {"set": default[0]["set"], "items": default[0]["trained on"]}
@@ -125,8 +127,8 @@ def row_of(results):
     for way in ("frozen", "default"):
         own = [each["kl"] for each in results if each["way"] == way and each["seed"] in seeds]
         row[way] = np.mean(own) if len(own) == len(seeds) else None
-    seconds, gigabytes = np.mean([each["CPU seconds"] for each in default]), max(each["GB"] for each in default)
-    return row | {"default's cost": f"{seconds:.0f} s, {gigabytes:.1f} GB"}
+    first = default[0]
+    return row | {"default's cost": f"{first['CPU seconds']:.0f} s, {first['GB']:.1f} GB{first['precision']}"}
 
 
 def _lewidi(folder, name):

@@ -26,6 +26,11 @@ PREDICTION_TARGET_WITH_BF16 = 5.0  # without, it is 1. Training has none: both d
 MEMORY_LIMIT_GB = 4.0
 
 
+def mark_of_precision():
+    """For a cost that was measured without bf16 instructions, which takes about three times as long."""
+    return "" if has_bf16() else " (fp32)"
+
+
 def has_bf16():
     import torch
 

@@ -47,6 +47,19 @@ def test_free_items_get_one_vote_and_dear_ones_several(ask):
     assert dear.votes_on_labelled > 0
 
 
+def test_a_plan_says_why_it_buys_votes_that_teach_less(world, ask):
+    have = np.minimum(HAVE, 2)
+    data = Annotations.from_counts(
+        world[1].data.texts, np.random.default_rng(0).multinomial(have, world[0]), classes="abc"
+    )
+    learner = Learner.fitted(data, world[1].features, np.random.default_rng(0))
+    problem = Problem(data, 600, "distribution", 0, "gain", 10, 0)
+    short_of_multi = Planner(problem, [learner], [forecast_for(problem, learner)]).plan()
+    assert short_of_multi.options[0].votes_on_labelled == 150
+    assert any("would learn more from one vote each" in note for note in short_of_multi.notes)
+    assert not any("would learn more" in note for note in ask(600).notes)
+
+
 def test_the_outcome_falls_in_the_interval(ask, world):
     (truth, learner), plan, rng = world, ask(600, strategy="random"), np.random.default_rng(1)
     added = np.bincount([each.position for each in plan.work], minlength=len(HAVE))

@@ -342,6 +342,11 @@ class Planner:
                 alike.append(name)
         if alike:
             notes.append(f"The recommendation cannot be told apart from {' or '.join(alike)}.")
+        if self.curves and self._effective_votes(added) < self._effective_votes(allocations[ONE_EACH]):
+            notes.append(
+                f"The model would learn more from {ONE_EACH}. The recommendation gives some items several votes, "
+                "because calibrating, scoring and checking annotators need such items."
+            )
         growth = self._effective_votes(added) / self._effective_votes(np.zeros_like(added))
         if problem.goal != "items" and growth > _FAR_BEYOND:
             notes.append(
