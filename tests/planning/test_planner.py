@@ -56,8 +56,8 @@ def test_a_plan_says_why_it_buys_votes_that_teach_less(world, ask):
     problem = Problem(data, 600, "distribution", 0, "gain", 10, 0)
     short_of_multi = Planner(problem, [learner], [forecast_for(problem, learner)]).plan()
     assert short_of_multi.options[0].votes_on_labelled == 150
-    assert any("would learn more from one vote each" in note for note in short_of_multi.notes)
-    assert not any("would learn more" in note for note in ask(600).notes)
+    assert any("teach a model less" in note for note in short_of_multi.notes)
+    assert not any("teach a model less" in note for note in ask(600).notes)
 
 
 def test_the_outcome_falls_in_the_interval(ask, world):

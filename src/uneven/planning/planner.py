@@ -344,8 +344,8 @@ class Planner:
             notes.append(f"The recommendation cannot be told apart from {' or '.join(alike)}.")
         if self.curves and self._effective_votes(added) < self._effective_votes(allocations[ONE_EACH]):
             notes.append(
-                f"The model would learn more from {ONE_EACH}. The recommendation gives some items several votes, "
-                "because calibrating, scoring and checking annotators need such items."
+                "The recommendation gives some items several votes. Those teach a model less than first votes do, "
+                "but calibrating, scoring and checking annotators need them."
             )
         growth = self._effective_votes(added) / self._effective_votes(np.zeros_like(added))
         if problem.goal != "items" and growth > _FAR_BEYOND:
