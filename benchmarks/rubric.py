@@ -112,8 +112,8 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def cebab_reviews(folder):
-    """Items to train on, to make choices on and to test on. The edits of a review are all in one part.
+def cebab_reviews(folder, dev):
+    """Items to train on, and others to score on. The edits of a review are all on one side.
 
     Most texts have votes on one aspect only.
     """
@@ -129,13 +129,12 @@ def cebab_reviews(folder):
         labels = [by_text.get(text) for text in texts]
         parts[name] = uneven.Annotations.from_votes(texts, labels, classes=["Negative", "unknown", "Positive"])
     data = of_questions(parts)
-    return protocol.Parts(data[lots >= 0.45], data[(lots >= 0.3) & (lots < 0.45)], data[lots < 0.3])
+    return (data[lots >= 0.45], data[(lots >= 0.3) & (lots < 0.45)]) if dev else (data[lots >= 0.3], data[lots < 0.3])
 
 
 def cebab(folder, dev):
     os.environ["UNEVEN_CACHE_MB"] = "0"
-    pool, dev_items, test = cebab_reviews(folder)
-    train, test = (pool, dev_items) if dev else (pool.followed_by(dev_items), test)
+    train, test = cebab_reviews(folder, dev)
 
     def fit(data):
         return uneven.Classifier(method="frozen").fit(data)
@@ -156,8 +155,7 @@ def cebab(folder, dev):
 
 def aspects(folder, dev):
     """Whether a review that praises one aspect and blames another gets opposite answers."""
-    pool, dev_items, _ = cebab_reviews(folder)
-    shares = uneven.Classifier().fit(pool.followed_by(dev_items)).predict_proba([MIXED])
+    shares = uneven.Classifier().fit(cebab_reviews(folder, dev)[0]).predict_proba([MIXED])
     print(f"{MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
 
 

@@ -161,3 +161,11 @@ def test_a_column_without_a_known_name_is_offered(write, offers):
         "--label tone": (2, None, {"x": 1, "y": 1}),
         "--label none": (2, None, {}),
     }
+
+
+def test_a_list_of_counts_follows_the_order_of_the_classes(write):
+    file = write("counts.jsonl", [{"text": "good film", "counts": [3, 1]}, {"text": "bad film", "counts": [0, 4]}])
+    data = uneven.read(file, counts="counts", classes=["pos", "neg"])
+    assert (data.classes, data.counts.toarray().tolist()) == (("pos", "neg"), [[3, 1], [0, 4]])
+    with pytest.raises(uneven.UnevenError, match="Name the 2 classes in that order"):
+        uneven.read(file, counts="counts")

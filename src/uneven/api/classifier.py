@@ -249,7 +249,7 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
 
 
 def fitted_model(classifier: Classifier) -> Model[Any]:
-    """Refuses one of several questions, as `model_from` does."""
+    """Refuses one of several questions."""
     return of_one_question(any_model(classifier))
 
 
@@ -277,10 +277,6 @@ def load(name: str | os.PathLike[str], *, device: str = "auto") -> Classifier:
     ['pos']
     """
     return from_model(open_model(os.fspath(name), device))
-
-
-def model_from(source: Classifier | str | os.PathLike[str], device: str) -> Model[Any]:
-    return of_one_question(any_model_from(source, device))
 
 
 def any_model_from(source: Classifier | str | os.PathLike[str], device: str) -> AnyModel:

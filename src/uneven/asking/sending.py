@@ -47,8 +47,8 @@ class Sender:
             body["temperature"] = 1  # or the same reply would come again
         if self._needs_room or (earlier and CUT in earlier.answers):
             body["max_tokens"] += TOKENS_TO_THINK
+        self.running += 1  # first, since Ctrl-C can come while the thread starts
         threading.Thread(target=self._call, args=(request, body), daemon=True).start()
-        self.running += 1
 
     def _receive(self) -> bool:
         """Returns whether a reply came that settles its request. One that does not is sent once more."""
