@@ -2,13 +2,14 @@
 
     python benchmarks/rubric.py DATA [summeval llm-rubric cebab aspects new-class] [--dev]
 
-`--dev` scores on training items that are left out, for choosing a design. Times are of the CPU.
+`--dev` scores on training items that are left out, for choosing a design; CEBaB has none. Times are of the CPU.
 """
 
 import argparse
 import logging
 import os
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from uneven.data.new_classes import with_unoffered
 SEEDS = (0, 1, 2)
 LLMS = ["gpt-4o", "gemini_flash", "gemini_pro", "llama-31", "gpt-4o-mini", "mistral-v03"]
 ASPECTS = ("food", "service", "ambiance", "noise")
+FOLDS, CEBAB_WAYS = 3, ("prior", "alone", "together")
 MIXED = "the food was wonderful but the service was awful"
 
 
@@ -112,50 +114,53 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def cebab_reviews(folder, dev):
-    """Items to train on, and others to score on. The edits of a review are all on one side.
-
-    Most texts have votes on one aspect only.
-    """
+def cebab_reviews(folder):
+    """The items, and a fold for each. The edits of a review are in one fold. Most have votes on one aspect only."""
     items = pl.read_csv(folder / "alttest/cebab_aspects_items.csv.gz")
     votes = pl.read_csv(folder / "alttest/cebab_aspects_human.csv.gz").join(items, on="id")
     reviews = items.unique("text", keep="first", maintain_order=True)
     texts = reviews["text"].to_list()
     review_of_text = reviews["id"].str.replace(r"\d{6}__.*", "").rank("dense").to_numpy()
-    lots = np.random.default_rng(0).random(review_of_text.max() + 1)[review_of_text]
+    folds = np.random.default_rng(0).permutation(review_of_text.max() + 1)[review_of_text] % FOLDS
     parts = {}
     for name in ASPECTS:
         by_text = dict(votes.filter(text_b=name).group_by("text").agg("label").rows())
         labels = [by_text.get(text) for text in texts]
         parts[name] = uneven.Annotations.from_votes(texts, labels, classes=["Negative", "unknown", "Positive"])
-    data = of_questions(parts)
-    return (data[lots >= 0.45], data[(lots >= 0.3) & (lots < 0.45)]) if dev else (data[lots >= 0.3], data[lots < 0.3])
+    return of_questions(parts), folds
 
 
 def cebab(folder, dev):
+    """Every review is scored once, because an aspect has votes on too few of them for one test set."""
     os.environ["UNEVEN_CACHE_MB"] = "0"
-    train, test = cebab_reviews(folder, dev)
+    data, folds = cebab_reviews(folder)
+    seconds, found = Counter(), {way: {name: np.zeros((len(data), 3)) for name in ASPECTS} for way in CEBAB_WAYS}
 
-    def fit(data):
-        return uneven.Classifier(method="frozen").fit(data)
+    def predicted(way, train, texts):
+        model, to_train = timed(uneven.Classifier(method="frozen").fit, train)
+        shares, to_predict = timed(model.predict_proba, texts)
+        seconds.update({f"to train {way}": to_train, f"to predict {way}": to_predict})
+        return shares
 
-    fit(train.question("food")[:40])  # the first run also pays for the imports
-    together, seconds = timed(fit, train)
-    found, to_predict = timed(together.predict_proba, test.texts)
-    print(f"CEBaB, four aspects: {seconds:.1f} s to train, {to_predict:.2f} s to predict")
+    uneven.Classifier(method="frozen").fit(data.question("food")[:40])  # the first run also pays for the imports
+    for fold in range(FOLDS):
+        is_test = folds == fold
+        train, texts = data[~is_test], data[is_test].texts
+        together = predicted("together", train, texts)
+        for name in ASPECTS:
+            own = train.question(name)
+            found["prior"][name][is_test] = (own.distributions().sum(axis=0) + 1 / 3) / (own.labelled.sum() + 1)
+            found["alone"][name][is_test] = predicted(name, own, texts)
+            found["together"][name][is_test] = together[name]
+    print("Seconds:", {what: round(total / FOLDS, 1) for what, total in seconds.items()})
     for name in ASPECTS:
-        own, voted = test.question(name), train.question(name)
-        alone, seconds = timed(fit, voted)
-        shares, to_predict = timed(alone.predict_proba, test.texts)
-        prior = voted.distributions()[voted.labelled].mean(axis=0) + 1e-3
-        row = {"prior": kl(own, prior), "alone": kl(own, shares), "together": kl(own, found[name])}
+        row = {way: kl(data.question(name), found[way][name]) for way in CEBAB_WAYS}
         page.publish("questions", [{"benchmark": f"CEBaB, {name}: KL"} | row], only_print=dev)
-        print(f"Alone: {seconds:.1f} s to train on {voted.labelled.sum()} items, {to_predict:.2f} s to predict")
 
 
 def aspects(folder, dev):
     """Whether a review that praises one aspect and blames another gets opposite answers."""
-    shares = uneven.Classifier().fit(cebab_reviews(folder, dev)[0]).predict_proba([MIXED])
+    shares = uneven.Classifier().fit(cebab_reviews(folder)[0]).predict_proba([MIXED])
     print(f"{MIXED!r}:", {name: shares[name][0].round(2).tolist() for name in ASPECTS[:2]})
 
 
