@@ -1,6 +1,6 @@
 """KL against the number of labelled tweets, for `uneven` with no options and for other tools.
 
-    python benchmarks/curve.py DATA [--seeds 0] [--most-items 2000] [--plot FILE.png]
+    python benchmarks/curve.py DATA [--seeds 0] [--plot FILE.png]
 
 The draws and the file of results are those of `small_sets.py`. `rivals.py` has the other tools' settings.
 """
@@ -23,21 +23,21 @@ TOOLS = {
 }
 
 
-def items_to_reach(kl, sizes, curve):
+def items_to_reach(kl, curve):
     """Interpolated between the sizes, on a log scale."""
     if min(curve) > kl:
-        return f"over {sizes[-1]:,}"
-    return int(round(np.exp(np.interp(-kl, -np.minimum.accumulate(curve), np.log(sizes))), -1))
+        return f"over {SIZES[-1]:,}"
+    return int(round(np.exp(np.interp(-kl, -np.minimum.accumulate(curve), np.log(SIZES))), -1))
 
 
-def plot(sizes, curves, path):
+def plot(curves, path):
     figure = Figure((6.4, 3.5), layout="constrained")
     axes = figure.subplots()
     for way, curve in curves.items():
-        axes.plot(sizes, curve, "o-", label=TOOLS[way], linewidth=2.8 if way == "default" else 1.2)
+        axes.plot(SIZES, curve, "o-", label=TOOLS[way], linewidth=2.8 if way == "default" else 1.2)
     axes.set(xscale="log", ylim=0, xlabel="labelled tweets, with three votes each")
     axes.set(ylabel="KL from people's votes, lower is better")
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
@@ -50,21 +50,19 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--plot", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=Path("studies/small-sets.jsonl"))
-    parser.add_argument("--most-items", type=int, default=SIZES[-1])
     options = parser.parse_args()
-    sizes = [size for size in SIZES if size <= options.most_items]
     kls = {
         (way, size): [small_sets.result_of(options, "tweets", size, seed, way)["kl"] for seed in options.seeds]
-        for size, way in product(sizes, TOOLS)
+        for size, way in product(SIZES, TOOLS)
     }
-    curves = {way: [np.mean(kls[way, size]) for size in sizes] for way in TOOLS}
-    ours = curves["default"][sizes.index(TO_MATCH)]
+    curves = {way: [np.mean(kls[way, size]) for size in SIZES] for way in TOOLS}
+    ours = curves["default"][SIZES.index(TO_MATCH)]
     rows = [
         {"tool": TOOLS[way]}
-        | {f"{size:,}": kl for size, kl in zip(sizes, curve, strict=True)}
-        | {f"items to match our {TO_MATCH}": items_to_reach(ours, sizes, curve)}
+        | {f"{size:,}": kl for size, kl in zip(SIZES, curve, strict=True)}
+        | {f"items to match our {TO_MATCH}": items_to_reach(ours, curve)}
         for way, curve in curves.items()
     ]
     page.publish("curve", rows)
     if options.plot:
-        plot(sizes, curves, options.plot)
+        plot(curves, options.plot)
