@@ -27,7 +27,7 @@ MEMORY_LIMIT_GB = 4.0
 
 
 def mark_of_precision():
-    """For a cost that was measured without bf16 instructions, which takes about three times as long."""
+    """For a cost that was measured without bf16 instructions."""
     return "" if has_bf16() else " (fp32)"
 
 

@@ -11,7 +11,8 @@ from uneven import Annotations, UnevenError
 from uneven.io.writers.splits import write_split
 from uneven.planning.item_estimates import ItemEstimates
 from uneven.planning.learner import Learner
-from uneven.planning.planner import Planner, Problem, forecast_for
+from uneven.planning.planner import Planner, forecast_for
+from uneven.planning.problem import Problem
 from uneven.planning.ranking import ranked
 from uneven.training.ridge import Features
 

@@ -7,7 +7,8 @@ from uneven.api.classifier import Classifier, any_model_from
 from uneven.api.results import Plan
 from uneven.data.annotations import Annotations
 from uneven.data.team import checked_names
-from uneven.planning.planner import Problem, measured_plan, priors_of
+from uneven.planning.planner import measured_plan, priors_of
+from uneven.planning.problem import Problem
 from uneven.predictor.linear_scorer import EMBEDDING
 from uneven.predictor.model import check_has_texts
 from uneven.predictor.shape import Shape

@@ -19,13 +19,18 @@ def clusters_of(items: pl.DataFrame) -> Ints:
     )
     if not items["group"].count():
         return renumbered(links["by_text"].to_numpy())
-    from scipy.sparse import coo_array
+    edges = np.array([np.tile(np.arange(len(items)), 2), np.concatenate([links["by_group"], links["by_text"]])])
+    return connected(edges, len(items))
+
+
+def connected(edges: Ints, count: int) -> Ints:
+    """A number for each of `count` nodes, shared by those that the edges join. `edges` has two rows of nodes."""
+    from scipy.sparse import coo_array  # here, because it is slow to import
     from scipy.sparse.csgraph import connected_components
 
-    edges = (np.tile(np.arange(len(items)), 2), np.concatenate([links["by_group"], links["by_text"]]))
-    graph = coo_array((np.ones(2 * len(items)), edges), shape=(len(items), len(items)))
-    clusters: Ints = connected_components(graph, directed=False)[1]
-    return clusters
+    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(count, count))
+    components: Ints = connected_components(graph, directed=False)[1]
+    return components
 
 
 def renumbered(clusters: Ints) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from uneven.data.clusters import clusters_of, renumbered
+from uneven.data.clusters import clusters_of, connected, renumbered
 from uneven.data.items import duplicate_key
 from uneven.data.types import Ints
 
@@ -17,17 +17,13 @@ _TEXTS_AT_ONCE = 10_000
 
 def families_of(items: pl.DataFrame) -> Ints:
     """As `clusters_of`, but clusters that hold near copies of a text are one."""
-    from scipy.sparse import coo_array  # here, because it is slow to import
-    from scipy.sparse.csgraph import connected_components
-
     clusters, texts = clusters_of(items), items.select(duplicate_key()).to_series()
     if not len(items):
         return clusters
     firsts = texts.arg_unique().to_numpy()
     edges = clusters[firsts][_similar_pairs(texts.gather(firsts))]
     count = clusters.max() + 1
-    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(count, count))
-    families = connected_components(graph, directed=False)[1][clusters]
+    families = connected(edges, count)[clusters]
     is_template = np.bincount(families)[families] > _LARGEST_SHARE * len(texts)
     first_of_family = np.full(count, count)
     np.minimum.at(first_of_family, families, clusters)

@@ -83,7 +83,7 @@ def hold_out(
 
     Some labelled item always stays behind, and so do the `spared` items unless there are no others.
     """
-    groups = families_of(data.items) if size else clusters_of(data.items)
+    groups = families_of(data.items) if size else clusters_of(data.items)  # with nothing to hold out, no search
     labelled = np.bincount(groups, data.labelled)
     order = rng.permutation(np.flatnonzero(labelled))
     if spared is not None and not (is_spared := np.isin(order, groups[spared])).all():

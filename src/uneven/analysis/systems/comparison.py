@@ -6,8 +6,6 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from uneven.analysis.systems import estimation, ranking
 from uneven.analysis.systems.designs import Battles, Corrected, Design, Ratings
@@ -15,7 +13,7 @@ from uneven.analysis.systems.judges import judge_record
 from uneven.analysis.systems.results import System, SystemComparison, SystemDifference
 from uneven.analysis.systems.values import Values
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, renumbered
+from uneven.data.clusters import clusters_of, connected, renumbered
 from uneven.data.machines import machine_names
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring import sampling
@@ -145,8 +143,7 @@ def _random_votes(data: Annotations, design: Design, answers: Sequence[Floats]) 
 
 
 def _check_connected(design: Design, rows: Ints, names: Sequence[str], what: str) -> None:
-    graph = coo_array((np.ones(len(rows)), design.sides[rows].T), shape=(design.systems,) * 2)
-    parts, present = connected_components(graph, directed=False)[1], np.flatnonzero(design.counts(rows))
+    parts, present = connected(design.sides[rows].T, design.systems), np.flatnonzero(design.counts(rows))
     if len(set(parts[present])) > 1:
         is_first = parts[present] == parts[present[0]]
         one, other = (listing((names[at] for at in present[side]), most=5) for side in (is_first, ~is_first))
