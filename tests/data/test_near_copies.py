@@ -3,7 +3,6 @@ import pytest
 
 import uneven
 from uneven.data import near_copies
-from uneven.data.near_copies import families_of
 
 EDITS = ("{}", "{} it was loud too", "all in all {}", "{}!!!")
 
@@ -18,7 +17,7 @@ def with_edits(originals):
 
 
 def families(texts):
-    return families_of(uneven.Annotations.from_votes(texts, [["a", "b"]] * len(texts)).items).tolist()
+    return uneven.Annotations.from_votes(texts).clusters.tolist()
 
 
 @pytest.mark.parametrize(
@@ -61,3 +60,22 @@ def test_a_split_keeps_edits_on_one_side():
 def test_edits_do_not_flatter_the_held_out_score():
     held_out = uneven.Classifier(encoder="characters").fit(coin_flips()).card_["held_out"]
     assert held_out["kl"] > 0.9 * held_out["prior_kl"]
+
+
+def test_edits_do_not_narrow_an_interval():
+    data = coin_flips()
+
+    def evaluated(items):
+        return uneven.evaluate(uneven.Predictions(items.ids, items.classes, [[0.9, 0.1]] * len(items)), items)
+
+    with_copies, originals = evaluated(data), evaluated(data[:: len(EDITS)])
+    assert with_copies.independent_items == 60
+    assert with_copies.results["model"].intervals["kl"] == pytest.approx(
+        originals.results["model"].intervals["kl"], rel=0.1
+    )
+
+
+def test_edits_do_not_make_up_the_items_that_a_bound_needs():
+    model = uneven.Classifier(encoder="characters").fit(["great", "awful"], ["a", "b"])
+    with pytest.raises(uneven.UnevenError, match="there are 60 with near copies and groups counted once"):
+        uneven.calibrate(model, coin_flips(), max_error=0.02)

@@ -31,7 +31,7 @@ def test_a_tie_splits_the_credit():
 def test_duplicates_and_groups_count_once():
     rows = [{"id": at, "text": f"Text  {at % 20}", "story": at % 10, "label": "a"} for at in range(200)]
     sure = np.tile([0.9, 0.1], (200, 1))
-    with pytest.raises(UnevenError, match="there are 20 with duplicates and groups counted once"):
+    with pytest.raises(UnevenError, match="there are 20 with near copies and groups counted once"):
         fit_error_bound(sure, uneven.read(rows, classes=["a", "b"]), 0.1)
     assert fit_error_bound(sure, uneven.read(rows, classes=["a", "b"]), 0.15).decided_share == 1
     with pytest.raises(UnevenError, match="there are 10 with"):

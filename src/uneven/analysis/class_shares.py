@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import independent_items
+from uneven.data.clusters import COUNTED_ONCE, independent_items
 from uneven.data.machines import Answers, answers_of, machine_names, traits_of
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring import sampling
@@ -43,7 +43,7 @@ def corpus_shares(data: Annotations, clusters: Ints) -> CorpusShares:
     """From the machine that gives the narrowest intervals."""
     if not len(data.machine_answers):
         return CorpusShares({})
-    needed = f"{_FEWEST_VOTED} items with votes, counting duplicates and groups once"
+    needed = f"{_FEWEST_VOTED} items with votes, {COUNTED_ONCE}"
     if independent_items(clusters[data.labelled]) < _FEWEST_VOTED:
         return CorpusShares({}, lacking=needed)
     sample = data.labelled

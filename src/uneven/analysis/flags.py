@@ -1,6 +1,6 @@
 """Telling answers that ignore the items from answers that follow them in another way than the crowd's.
 
-Every test counts a person's `independent` votes, in which duplicates and groups count once.
+Every test counts a person's `independent` votes, in which near copies and groups count once.
 """
 
 from collections.abc import Mapping

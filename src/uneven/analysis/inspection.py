@@ -14,7 +14,6 @@ from uneven.analysis.doubtful_votes import DoubtfulVote, doubtful_votes
 from uneven.analysis.groups import GroupComparison, compare_groups
 from uneven.analysis.stand_in import MachineRecord, machine_record
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.machines import machine_names
 from uneven.data.majorities import changed_majorities
 from uneven.data.task_names import TaskName
@@ -129,7 +128,7 @@ def inspection_of(data: Annotations, by: Sequence[str], stand_in_margin: float, 
     if data.task == "tag":  # its votes are joined, so there are none to compare
         return found
 
-    clusters, entropies = clusters_of(data.items), data.entropies()
+    clusters, entropies = data.clusters, data.entropies()
     shares = corpus_shares(data, clusters)
     found = replace(
         found,

@@ -12,7 +12,7 @@ import polars as pl
 from uneven.analysis.closeness import closeness_of
 from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import independent_items
+from uneven.data.clusters import COUNTED_ONCE, independent_items
 from uneven.data.machines import Answers, answers_of, traits_of
 from uneven.data.types import Bools, Floats, Ints
 from uneven.scoring import sampling
@@ -127,7 +127,7 @@ def _lacking(data: Annotations, answered: Bools, sample: Bools, clusters: Ints, 
     if answered.sum() < _LEAST_ANSWERED * multi:
         return f"a readable answer on most items with two or more votes, but {answered.sum():,} of {multi:,} have one"
     if (items := int(independent_items(clusters[answered]))) < FEWEST_ITEMS:
-        once = " with duplicates and groups counted once" if items < answered.sum() else ""
+        once = f" {COUNTED_ONCE}" if items < answered.sum() else ""
         return f"{FEWEST_ITEMS} items with an answer and two or more votes, but there are {items}{once}"
     if independent_items(clusters[answered & sample]) < FEWEST_ITEMS:
         return (

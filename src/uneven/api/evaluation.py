@@ -13,7 +13,7 @@ import numpy as np
 
 from uneven.api.results import ByQuestion, Evaluation
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.new_classes import late_votes
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools
@@ -192,7 +192,7 @@ class _Scores:
         evaluation = replace(
             evaluation,
             results=results,
-            independent_items=int(independent_items(clusters_of(data.items))),
+            independent_items=int(independent_items(data.clusters)),
             seen_left_out=int(is_left_out.sum()),
         )
         cautions = cautions_for(evaluation, data, predictions, TASKS[data.task].cautions)

@@ -14,7 +14,6 @@ from uneven.analysis.inspection import inspection_of
 from uneven.analysis.stand_in import USUAL_MARGIN
 from uneven.api.results import ByQuestion, Inspection
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.types import Floats
 from uneven.support.console import log
 from uneven.support.errors import UnevenError, counted
@@ -55,7 +54,7 @@ def inspect(
         predicted = None if classifier is None else _predicted(classifier, part, is_one_of_several=len(parts) > 1)
         found[name] = inspection_of(part, columns, stand_in_margin, predicted)
     if len(parts) > 1:
-        pooled = guessers(data, clusters_of(data.items))
+        pooled = guessers(data, data.clusters)
         for name, own in found.items():
             found[name] = replace(own, annotator_records=with_guessers(own.annotator_records, pooled))
     return ByQuestion.or_one({name: Inspection.of(found[name], parts[name]) for name in parts})

@@ -10,11 +10,12 @@ from typing import Any
 from uneven.api.applying import predictions_for
 from uneven.api.launching import as_one_of_all
 from uneven.api.loading import open_model
-from uneven.api.reading import distinct_sources, read_with
+from uneven.api.reading import read_with
 from uneven.api.row_reading import AnswersElsewhere, read_row_by_row
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions
 from uneven.io.formats.table import Table
+from uneven.io.open_files import distinct_sources
 from uneven.io.options import ReadOptions
 from uneven.io.writers import predictions as writer
 from uneven.predictor.machines import report_gaps, usable_machines

@@ -1,41 +1,40 @@
 """`read`: files and data frames in any layout, as `Annotations`."""
 
-import filecmp
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from uneven.analysis.annotators import without_annotators
 from uneven.data.alignment import of_all_items
 from uneven.data.annotations import Annotations
-from uneven.data.classes import as_number, positions_in
 from uneven.data.guideline import Guideline, read_guideline
-from uneven.data.machines import machine_names
-from uneven.data.reading import Format, Reading
+from uneven.data.reading import Reading
 from uneven.data.task_names import TaskName
 from uneven.io import tools
 from uneven.io.annotator_file import with_attributes
 from uneven.io.apply import apply
 from uneven.io.doubts import Doubt
-from uneven.io.formats.sources import is_path, whole_table
 from uneven.io.formats.table import Table
-from uneven.io.formats.text_files import check_readable
 from uneven.io.guessing import item_checks, questions, vote_checks
 from uneven.io.guessing.guess import guess
 from uneven.io.guessing.offers import with_offers
 from uneven.io.guessing.profile import Draft
+from uneven.io.open_files import OpenFiles, format_of
 from uneven.io.options import NONE, DoublePicks, ReadOptions
-from uneven.io.parsing.reshaping import OTHER_QUESTION, reshaped, with_own_columns
+from uneven.io.parsing.reshaping import reshaped, with_own_columns
+from uneven.io.read_checks import (
+    check_for_copies,
+    check_machines_are_known,
+    check_new_classes_are_known,
+    report_reading,
+)
 from uneven.io.review_list import without_marked_votes
 from uneven.io.saved_readings import load_readings, one_for_each, options_for, with_class_options
 from uneven.io.source import Source
-from uneven.io.tools import corpora, sagemaker, sheets
-from uneven.support.console import log
-from uneven.support.errors import UnevenError, did_you_mean, listing, quoted, require_choice
+from uneven.support.errors import UnevenError, listing, quoted, require_choice
 from uneven.tasks import TASKS
 
 # Suggestions for a large file are tried on its start, so that a refusal takes no longer than a reading.
@@ -137,7 +136,7 @@ def read_with(
 
     The columns that a model was `trained_on` are taken where a source has them.
     """
-    files = _Files(sources)
+    files = OpenFiles(sources)
 
     guideline = read_guideline(options.guideline) if options.guideline else None
 
@@ -169,10 +168,10 @@ def read_with(
         raise (
             UnevenError(str(doubt)) if options.reading else with_offers(doubt, options, trial, files.columns)
         ) from None
-    _report(data, options)
+    report_reading(data, options)
     if checks_columns:
-        _check_machines_are_known(data, options)
-        _check_new_classes_are_known(data, options)
+        check_machines_are_known(data, options)
+        check_new_classes_are_known(data, options)
     if options.annotators is not None:
         data = with_attributes(data, options.annotators, options)
     if len(data.questions) == 1:
@@ -206,37 +205,10 @@ def _joined(parts: Sequence[Annotations]) -> Annotations:
     return of_all_items(parts, have_ids=all(account.reading.id for part in parts for account in part.accounts))
 
 
-class _Files:
-    """Opens each file once, however many readings are tried."""
-
-    def __init__(self, sources: Sequence[Any]) -> None:
-        self.sources = corpora.with_label_files(distinct_sources(sources))
-        self._opened: dict[tuple[int, Format], Table] = {}
-
-    @property
-    def columns(self) -> list[list[str]]:
-        return [table.columns for table in self._opened.values()]
-
-    def tables(self, *options: ReadOptions) -> list[Table]:
-        """With one set of options for all files, or with one for each."""
-        tables = []
-        for position, (source, label_file) in enumerate(self.sources):
-            own = options[position % len(options)]
-            if (key := (position, _format_of(own))) not in self._opened:
-                table = whole_table(source, own)
-                self._opened[key] = corpora.with_labels(table, label_file) if label_file else table
-            tables.append(self._opened[key])
-        return sagemaker.with_responses_attached(tables)
-
-
-def _format_of(options: ReadOptions) -> Format:
-    return Format(encoding=options.encoding, sheet=options.sheet, no_header=options.no_header, records=options.records)
-
-
 def recognised(table: Table, options: ReadOptions, trained_on: Reading | None) -> Source:
     """With all that is known of its reading before anything is guessed."""
     source = tools.recognised(table, options)
-    reading = with_class_options(source.reading, options).but(format=_format_of(options))
+    reading = with_class_options(source.reading, options).but(format=format_of(options))
     table = source.table.with_paths(trained_on.roles()) if trained_on else source.table
     if trained_on and not source.stored and len(table.found(*trained_on.texts)) == len(trained_on.texts):
         roles = {role: table.found(*getattr(trained_on, role)) for role in ("texts", "options", "id")}
@@ -256,11 +228,11 @@ def _checked(drafts: Sequence[Draft]) -> Annotations:
     for draft, account in zip(drafts, data.accounts, strict=True):
         item_checks.check_losses(draft, account.left_out)
     vote_checks.check_classes(drafts, data)
-    _check_for_copies(data)
+    check_for_copies(data)
     return data
 
 
-def _replayed(files: _Files, options: ReadOptions, checks_columns: bool) -> Annotations:
+def _replayed(files: OpenFiles, options: ReadOptions, checks_columns: bool) -> Annotations:
     by_question = defaultdict(list)
     for reading in load_readings(Path(options.reading or "")):
         by_question[reading.question].append(reading)
@@ -268,7 +240,7 @@ def _replayed(files: _Files, options: ReadOptions, checks_columns: bool) -> Anno
 
 
 def _replayed_question(
-    files: _Files, readings: list[Reading], options: ReadOptions, checks_columns: bool
+    files: OpenFiles, readings: list[Reading], options: ReadOptions, checks_columns: bool
 ) -> Annotations:
     if not checks_columns:  # a further file, which is like the first that has votes
         readings = [max(readings, key=lambda reading: (bool(reading.answers), bool(reading.texts)))]
@@ -277,7 +249,7 @@ def _replayed_question(
     own_options = [options_for(reading, options, wants_votes=wants_votes) for reading in readings]
     tables = files.tables(*own_options)
     data = apply([reshaped(under(*each)) for each in zip(readings, tables, own_options, strict=False)])
-    _check_for_copies(data)
+    check_for_copies(data)
     return data
 
 
@@ -294,78 +266,3 @@ def under(reading: Reading, table: Table, options: ReadOptions) -> Source:
                 f"Found {listing(source.table.columns)}. Edit the reading, or leave --reading out."
             )
     return replace(source, tool_made_ids=source.tool_made_ids and reading.id == own_id)
-
-
-def described(reading: Reading) -> str:
-    roles = reading.roles()
-    by_role = {role: [column for column in roles if roles[column] == role] for role in roles.values()}
-    return "; ".join(f"{role} {listing(columns, most=4)}" for role, columns in by_role.items())
-
-
-def _report(data: Annotations, options: ReadOptions) -> None:
-    has_several = len(data.questions) > 1
-    for name, part in data.by_question().items():
-        for account in part.accounts:
-            reading, what = account.reading, f"{quoted(name)} in {account.file}" if has_several else account.file
-            kind = f" from {reading.tool}" if reading.tool else " with a row per person" if reading.item_columns else ""
-            log.info("Read %s%s: %s.", what, kind, described(reading))
-            left_out = {
-                key: rows for key, rows in account.left_out.items() if not (has_several and key == OTHER_QUESTION)
-            }
-            if left_out:
-                log.warning("Left out of %s: %s.", what, "; ".join(f"{rows:,} {why}" for why, rows in left_out.items()))
-        has_order = any(account.reading.classes for account in part.accounts)
-        if part.ordinal and not has_order and None in map(as_number, part.classes):
-            raise UnevenError(f"--ordinal needs the order of {listing(part.classes)}. Give it with --classes.")
-    if any(each.ordinal for each in data.questions) and options.ordinal is None and not options.guideline:
-        log.info("Treating the classes as a scale. --no-ordinal turns that off.")
-
-
-def _check_for_copies(data: Annotations) -> None:
-    """A copy's votes would count twice, unless it says whose they are."""
-    readings = {account.file: account.reading for account in data.accounts if Path(account.file).is_file()}
-    for first, second in combinations(readings, 2):
-        reading = readings[first]
-        is_named = reading.annotator_per_file or (reading.annotator and not reading.item_columns)
-        if reading.answers and not is_named and filecmp.cmp(first, second, shallow=False):
-            raise UnevenError(
-                f"{first} and {second} have the same contents, so their votes would count twice. "
-                "Leave one out, or if they are two people's, add --annotator-per-file."
-            )
-
-
-def _check_machines_are_known(data: Annotations, options: ReadOptions) -> None:
-    with_columns = [each.name for account in data.accounts for each in account.reading.machines if each.columns]
-    columns = list(dict.fromkeys(column for account in data.accounts for column in account.columns))
-    for name in options.machine:
-        if name not in (*with_columns, *machine_names(data)):
-            choices = [*columns, *(column.rpartition("_")[0] for column in columns), *data.annotators["name"]]
-            raise UnevenError(
-                f"--machine {quoted(name)} names no column, no columns {quoted(name + '_CLASS')} and no annotator. "
-                f"Found the columns {listing(columns, most=30)}.{did_you_mean(name, choices)}"
-            )
-
-
-def _check_new_classes_are_known(data: Annotations, options: ReadOptions) -> None:
-    classes = list(dict.fromkeys(name for question in data.questions for name in question.classes))
-    for name, position in zip(options.new_class, positions_in(classes, options.new_class), strict=True):
-        if position is None:
-            require_choice("class for --new-class", name, classes)
-
-
-def distinct_sources(sources: Sequence[Any]) -> list[Any]:
-    """The sources, with lists and folders spread out. None may be there twice, or its votes would count twice."""
-    spread: list[Any] = []
-    for source in sources:
-        is_list_of_paths = isinstance(source, list | tuple) and source and all(map(is_path, source))
-        for each in source if is_list_of_paths else [source]:
-            spread += sheets.files_at(Path(each)) if is_path(each) else [each]
-    if not spread:
-        raise UnevenError("There is nothing to read. Give a path or a data frame.")
-    paths = [Path(source) for source in spread if is_path(source)]
-    for path in paths:
-        check_readable(path)
-    for first, second in combinations(paths, 2):
-        if first.samefile(second):
-            raise UnevenError(f"The same file is given twice: {first} and {second}. Leave one out.")
-    return spread

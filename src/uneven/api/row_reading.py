@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from uneven.api.reading import described, distinct_sources, recognised, under
+from uneven.api.reading import recognised, under
 from uneven.data.annotations import Annotations
 from uneven.data.reading import Reading
 from uneven.io import tools
@@ -16,7 +16,9 @@ from uneven.io.formats.sources import chunks_of
 from uneven.io.formats.table import Table
 from uneven.io.guessing.guess import guess
 from uneven.io.guessing.offers import with_offers
+from uneven.io.open_files import distinct_sources
 from uneven.io.options import NONE, ReadOptions
+from uneven.io.read_checks import described
 from uneven.io.saved_readings import load_readings, one_for_each, options_for
 from uneven.io.source import Source
 from uneven.support.console import log

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from uneven.analysis.monitoring.traffic import Chunk
-from uneven.api.reading import distinct_sources, read_with, recognised
+from uneven.api.reading import read_with, recognised
 from uneven.api.row_reading import read_row_by_row
 from uneven.data.annotations import Annotations
 from uneven.data.predictions import Predictions, PredictionsByQuestion
@@ -22,6 +22,7 @@ from uneven.io.doubts import Doubt
 from uneven.io.formats.sources import chunks_of
 from uneven.io.formats.table import Table, header_key
 from uneven.io.guessing.guess import guess
+from uneven.io.open_files import distinct_sources
 from uneven.io.options import NONE, ReadOptions
 from uneven.io.saved_readings import load_readings
 from uneven.io.source import Source

@@ -15,6 +15,7 @@ from uneven.data import items as item_table
 from uneven.data import tables
 from uneven.data import votes as vote_table
 from uneven.data.classes import distinct_classes, natural_order, nli_names, option_classes, positions_in
+from uneven.data.clusters import clusters_of
 from uneven.data.question import Question
 from uneven.data.scales import shows_a_scale
 from uneven.data.task_names import TASK_NAMES, TaskName
@@ -264,6 +265,11 @@ class Annotations(ShownWithRows):
         """Whether there are items, but nothing in them for a model to read."""
         has_more = self.most_options or self.items["embedding"].count()
         return bool(len(self) and not has_more and (self.items["text"] == "").all())
+
+    @cached_property
+    def clusters(self) -> Ints:
+        """A number per item, shared by duplicates, near copies and the items of a group. Those count as one draw."""
+        return clusters_of(self.items)
 
     def stored_labels(self, column: str) -> Ints:
         """The class positions of `gold`, `majority` or `old_label`; -1 where an item has none."""

@@ -1,15 +1,31 @@
-"""Items that are not independent of one another: duplicates, reposts, and those in one group."""
+"""Items that are not independent of one another: duplicates, reposts, near copies, and those in one group."""
 
 import numpy as np
 import polars as pl
 
 from uneven.data.hashes import as_first_posted
 from uneven.data.items import duplicate_key
+from uneven.data.near_copies import similar_pairs
 from uneven.data.types import Ints
+
+COUNTED_ONCE = "with near copies and groups counted once"
+_LARGEST_SHARE = 0.2  # of all items; so many near copies come from a template
 
 
 def clusters_of(items: pl.DataFrame) -> Ints:
-    """A number per item, from 0, shared by duplicates and by the items of a group."""
+    """A number per item, from 0, shared by the items that count as one."""
+    exact, texts = duplicates_and_groups(items), items.select(duplicate_key()).to_series()
+    if not len(items):
+        return exact
+    firsts, count = texts.arg_unique().to_numpy(), exact.max() + 1
+    joined = connected(exact[firsts][similar_pairs(texts.gather(firsts))], count)[exact]
+    is_template = np.bincount(joined)[joined] > _LARGEST_SHARE * len(items)
+    first_of_joined = np.full(count, count)
+    np.minimum.at(first_of_joined, joined, exact)
+    return renumbered(np.where(is_template, exact, first_of_joined[joined]))
+
+
+def duplicates_and_groups(items: pl.DataFrame) -> Ints:
     row = pl.col("row")
     links = items.with_row_index("row").select(
         by_group=pl.when(pl.col("group").is_null()).then(row).otherwise(row.first().over("group")),

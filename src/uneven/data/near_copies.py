@@ -3,34 +3,16 @@
 import numpy as np
 import polars as pl
 
-from uneven.data.clusters import clusters_of, connected, renumbered
-from uneven.data.items import duplicate_key
 from uneven.data.types import Ints
 
 _WORD = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\w"  # a character, in scripts that have no spaces
 _MOST_CHARACTERS, _MOST_SHINGLES = 5000, 64
 _LEAST_COSINE, _FEWEST_SHARED = 0.35, 4  # on CEBaB, this finds four pairs of edits in five, and hardly any others
-# Wording that more texts have is a stock phrase, and a larger family comes from a template.
-_MOST_TEXTS_PER_SHINGLE, _LARGEST_SHARE = 30, 0.2
+_MOST_TEXTS_PER_SHINGLE = 30  # wording that more texts have is a stock phrase
 _TEXTS_AT_ONCE = 10_000
 
 
-def families_of(items: pl.DataFrame) -> Ints:
-    """As `clusters_of`, but clusters that hold near copies of a text are one."""
-    clusters, texts = clusters_of(items), items.select(duplicate_key()).to_series()
-    if not len(items):
-        return clusters
-    firsts = texts.arg_unique().to_numpy()
-    edges = clusters[firsts][_similar_pairs(texts.gather(firsts))]
-    count = clusters.max() + 1
-    families = connected(edges, count)[clusters]
-    is_template = np.bincount(families)[families] > _LARGEST_SHARE * len(texts)
-    first_of_family = np.full(count, count)
-    np.minimum.at(first_of_family, families, clusters)
-    return renumbered(np.where(is_template, clusters, first_of_family[families]))
-
-
-def _similar_pairs(texts: pl.Series) -> Ints:
+def similar_pairs(texts: pl.Series) -> Ints:
     """Two rows of positions."""
     from scipy.sparse import csr_array
 

@@ -7,8 +7,7 @@ import polars as pl
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
-from uneven.data.near_copies import families_of
+from uneven.data.clusters import duplicates_and_groups
 from uneven.data.types import Bools, Floats, Ints
 from uneven.support.console import log
 from uneven.support.display import Shown
@@ -83,7 +82,7 @@ def hold_out(
 
     Some labelled item always stays behind, and so do the `spared` items unless there are no others.
     """
-    groups = families_of(data.items) if size else clusters_of(data.items)  # with nothing to hold out, no search
+    groups = data.clusters if size else duplicates_and_groups(data.items)  # with nothing to hold out, no search
     labelled = np.bincount(groups, data.labelled)
     order = rng.permutation(np.flatnonzero(labelled))
     if spared is not None and not (is_spared := np.isin(order, groups[spared])).all():
@@ -105,7 +104,7 @@ def hold_out(
 
 def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:
     """A fold for each item, with groups and near copies kept together, and multi items spread evenly."""
-    groups = families_of(data.items)
+    groups = data.clusters
     order = _multi_first(rng.permutation(groups.max() + 1), groups, data)
     rank_of_group = order.argsort()
     folds: Ints = rank_of_group[groups] % count

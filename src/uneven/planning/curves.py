@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from uneven.data.clusters import clusters_of, renumbered
+from uneven.data.clusters import renumbered
 from uneven.data.splits import folds_of
 from uneven.data.types import Floats, Ints
 from uneven.planning.learner import LOG_CONCENTRATION_STD, Learner
@@ -51,7 +51,7 @@ class Curves:
         losses, histograms = _replay(learner, score_name, rng)
         concentration = learner.concentration * np.exp(LOG_CONCENTRATION_STD * rng.standard_normal(_DRAWS))
         sizes = _sizes(histograms, concentration)[:, None]  # draw, shape, replay
-        clusters = renumbered(clusters_of(learner.data.items)[learner.data.multi])
+        clusters = renumbered(learner.data.clusters[learner.data.multi])
         of_items = rng.dirichlet(np.ones(clusters.max() + 1), _DRAWS)[:, clusters]
         observed = (of_items @ losses.T / of_items.sum(axis=1, keepdims=True))[:, None]
         knee = np.exp(rng.uniform(np.log(_KNEES[0]), np.log(_KNEES[1]), (_DRAWS, _SHAPES, 1)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from uneven.analysis import stand_in
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.team import ANYONE, Team
 from uneven.data.types import Bools, Ints
@@ -62,14 +62,11 @@ class Overlap:
 
     @cached_property
     def untested_machines(self) -> list[str]:
-        clusters = (
-            clusters_of(self.parts[0].items) if any(map(machine_names, self.parts)) else np.zeros(0, dtype=np.int64)
-        )
         found = (
             name
             for part in self.parts
             for name in machine_names(part)
-            if stand_in.machine_record(part, name, stand_in.USUAL_MARGIN, clusters).lacking
+            if stand_in.machine_record(part, name, stand_in.USUAL_MARGIN, self.parts[0].clusters).lacking
         )
         return list(dict.fromkeys(found))
 
@@ -84,7 +81,7 @@ class Overlap:
             for name in set(machine_names(part)) & set(self.untested_machines):
                 counts &= answers_of(part, name).given
         wanted = math.ceil(stand_in.FEWEST_ITEMS * people / min(people, self.allocator.max_votes))
-        useful, clusters = np.flatnonzero(counts[self.pool]), clusters_of(self.parts[0].items)
+        useful, clusters = np.flatnonzero(counts[self.pool]), self.parts[0].clusters
         for items in range(wanted, min(len(useful), 10 * wanted) + 1):
             if independent_items(clusters[self.pool[useful[:items]]]) >= wanted:
                 return self._first(useful[items - 1] + 1)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.majorities import box_credit
 from uneven.data.predictions import MAJORITY, Predictions
 from uneven.data.types import Bools, Floats, Ints
@@ -48,7 +47,7 @@ def score_boxes(
     answers, values = _answers(data, models), _models_and_prior(data, models)
     by_column = {column: slices.scored_by_column(data, column, models, _models_and_prior, BoxSlice) for column in by}
     values = with_vote_scores(values, data, models, effects)
-    means = resampled_means(values, clusters_of(data.items), seed, _of_imagined_votes(data, answers, seed))
+    means = resampled_means(values, data.clusters, seed, _of_imagined_votes(data, answers, seed))
     resampled = {name: _with_f1(own, data) for name, own in means.items()}
     results: dict[str, AnyScores] = {
         name: replace(_scores(data, own), by_column={column: by_column[column][name] for column in by})
@@ -152,5 +151,5 @@ def _estimated_human(data: Annotations, seed: int) -> BoxScores:
     weight = concentration_for(prior, data) or USUAL_CONCENTRATION
     shares = (first + weight * prior) / (sizes[:, None] + weight)
     answer = _Answer(second / sizes[:, None], shares, first / sizes[:, None] > MAJORITY)
-    resampled = resampled_means({baselines.HUMAN: _per_item(answer)}, clusters_of(data.items), seed)[baselines.HUMAN]
+    resampled = resampled_means({baselines.HUMAN: _per_item(answer)}, data.clusters, seed)[baselines.HUMAN]
     return replace(_scores(data, _with_f1(resampled, data)), votes_per_half=(int(sizes.min()), int(sizes.max())))

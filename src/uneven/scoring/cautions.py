@@ -7,6 +7,7 @@ import numpy as np
 
 from uneven.data import draws
 from uneven.data.annotations import Annotations
+from uneven.data.clusters import COUNTED_ONCE
 from uneven.data.predictions import Predictions
 from uneven.scoring.baselines import PRIOR
 from uneven.scoring.links import link_of
@@ -27,7 +28,7 @@ def cautions_for(
 ) -> tuple[str, ...]:
     found = []
     if not evaluation.has_verdict:
-        once = " with duplicates and groups counted once" if evaluation.independent_items < evaluation.items else ""
+        once = f" {COUNTED_ONCE}" if evaluation.independent_items < evaluation.items else ""
         found.append(
             f"Too few items for a verdict: {evaluation.independent_items:,}{once}, where it takes "
             f"{FEWEST_FOR_A_VERDICT}. The scores and their intervals cannot be trusted."

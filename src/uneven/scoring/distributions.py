@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.majorities import changed_majorities, majority_credit, predicted_credit, top_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
@@ -34,7 +33,7 @@ def score_distributions(
 ) -> Evaluation:
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     values = _models_and_baselines(data, models)
-    clusters, imagined = clusters_of(data.items), _of_imagined_votes(data, models, seed)
+    clusters, imagined = data.clusters, _of_imagined_votes(data, models, seed)
     resampled = resampled_means(with_vote_scores(values, data, models, effects), clusters, seed, imagined)
     by_agreement, by_class = (slices.scored(parts(data), values) for parts in (slices.by_agreement, slices.by_class))
     by_column = {column: slices.scored_by_column(data, column, models, _models_and_baselines, Slice) for column in by}
@@ -129,7 +128,7 @@ def _estimated_human(data: Annotations, seed: int) -> Scores:
     first, second, sizes = baselines.halves(data, seed)
     old = data.stored_labels("old_label")
     values = _per_item(second, top_credit(second), old, first, top_credit(first), ordinal=data.ordinal)
-    resampled = resampled_means({baselines.HUMAN: values}, clusters_of(data.items), seed)
+    resampled = resampled_means({baselines.HUMAN: values}, data.clusters, seed)
     return replace(_scores(len(data), resampled[baselines.HUMAN]), votes_per_half=(int(sizes.min()), int(sizes.max())))
 
 

@@ -52,7 +52,7 @@ class Profile:
     """What a model makes of some items.
 
     Attributes:
-        independent_items: What they are worth as a sample, with duplicates and groups counted once.
+        independent_items: What they are worth as a sample, with near copies and groups counted once.
         labels: How many of them get each class.
     """
 

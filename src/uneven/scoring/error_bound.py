@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import COUNTED_ONCE, independent_items
 from uneven.data.majorities import majority_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools, Floats, Ints
@@ -80,9 +80,9 @@ def check_max_error(max_error: float) -> None:
 
 
 def check_enough_items(data: Annotations, max_error: float) -> None:
-    items = int(independent_items(clusters_of(data.items)))
+    items = int(independent_items(data.clusters))
     if items < (needed := _fewest_items(max_error)):
-        once = " with duplicates and groups counted once" if items < len(data) else ""
+        once = f" {COUNTED_ONCE}" if items < len(data) else ""
         raise UnevenError(
             f"Promising an error of at most {100 * max_error:g}% takes at least {needed:,} items with votes that the "
             f"model has not seen, all of them right, and there are {items:,}{once}. "
@@ -92,9 +92,7 @@ def check_enough_items(data: Annotations, max_error: float) -> None:
 
 def fit_error_bound(probabilities: Floats, data: Annotations, max_error: float) -> ErrorBound:
     """On the voted items that were drawn at random. Any others serve to check that."""
-    sample = sampling.random_sample(
-        data, data.labelled, np.c_[probabilities, probabilities.max(axis=1)], clusters_of(data.items)
-    )
+    sample = sampling.random_sample(data, data.labelled, np.c_[probabilities, probabilities.max(axis=1)], data.clusters)
     if sample.sum() < min(data.labelled.sum(), _fewest_items(max_error)):
         raise UnevenError(
             f"An error bound takes voted items that were drawn at random, and only {sample.sum():,} of these "
@@ -103,7 +101,7 @@ def fit_error_bound(probabilities: Floats, data: Annotations, max_error: float) 
     probabilities, data = probabilities[sample], data[sample]
     check_enough_items(data, max_error)
     confidence, wrong = probabilities.max(axis=1), errors_of(probabilities.argmax(axis=1), data)
-    surest_first, clusters = np.sort(confidence)[::-1], clusters_of(data.items)
+    surest_first, clusters = np.sort(confidence)[::-1], data.clusters
     starts = _starts(len(data), _fewest_items(max_error) * len(data) / independent_items(clusters))
     sizes = np.union1d(starts, np.linspace(starts[0], len(data), _CANDIDATES).astype(int))
     risk, passed = 0.0, None
@@ -153,9 +151,9 @@ def _why_no_bound(wrong: Floats, data: Annotations, max_error: float) -> str:
         return f"{found} Allow a higher --max-error, or train a better model."
     # The size at which a one-sided test would tell that rate from the bound.
     needed = (2 * math.sqrt(max_error * (1 - max_error)) / (max_error - wrong.mean())) ** 2
-    items = round(independent_items(clusters_of(data.items)))
+    items = round(independent_items(data.clusters))
     in_all = math.ceil(items * max(1.5, needed * len(data) / items / len(wrong)) / 100) * 100
-    once = " with duplicates and groups counted once" if items < len(data) else ""
+    once = f" {COUNTED_ONCE}" if items < len(data) else ""
     return (
         f"{found} Showing that this is no luck takes about {in_all:,} items with votes, and there are {items:,}{once}."
     )

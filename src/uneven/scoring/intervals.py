@@ -1,4 +1,4 @@
-"""95% intervals for means over items. A cluster of duplicates or a group counts as one draw.
+"""95% intervals for means over items. A cluster of near copies or a group counts as one draw.
 
 A small sample often has no case of a rare event, and then shows no variance for it. So each interval allows for
 about one item that the sample missed, as exact binomial intervals do.

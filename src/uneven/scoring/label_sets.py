@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.predictions import Predictions
 from uneven.data.tag_predictions import TagPredictions, TagSets, as_tags
 from uneven.data.types import Floats
@@ -23,7 +22,7 @@ def score_label_sets(
     """All of `data` is labelled, and each model's predictions have its items and classes in its order."""
     everyone = {**models, baselines.PRIOR: commonest_labels(data)}
     values = {name: tagging.per_item(predictions, data) for name, predictions in everyone.items()}
-    resampled = resampled_means(values, clusters_of(data.items), seed)
+    resampled = resampled_means(values, data.clusters, seed)
     columns = {column: list(slices.by_column(data, column)) for column in by}
     results: dict[str, AnyScores] = {}
     for name, predictions in everyone.items():

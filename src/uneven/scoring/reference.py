@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.majorities import top_credit
 from uneven.data.predictions import Predictions
 from uneven.data.types import Floats, Ints
@@ -30,7 +30,7 @@ class Reference:
 
     @classmethod
     def of(cls, data: Annotations, predictions: Predictions, novelties: Floats) -> Self:
-        profile = Profile.of(predictions, novelties, independent_items(clusters_of(data.items)))
+        profile = Profile.of(predictions, novelties, independent_items(data.clusters))
         decided = np.flatnonzero(np.asarray(predictions.decided))
         decided = np.random.default_rng(0).permutation(decided)[:_MOST_ITEMS]
         return cls(profile, int(np.median(data.votes_per_item)), _dissent(data[decided], predictions.best[decided]))

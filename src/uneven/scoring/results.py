@@ -210,7 +210,7 @@ class Evaluation(Shown):
     Attributes:
         human_entropy: The mean entropy of the votes, in nats.
         changed_majorities: The share of items whose majority differs from their old label.
-        independent_items: How many the items are worth, with duplicates and groups counted once.
+        independent_items: How many the items are worth, with near copies and groups counted once.
         seen_left_out: How many more items had votes, but were left out because a model was trained on them.
         cautions: What speaks against taking the scores at face value, in words.
     """

@@ -10,7 +10,7 @@ import polars as pl
 
 from uneven.data.annotations import Annotations
 from uneven.data.classes import natural_order
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.majorities import majority_credit
 from uneven.data.predictions import Predictions
 from uneven.data.tables import user_columns
@@ -111,7 +111,7 @@ def scored_by_column(
     for part in by_column(data, column):
         own_data = data[part.members] if part.own_votes is None else part.own_votes
         values = rescore(own_data, {name: model[part.members] for name, model in models.items()})
-        clusters = clusters_of(own_data.items)
+        clusters = own_data.clusters
         for name, own in values.items():
             means = _means(kind, part, own)
             if name in models:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.predictions import Predictions
 from uneven.data.splits import draw_votes, whole_counts
 from uneven.data.types import Floats, Ints
@@ -51,7 +51,7 @@ def with_worth(
 
 def worths(data: Annotations, predicted: Mapping[str, Floats], seed: int) -> dict[str, Worth]:
     """Empty unless enough items have several votes."""
-    votes, clusters = data.votes_per_item, clusters_of(data.items)
+    votes, clusters = data.votes_per_item, data.clusters
     if not predicted or independent_items(clusters[votes >= 2]) < FEWEST_FOR_A_VERDICT:
         return {}
     rng, link = np.random.default_rng(seed), link_of(data)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.machines import machine_names
 from uneven.data.new_classes import late_votes
 from uneven.predictor.head import Head
@@ -47,7 +46,7 @@ def with_other_questions(model: Model[Any], data: Annotations, seed: int) -> Mod
         ridge.cross_validated(ridge.Features(each, from_text), human, folds, ridge.Classes.of(own))
         for each in (components, components[:, :0])
     )
-    losses, clusters = link.loss_of_logits(human, fit.logits), clusters_of(own.items)
+    losses, clusters = link.loss_of_logits(human, fit.logits), own.clusters
     gains = link.loss_of_logits(human, without.logits) - losses
     if gains.mean() <= standard_error(gains, clusters):
         return model

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.splits import folds_of
 from uneven.scoring.combination import Combination, answered_by_all, cross_validated_losses
@@ -93,7 +92,7 @@ def _beats_chance(name: str, data: Annotations) -> bool:
     data = data[answered_by_all([name], data)]
     answers, human = answers_of(data, name).shares, data.distributions()
     products = ((answers - answers.mean(axis=0)) * (human - human.mean(axis=0))).sum(axis=1)
-    return bool(products.mean() > _ERRORS_BEYOND_CHANCE * standard_error(products, clusters_of(data.items)))
+    return bool(products.mean() > _ERRORS_BEYOND_CHANCE * standard_error(products, data.clusters))
 
 
 def _teams_of(useful: Sequence[str], tested: HeldOutLogits, seed: int) -> list[tuple[str, ...]]:
@@ -139,7 +138,7 @@ def _report(name: str, gain: MachineGain, *, is_used: bool) -> None:
 def _gain(name: str, others: Sequence[str], tested: HeldOutLogits, seed: int) -> MachineGain:
     has_answers = answered_by_all([name, *others], tested.data)
     data, logits = tested.data[has_answers], tested.logits[has_answers]
-    if len(np.unique(clusters_of(data.items))) < FEWEST_TO_JUDGE:
+    if len(np.unique(data.clusters)) < FEWEST_TO_JUDGE:
         return MachineGain(len(data))
     answers = answers_of(data, name)
     if not np.ptp(np.c_[answers.shares, np.nan_to_num(answers.confidence)], axis=0).any():
@@ -147,4 +146,4 @@ def _gain(name: str, others: Sequence[str], tested: HeldOutLogits, seed: int) ->
     folds = folds_of(data, FOLDS, np.random.default_rng(seed))
     without = cross_validated_losses(others, logits, data, folds)
     by_item = without - cross_validated_losses([*others, name], logits, data, folds)
-    return MachineGain(len(data), float(by_item.mean()), standard_error(by_item, clusters_of(data.items)))
+    return MachineGain(len(data), float(by_item.mean()), standard_error(by_item, data.clusters))

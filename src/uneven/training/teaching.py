@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of
 from uneven.data.machines import answers_of, machine_names
 from uneven.data.types import Bools, Floats
 from uneven.scoring.calibration import fit_calibration
@@ -131,4 +130,4 @@ def calibrated_kls(tested: HeldOutLogits) -> Floats:
 def is_clearly_worse(losses: Floats, earlier: Floats, data: Annotations) -> bool:
     """By more than a standard error. Teaching mostly helps, so the luck of a few votes must not undo it."""
     rises = losses - earlier
-    return bool(rises.mean() > standard_error(rises, clusters_of(data.items)))
+    return bool(rises.mean() > standard_error(rises, data.clusters))

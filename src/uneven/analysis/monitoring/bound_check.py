@@ -11,7 +11,7 @@ from uneven.analysis.monitoring.results import BoundCheck
 from uneven.analysis.monitoring.traffic import Drawn, are_decided_unseen
 from uneven.data import draws
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
+from uneven.data.clusters import independent_items
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools, Floats, Item
 from uneven.predictor.model import Model
@@ -55,7 +55,7 @@ def checked_bound(
         )
 
     error = float(errors_of(predictions.best[sample], data[sample]).mean())
-    low, high = _interval(error, independent_items(clusters_of(data[sample].items)))
+    low, high = _interval(error, independent_items(data[sample].clusters))
     dissent = reference.dissent_with(data.votes_per_item[sample])
     check = replace(check, decided_error=error, error_interval=(low, high), dissent=dissent, assumes_random=is_assumed)
     if low > bound.max_error + dissent:
@@ -76,7 +76,7 @@ def _stand_out(
     rows = np.r_[np.flatnonzero(sample), np.flatnonzero(others)]
     items = [*data.to_items(rows), *(row.item for row in drawn)]
     shares = [*predictions.probabilities[rows], *(row.probabilities[name] for row in drawn)]
-    clusters = clusters_of(data.items)[rows]
+    clusters = data.clusters[rows]
     clusters = np.r_[clusters, len(data) + np.arange(len(drawn))]
     traits = np.array([_traits(item, own, len(predictions.classes)) for item, own in zip(items, shares, strict=True)])
     return sampling.stands_out(np.arange(len(items)) < sample.sum(), traits, clusters)

@@ -10,8 +10,8 @@ import polars as pl
 
 from uneven.analysis.monitoring.results import UnfamiliarItem
 from uneven.data.annotations import Annotations
-from uneven.data.clusters import clusters_of, independent_items
-from uneven.data.hashes import Hashes, item_hashes
+from uneven.data.clusters import independent_items
+from uneven.data.hashes import Hashes, item_hashes, post_hashes
 from uneven.data.predictions import Predictions
 from uneven.data.types import Bools, Floats, Item
 from uneven.predictor.model import Model
@@ -57,9 +57,9 @@ class Traffic:
             assert familiarity, "it is stored with the reference"
             is_whole = predictions.reason != "cut"
             novelties[is_whole] = familiarity.novelties([items[at] for at in np.flatnonzero(is_whole)])
-            self._count_repeats(item_hashes(items))
+            self._count_repeats(post_hashes(items))
             self._note_unfamiliar(data.ids, items, np.where(predictions.reason == "unfamiliar", novelties, np.nan))
-        worth = independent_items(clusters_of(data.items)) if data.items["group"].count() else len(data)
+        worth = independent_items(data.clusters) if data.items["group"].count() else len(data)
         self._sums += Profile.of(predictions, novelties, worth)
 
     def _count_repeats(self, hashes: Hashes) -> None:

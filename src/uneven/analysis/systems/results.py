@@ -61,7 +61,7 @@ class SystemComparison:
     Attributes:
         best: The system that is clearly ahead of every other one with votes, if there is one.
         contenders: Otherwise the leader, and those that it cannot be told apart from.
-        more_voted_items: About how many more would settle it four times in five, if the gaps are as they look.
+        more_voted_items: About how many more would settle it three times in four, if the gaps are as they look.
         not_random: How many voted items were left out because they were not drawn at random.
     """
 
