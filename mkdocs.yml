@@ -29,7 +29,6 @@ nav:
       - how-to/compare.md
       - how-to/rubric.md
       - how-to/annotators.md
-      - how-to/groups.md
       - how-to/budget.md
       - how-to/production.md
   - Concepts:

@@ -10,7 +10,8 @@ from uneven.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-PAGE = (ROOT / "docs/inputs.md").read_text(encoding="utf-8")
+INPUTS = (ROOT / "docs/inputs.md").read_text(encoding="utf-8")
+LAYOUTS = re.findall(r"^\| ([^|]+) \| `(\S+)` \| `([^`]+)` \|", INPUTS, re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -33,12 +34,17 @@ def test_the_commands_in_the_docs_have_the_flags_that_they_are_given():
         assert set(re.findall(r"--[\w-]+", arguments)) <= flags
 
 
-@pytest.mark.parametrize(("ending", "content"), re.findall(r"```(csv|jsonl|txt)\n(.*?)```", PAGE, re.DOTALL))
-def test_every_layout_in_the_docs_reads_without_options(tmp_path, ending, content):
-    (path := tmp_path / f"example.{ending}").write_text(content)
+@pytest.mark.parametrize(("layout", "header", "row"), LAYOUTS)
+def test_every_layout_in_the_docs_reads_without_options(tmp_path, layout, header, row):
+    (path := tmp_path / "example.csv").write_text(f"{header}\n{row}\n")
     data = uneven.read(path)
-    assert data.items["text"][0] in ("so good", "A dog runs.", "The glass fell. It", "She sang in Rome.")
-    assert data.labelled[0] == (ending != "txt")
+    assert data.items["text"].to_list() == ["so good"]
+    assert data.labelled.all()
+    assert data.task == next(iter(re.findall(r"`(\w+)`", layout)), "classify")
+
+
+def test_the_layouts_are_found():
+    assert len(LAYOUTS) >= 10
 
 
 def test_the_install_for_prediction_asks_for_versions_that_the_package_does():
