@@ -40,6 +40,11 @@ class Audit:
                 "An audit lists texts for people to read, and these items have none, or have options. "
                 "Keep each text beside its record, or name its column with --text."
             )
+        if data.items["embedding"].count():
+            raise UnevenError(
+                "An audit cannot hold the items' embeddings, which this model needs to check it. "
+                "Get votes on a random draw of the traffic, and give them with their embeddings."
+            )
         # The server numbers each request's items from 1, and rows with one id would be read back as one item.
         name, copy = pl.col("id"), pl.int_range(pl.len()).over("id")
         data = replace(

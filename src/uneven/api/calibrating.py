@@ -16,6 +16,7 @@ from uneven.data.types import Floats
 from uneven.predictor.model import Model, report_cut
 from uneven.predictor.provenance import Card
 from uneven.predictor.rubric import Rubric
+from uneven.predictor.shape import NO_TEXTS
 from uneven.scoring import error_bound, posterior
 from uneven.scoring.calibration import CORRECTIONS, check_correction, fit_calibration
 from uneven.scoring.cautions import FEWEST_TO_MISS
@@ -146,6 +147,8 @@ def _corrected(original: Model[Any], data: Annotations, correction: str, goal: s
 
 def _with_error_bound(model: Model[Any], data: Annotations, max_error: float) -> Model[Any]:
     """The items are not remembered as seen: they change no probability, and may set another bound later."""
+    if model.shape == NO_TEXTS:
+        raise UnevenError("An error bound does not cover machines' answers, and this model reads nothing else.")
     model.check_knows_its_texts("An error bound")
     is_seen = model.seen.has(data)
     if seen := (is_seen & data.labelled).sum():

@@ -173,6 +173,8 @@ class Classifier(BaseEstimator):  # type: ignore[misc]
         with_content = [each for each in readings if each.texts] + [each for each in readings if each.embedding]
         for model in models_in(self._model):
             model.reading = next(iter(with_content), model.reading)
+            if model.reading and model.shape and not model.shape.texts:  # a split has that column even if it is empty
+                model.reading = model.reading.but(texts=())
         if y is not None:
             fitted_model(self).labels = labels.labels_of(fitted_model(self), y)
         return self

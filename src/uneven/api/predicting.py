@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,8 @@ from uneven.io.open_files import distinct_sources
 from uneven.io.options import ReadOptions
 from uneven.io.writers import predictions as writer
 from uneven.predictor.machines import report_gaps, usable_machines
-from uneven.predictor.model import Model, report_cut
-from uneven.predictor.rubric import AnyModel, models_in
+from uneven.predictor.model import report_cut
+from uneven.predictor.rubric import AnyModel, Rubric, models_in
 from uneven.predictor.shape import NO_TEXTS
 from uneven.support.console import errors_only, log
 from uneven.support.errors import UnevenError, counted
@@ -45,7 +45,7 @@ def predict_files(
             read_row_by_row(files, reading)
     with as_one_of_all(device) as is_first:
         run = _Run(open_model(model, device), reading.machine, with_votes, who)
-        source = _source(models_in(run.model)[0], files, reading, vote_flags, with_votes)
+        source = _source(run.model, files, reading, vote_flags, with_votes)
         predicted = run.per_item(source) if isinstance(source, Annotations) else run.per_row(source)
         if not is_first:
             deque(predicted, maxlen=0)  # do this process's share, and let the first one write
@@ -58,10 +58,13 @@ def predict_files(
 
 
 def _source(
-    model: Model[Any], files: Sequence[Path], options: ReadOptions, vote_flags: Sequence[str], with_votes: bool
+    whole: AnyModel, files: Sequence[Path], options: ReadOptions, vote_flags: Sequence[str], with_votes: bool
 ) -> Annotations | Iterator[tuple[Annotations, Table]]:
     """Row by row, unless votes or machines' answers must be joined to their items."""
-    if not with_votes:
+    model, by_question = models_in(whole)[0], isinstance(whole, Rubric) and bool(with_votes or options.machine)
+    if by_question and not (options.question or options.question_column or options.guideline or options.reading):
+        options = replace(options, question=tuple(each.name for each in models_in(whole)))
+    if not (with_votes or by_question):
         try:
             rows = read_row_by_row(files, options, model.reading, model.classes)
         except AnswersElsewhere:

@@ -31,7 +31,7 @@ class Asked(NamedTuple):
 def checked(values: Sequence[Any], served: Served) -> list[Asked]:
     """Each mistake is found here, so that it cannot fail the other requests in a batch."""
     model = models_in(served)[0]
-    asked = [_asked(value, position) for position, value in enumerate(values)]
+    asked = [_asked(value, position, model.shape or TEXTS) for position, value in enumerate(values)]
     items = [each.item for each in asked]
     item_table.check_one_shape(items)
     for item in items:
@@ -79,11 +79,11 @@ def card_of(model: Served) -> dict[str, Any]:
     return model.description | described | {"error_bound": bound, "text": card_text(model)}
 
 
-def _asked(value: Any, position: int) -> Asked:
-    item_id = position + 1
+def _asked(value: Any, position: int, shape: Shape) -> Asked:
+    item_id, unread = position + 1, {"id"} if shape.embedding else {"id", "embedding"}
     if isinstance(value, dict):
         item_id = item_id if value.get("id") is None else value["id"]
-        value = {key: part for key, part in value.items() if key != "id" and part is not None}
+        value = {key: part for key, part in value.items() if key not in unread and part is not None}
     return Asked(str(item_id), item_table.from_value(value, position))
 
 

@@ -322,7 +322,8 @@ class Annotations(ShownWithRows):
     @property
     def votes_per_item(self) -> Ints:
         """Zero for items that have only probabilities."""
-        return np.where(self.soft, 0, np.rint(self.totals)).astype(np.int64)
+        votes: Ints = np.rint(self.totals).astype(np.int64) * ~self.soft
+        return votes
 
     @property
     def labelled(self) -> Bools:
@@ -388,8 +389,8 @@ class Annotations(ShownWithRows):
         return values
 
     def _item_columns(self) -> dict[str, str]:
-        with_a_role = {name: name for name in ("group", *item_table.STORED_LABELS) if self.items[name].count()}
-        return with_a_role | tables.user_columns(self.items)
+        with_a_role = ("group", *item_table.STORED_LABELS) if len(self.questions) == 1 else ("group",)
+        return {name: name for name in with_a_role if self.items[name].count()} | tables.user_columns(self.items)
 
     def _item_column(self, name: str) -> pl.Series:
         if key := self._item_columns().get(name):

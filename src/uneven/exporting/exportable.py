@@ -52,10 +52,10 @@ class Exportable:
             raise UnevenError("This model is an export already. Export the model that it was made from.")
         TASKS[model.task].require("export")
         if model.shape not in (None, TEXTS, PAIRS):
-            raise UnevenError(
-                f"Exports take texts and text pairs, not {model.shape}, and uneven distil does not change that. "
-                "Ship this model with uneven serve."
-            )
+            remedy = "Ship this model with uneven serve."
+            if model.shape and replace(model.shape, embedding=0) in (TEXTS, PAIRS):
+                remedy += " Or make one that reads only the texts, with uneven distil."
+            raise UnevenError(f"Exports take texts and text pairs, not {model.shape}. {remedy}")
         if form != "ONNX" and not isinstance(model.scorer, Network):
             raise refusal(form, "it is not one transformer, as a stock classifier is")
         scorer = deepcopy(model.scorer)

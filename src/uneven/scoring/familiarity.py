@@ -100,6 +100,8 @@ class Familiarity:
 
 def _novelty(texts: Sequence[_Features], is_known: Callable[[str], bool]) -> float:
     """The sum of the shares of unknown letters, four-grams and words. An unknown script is beyond any threshold."""
+    if not texts:
+        return 0.0
     scripts, *others = (set[str]().union(*of_kind) for of_kind in zip(*texts, strict=True))
     if not all(map(is_known, scripts)):
         return np.inf
@@ -113,6 +115,8 @@ def _length(item: Item) -> int:
 
 def _plain_texts(item: Item) -> list[str]:
     """Only the words: addresses, numbers and marks say nothing about the language."""
+    if item.embedding and not item.text:  # a vector has no spelling to judge
+        return []
     texts = (unicodedata.normalize("NFKC", text).lower() for text in (*item.texts, *item.options))
     return [" ".join(_WORD.findall(_ADDRESS.sub(" ", text))) for text in texts]
 

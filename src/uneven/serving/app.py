@@ -35,10 +35,11 @@ class ItemObject(BaseModel):
     """An item with an id of its own, or with more than a text. Other keys are ignored."""
 
     id: StrictInt | str | None = None
-    text: str
+    text: str | None = None
     text_pair: str | None = None
     options: _ShortCircuitList[str] | None = None
     mention: str | None = None
+    embedding: Any = Field(None, description="A list of numbers, for a model that was trained with embeddings.")
 
 
 class Task(BaseModel):

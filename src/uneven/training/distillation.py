@@ -156,6 +156,7 @@ def _finished(trained: Model[Any], teacher: Model[Any], data: Annotations, is_he
     }
     student.card["distillation"] = asdict(_compared(teacher, student, held, taught.distributions()))
     student.shape = replace(Shape.of(data), embedding=0)  # it reads only the texts
+    student.reading = student.reading and student.reading.but(embedding=None)
     return student
 
 

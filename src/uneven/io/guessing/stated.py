@@ -25,9 +25,10 @@ def with_stated_roles(draft: Draft) -> Draft:
     if draft.source.stored:
         return draft.but(**roles)
     for role, field in (("text", "texts"), ("option", "options"), ("id", "id")):
-        if found := table.found(*options.columns(role)):
+        found = table.found(*options.columns(role))
+        if found and len(found) == len(options.columns(role)):
             roles[field] = found
-        if 0 < len(found) < len(options.columns(role)):
+        elif found and not draft.source.from_work_list:  # that has names of its own for the texts
             raise UnevenError(f"{table.name} has only {listing(found)} of the columns given to --{role}.")
     if counts := columns_named(table, options.counts):
         roles["answers"] = (AnswerColumns(columns=counts, kind="counts"),)
