@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import uneven
@@ -45,9 +46,23 @@ def test_other_tasks_and_pairs(encoder, reviews, task):
     assert small.predict_proba(items) == pytest.approx(teacher.predict_proba(items), abs=0.15)
 
 
+@pytest.mark.parametrize(("together", "held_out"), [("edits", 8), ("small groups", 8), ("large groups", 10)])
+def test_what_belongs_together_is_held_out_together(trained, encoder, together, held_out):
+    """There is room for ten items, which is two fours."""
+    words = np.random.default_rng(0).choice(10**6, (200, 8)).astype(str)
+    rows = np.arange(200)
+    table = {"text": [f"{' '.join(words[row // 4 if together == 'edits' else row])} {row}" for row in rows]}
+    table["group"] = {"edits": rows, "small groups": rows // 4, "large groups": rows // 100}[together].tolist()
+    data = uneven.read(pl.DataFrame(table), text="text", group="group")
+    small = uneven.distil(trained, data, encoder=encoder, settings=Settings(steps=1))
+    assert small.card_["distillation"]["held_out_items"] == held_out
+
+
 def test_too_few_texts(trained, reviews):
     with pytest.raises(UnevenError, match="at least 20 texts"):
         uneven.distil(trained, reviews[:5])
+    with pytest.raises(UnevenError, match="all the same"):
+        uneven.distil(trained, Annotations.from_votes(["a day"] * 30))
 
 
 def test_settings_that_are_for_train_alone_are_named(trained, reviews, encoder, caplog):

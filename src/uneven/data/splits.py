@@ -89,17 +89,22 @@ def hold_out(
         order = order[~is_spared]
     if multi_first:
         order = _multi_first(order, groups, data)
+    return np.isin(groups, groups_that_fit(order, labelled, size))
+
+
+def groups_that_fit(order: Ints, sizes: Floats | Ints, size: int) -> list[int]:
+    """The first in this order that have about `size` items between them. They are never all of the groups."""
     chosen = []
-    room = min(size, labelled.sum() - 1)
+    room = min(size, sizes.sum() - 1)
     for group in order:
         if room <= 0:
             break
-        if labelled[group] <= room:
+        if sizes[group] <= room:
             chosen.append(group)
-            room -= labelled[group]
+            room -= sizes[group]
     if size and not chosen and len(order) > 1:  # every group is too large, so take the smallest
-        chosen = [order[labelled[order].argmin()]]
-    return np.isin(groups, chosen)
+        chosen = [order[sizes[order].argmin()]]
+    return chosen
 
 
 def folds_of(data: Annotations, count: int, rng: np.random.Generator) -> Ints:

@@ -8,12 +8,14 @@ from operator import or_
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from uneven.data.annotations import Annotations
-from uneven.data.items import duplicate_key
+from uneven.data.clusters import clusters_of
 from uneven.data.joint import columns_of, joined
 from uneven.data.machines import with_only
 from uneven.data.new_classes import late_votes
+from uneven.data.splits import groups_that_fit
 from uneven.data.types import Bools, Floats
 from uneven.networks.network import Network
 from uneven.networks.transformer import TransformerEncoder
@@ -181,15 +183,18 @@ def _prepared(teacher: Model[Any], data: Annotations) -> Annotations:
 
 
 def _held_out(seen: SeenItems, data: Annotations, rng: np.random.Generator) -> Bools:
-    """A few items with votes that are new to the teacher, and then other new texts. Duplicates stay together."""
+    """A few items with votes that are new to the teacher, and then other new texts. Near copies stay together."""
     is_new = ~seen.has(data)
     with_new_votes = rng.permutation(np.flatnonzero(is_new & data.labelled))
     to_score = np.isin(np.arange(len(data)), with_new_votes[: round(_SCORED_SHARE * len(with_new_votes))])
     order = np.lexsort((rng.random(len(data)), data.labelled, ~is_new, ~to_score))
     size = min(_MOST_HELD_OUT, max(5, round(_HELD_OUT_SHARE * len(data))))
-    keys = data.items.select(duplicate_key()).to_series()
-    is_held_out: Bools = keys.is_in(keys.gather(order[:size]).to_list()).to_numpy()
-    if is_held_out.all():
+    # So does a group, unless it is too large to keep from the student.
+    is_small = pl.len().over("group") <= size
+    clusters = clusters_of(data.items.with_columns(group=pl.when(is_small).then("group")))
+    in_order = pl.Series(clusters[order]).unique(maintain_order=True).to_numpy()
+    is_held_out = np.isin(clusters, groups_that_fit(in_order, np.bincount(clusters), size))
+    if not is_held_out.any():
         raise UnevenError("The texts are all the same. Distilling takes many different ones.")
     return is_held_out
 
