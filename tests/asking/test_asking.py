@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -163,6 +164,23 @@ def test_a_second_run_asks_only_for_what_is_missing(ask, mock, lines):
     assert [line["text"] for line in lines()] == TEXTS
     assert ask(["new", *TEXTS], dry_run=True).requests == 1
     assert ask(TEXTS, force=True).requests == 2  # the gap
+
+
+@pytest.mark.parametrize(
+    "items", [TEXTS, [(text, "é\u2028") for text in TEXTS], [{"text": text, "options": ["a", "b"]} for text in TEXTS]]
+)
+def test_other_items_do_not_push_earlier_answers_out(mock, output, lines, items):
+    classes = None if isinstance(items[0], dict) else ["1", "2"]
+    mock.reply = lambda call: '{"1": 10, "2": 90}'
+    ask = partial(uneven.ask, llm="any", endpoint=mock.url, output=output, classes=classes)
+    ask(items[:3])
+    calls = len(mock.calls)
+    with pytest.raises(UnevenError, match="has 2 answers about other items"):
+        ask(items[2:5])
+    assert (len(lines()), len(mock.calls)) == (3, calls)
+    assert ask(items[:5]).answered_items == 5
+    assert ask(items[2:5], force=True).requests == 0
+    assert len(lines()) == 3
 
 
 def test_an_outage_keeps_what_came_before_it(ask, mock, lines):

@@ -86,7 +86,7 @@ def ask(
         limit: Ask about only the first so many items.
         dry_run: Send and write nothing, but count the requests and give the first one's prompt.
         write_batch, read_batch: Write the requests to a file for OpenAI's batch API, or read its results.
-        force: Replace answers from another LLM or guideline, and ask again where there are gaps.
+        force: Replace answers from another LLM or guideline or to other items, and ask again where there are gaps.
 
     >>> found = uneven.ask(["fine", "sick!", "fine"], classes=["neg", "pos"], llm="any", dry_run=True)
     >>> found.requests, found.prompt[-1]["content"]

@@ -85,9 +85,11 @@ class Job:
         return Asked(str(path), self.work.item_count, **self._estimate(islice(self._open_requests(), written)))
 
     def read_batch(self, path: Path, target: Target) -> Asked:
+        self._check_keeps_answers(target)
         return self._written(target, batches.read_results(path, self.prompts, self.work, self.store))
 
     def ask(self, endpoint: Endpoint, concurrency: int, target: Target) -> Asked:
+        self._check_keeps_answers(target)
         total = sum(1 for _ in self._open_requests())
         log.info("Sending %s to %s at %s.", counted(total, "request"), self.prompts.llm, endpoint.host)
         sender = Sender(endpoint, self.prompts, self.store)
@@ -103,6 +105,21 @@ class Job:
                 )
             raise
         return self._written(target, sender.used)
+
+    def _check_keeps_answers(self, target: Target) -> None:
+        """The output is written anew from this run's items, and the stored replies hold no texts."""
+        if target.force or not target.path.exists():
+            return
+        with target.path.open(encoding="utf-8") as file:
+            lost = sum(
+                not self.work.has(line["id"], [line.get(key) for key in target.text_keys], line.get("options", []))
+                for line in map(json.loads, file)
+            )
+        if lost:
+            raise UnevenError(
+                f"{target.path} has {counted(lost, 'answer')} about other items than these. So that nothing is lost, "
+                "give the earlier files too, which costs nothing. Or name another output, or add --force."
+            )
 
     def _open_requests(self) -> Iterator[Request]:
         return (request for request in self.work.requests() if self.store.is_open(request.key))

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,6 +114,10 @@ class Work:
         for (row,) in self._db.execute("SELECT item FROM items ORDER BY rowid"):
             item_id, (text, *others), options = json.loads(row)
             yield item_id, Item(text, others[0] if others else None, tuple(options), more_texts=tuple(others[1:]))
+
+    def has(self, item_id: str | None, texts: Sequence[str], options: Sequence[str]) -> bool:
+        row = json.dumps([item_id, texts, options])
+        return bool(self._db.execute("SELECT 1 FROM items WHERE item = ?", [row]).fetchone())
 
     def requests(self) -> Iterator[Request]:
         """Those within the limit."""

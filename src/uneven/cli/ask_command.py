@@ -38,7 +38,7 @@ def ask(
     write_batch: Annotated[Path | None, _file("Write the requests for OpenAI's batch API, and send nothing.")] = None,
     read_batch: Annotated[Path | None, _file("Read the results of such a batch.")] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace answers from another LLM or guideline, and ask about gaps again.")
+        bool, typer.Option("--force", help="Replace answers for another LLM, guideline or items, and retry gaps.")
     ] = False,
     as_json: AsJson = False,
     reading: ReadOptions,
