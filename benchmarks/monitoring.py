@@ -27,7 +27,7 @@ import protocol
 import uneven
 
 TRAINING_ITEMS, CALIBRATION_ITEMS, OTHER_ITEMS = 600, 1000, 1000
-DRAWS, ITEMS, PEER_DRAWS = 200, 500, 20
+DRAWS, CHANGED_DRAWS, ITEMS, PEER_DRAWS = 200, 30, 500, 20
 MAX_ERROR = {"tweets": 0.15, "dynasent": 0.25}
 ORDINARY, MOST_FALSE_ALARMS, LEAST_CAUGHT = "own kind", 0.05, 0.9
 
@@ -98,21 +98,28 @@ def peer_alarms(python, reference, draws):
 
 
 def alarms_for(name, options, folder):
-    """By case and method, whether each draw raised one."""
+    """By case and method, whether each draw raised one: a list for each model."""
     alarms = defaultdict(lambda: defaultdict(list))
     for seed in options.seeds:
         (place := folder / f"{name}-{seed}").mkdir(parents=True, exist_ok=True)
         model, records, majorities = prepared(name, options.data, seed, place)
         rng, for_peer = np.random.default_rng(seed), {}
         for case, mixture in mixtures(records, majorities).items():
-            draws = [drawn(mixture, rng) for _ in range(-(-options.draws // len(options.seeds)))]
-            alarms[case]["uneven"] += [uneven.monitor(model, draw).drifted for draw in draws]
+            count = options.draws if case == ORDINARY else CHANGED_DRAWS  # a small rate takes more draws to measure
+            draws = [drawn(mixture, rng) for _ in range(count)]
+            alarms[case]["uneven"].append([uneven.monitor(model, draw).drifted for draw in draws])
             for_peer[case] = draws[:PEER_DRAWS]
         if options.evidently:
             for case, by_method in peer_alarms(options.evidently, records["calibration"], for_peer).items():
                 for method, raised in by_method.items():
-                    alarms[case][method] += raised
+                    alarms[case][method].append(raised)
     return alarms
+
+
+def rate_of(raised):
+    by_model = np.mean(raised, axis=1)
+    spread = f" ({by_model.min():.1%} to {by_model.max():.1%} by model)" if np.ptp(by_model) else ""
+    return f"{by_model.mean():.1%} of {np.size(raised)}{spread}"
 
 
 if __name__ == "__main__":
@@ -120,7 +127,7 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=list(MAX_ERROR))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--draws", type=int, default=DRAWS, help="over all seeds")
+    parser.add_argument("--draws", type=int, default=DRAWS, help="of its own kind, for each model")
     parser.add_argument("--keep", type=Path, help="a folder for the models and their records")
     parser.add_argument("--evidently", metavar="PYTHON")
     options = parser.parse_args()
@@ -129,7 +136,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for name in options.names:
             for case, by_method in alarms_for(name, options, options.keep or Path(scratch)).items():
-                rates = {method: f"{np.mean(raised):.0%} of {len(raised)}" for method, raised in by_method.items()}
+                rates = {method: rate_of(raised) for method, raised in by_method.items()}
                 page.publish(
                     "drift, with a peer" if options.evidently else "drift",
                     [{"model of": name, "traffic": case} | rates],
