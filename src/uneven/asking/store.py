@@ -96,7 +96,7 @@ class Work:
         self._db.executescript(_WORK)
         self.item_count = 0
         for item_id, item in items:
-            row = json.dumps([item_id, item.texts, item.options])
+            row = _row(item_id, item.texts, item.options)
             if self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", [item_id, row]).rowcount:
                 self.item_count += 1
                 is_wanted = limit is None or self.item_count <= limit
@@ -116,7 +116,7 @@ class Work:
             yield item_id, Item(text, others[0] if others else None, tuple(options), more_texts=tuple(others[1:]))
 
     def has(self, item_id: str | None, texts: Sequence[str], options: Sequence[str]) -> bool:
-        row = json.dumps([item_id, texts, options])
+        row = _row(item_id, texts, options)
         return bool(self._db.execute("SELECT 1 FROM items WHERE item = ?", [row]).fetchone())
 
     def requests(self) -> Iterator[Request]:
@@ -130,3 +130,7 @@ class Work:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _row(item_id: str | None, texts: Sequence[str], options: Sequence[str]) -> str:
+    return json.dumps([item_id, texts, options])
